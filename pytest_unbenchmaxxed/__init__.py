@@ -1,0 +1,1 @@
+"""A coding benchmark that invents new tasks for every run and grades them by code alone."""

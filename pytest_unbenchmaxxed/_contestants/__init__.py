@@ -1,0 +1,1 @@
+"""Who answers tasks: chat models, controls and coding agents."""

@@ -1,0 +1,23 @@
+"""What can go wrong. Every message is one line, safe to publish: it never quotes a task, answer or key.
+
+UsageError          bad settings or input; exit 4
+Fault               something could not be judged; never a score; exit 11
+    Halt            no further paid call can succeed
+        KeyRejected     exit 4
+"""
+
+
+class UsageError(Exception):
+    """Says what is wrong, where it came from and what to do."""
+
+
+class Fault(Exception):
+    """An outage, a dead sandbox or the like. It makes a run incomplete, not a model worse."""
+
+
+class Halt(Fault):
+    """A spent budget, an account without credit, a full disk or a cancelled run."""
+
+
+class KeyRejected(Halt):
+    pass

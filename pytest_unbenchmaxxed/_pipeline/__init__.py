@@ -1,0 +1,1 @@
+"""Recipe to task to answers, concurrently."""

@@ -1,0 +1,214 @@
+"""The nouns, as plain data. They are stored in `.private/`, so a new field needs a default."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Difficulty = Literal["easy", "medium", "hard"]
+DIFFICULTIES: tuple[Difficulty, ...] = ("easy", "medium", "hard")
+Group = Literal["agentic", "coding", "reasoning"]
+Cut = Literal["truncated", "refused", "late"]
+Verdict = Literal[
+    "pass", "wrong", "crash", "timeout", "memory", "no-code", "truncated", "refused", "late", "fault"
+]
+Message = dict[str, Any]
+"""One chat message in OpenAI's shape: `role`, `content` and, with tools, `tool_calls` or `tool_call_id`."""
+
+BUILTIN = "builtin"
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, hide_input_in_errors=True, defer_build=True)
+
+    def __repr_args__(self) -> list[tuple[str | None, Any]]:
+        # Tracebacks and logs print reprs, and records hold private text.
+        return []
+
+
+class Recipe(Record):
+    """What a teacher is asked for. `seed` is the only source of randomness for this task."""
+
+    seed: str
+    difficulty: Difficulty
+    domain: str = ""
+    concept: str = ""
+    twist: str = ""
+    output_type: str = ""
+    turn: int = 0
+    """Counts up through a suite's tasks of one category from a random start, to take families in turn."""
+
+
+class Task(Record):
+    """A validated task. A contestant sees `prompt`; `data` is the category's own JSON, for grading."""
+
+    prompt: str
+    tests: int
+    data: dict[str, Any]
+    spec: str = ""
+    """The wording that is particular to this task, compared across a suite to find repeats."""
+    checks: dict[str, float | str] = {}
+    """What validation measured, such as `mutants` and `mutants_caught`. Holds no task content."""
+    features: dict[str, str] = {}
+    """What a built-in task was made from, such as its `family`."""
+    weaknesses: tuple[str, ...] = ()
+    """Why a user's own task is weak. Printed as warnings, so they hold no task content."""
+
+
+class Answer(Record):
+    """What a contestant produced: text, files by relative path, or a conversation."""
+
+    text: str = ""
+    files: dict[str, str] = {}
+    transcript: tuple[Message, ...] = ()
+
+
+class Outcome(Record):
+    """One hidden test's judgement of one answer."""
+
+    verdict: Verdict
+    seconds: float = 0.0
+    fingerprint: str = ""
+    """A digest of a wrong result, to see whether two contestants gave the same one."""
+
+
+class Usage(Record):
+    """What calls took. None means that the server did not say, or that no price is known."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+    seconds: float = 0.0
+    served_models: tuple[str, ...] = ()
+    providers: tuple[str, ...] = ()
+    max_tokens: int | None = None
+    temperature: float | None = None
+    tool_calls: int = 0
+
+    @staticmethod
+    def total(parts: "list[Usage]") -> "Usage":
+        """One unknown part makes a sum unknown; the sum of no calls is free."""
+
+        def add(values: list[Any]) -> Any:
+            return None if None in values else sum(values)
+
+        return Usage(
+            input_tokens=add([part.input_tokens for part in parts]),
+            output_tokens=add([part.output_tokens for part in parts]),
+            cost_usd=add([part.cost_usd for part in parts]),
+            seconds=sum(part.seconds for part in parts),
+            served_models=tuple(sorted({name for part in parts for name in part.served_models})),
+            providers=tuple(sorted({name for part in parts for name in part.providers})),
+            max_tokens=max((part.max_tokens for part in parts if part.max_tokens), default=None),
+            temperature=next((part.temperature for part in parts if part.temperature is not None), None),
+            tool_calls=sum(part.tool_calls for part in parts),
+        )
+
+
+class Reply(Record):
+    """One completed model call. `message` is the assistant's, fit to be sent back in a next turn."""
+
+    message: Message
+    cut: Cut | None = None
+    usage: Usage = Usage()
+
+    @property
+    def text(self) -> str:
+        return self.message.get("content") or ""
+
+
+class Submission(Record):
+    """An answer as it is saved. With a `cut`, every hidden test gets that verdict."""
+
+    answer: Answer
+    cut: Cut | None = None
+    usage: Usage = Usage()
+    timeout: float | None = None
+    """The time that was allowed: a late answer says nothing about another limit."""
+
+
+class Slot(Record):
+    """A task's place in a suite, fixed before anything is paid for."""
+
+    number: int
+    category: str
+    group: Group
+    difficulty: Difficulty
+    tests: int
+    teacher: str
+    """`builtin`, a model as typed with its effort, or `files` for imported tasks."""
+    reviewer: str | None = None
+
+
+class Manifest(Record):
+    id: str
+    created: datetime
+    seed: str
+    slots: tuple[Slot, ...]
+    origin: Literal["fresh", "files", "public"] = "fresh"
+    """`public` is a published, static data set; `files` are the user's own."""
+    left_out: dict[str, str] = {}
+    """Problems of a public data set that cannot be expressed as tasks: name and reason."""
+
+
+class Attempt(Record):
+    """One try at filling a slot."""
+
+    slot: int
+    number: int
+    recipe: Recipe
+    source: str
+    """The task file as the teacher wrote it."""
+    rejection: str | None = None
+    """A short fixed phrase, safe to publish; None if the task was accepted."""
+    feedback: str = ""
+    """What the teacher is told. It may quote the task."""
+    usage: Usage = Usage(cost_usd=0.0)
+    checks: dict[str, float | str] = {}
+    features: dict[str, str] = {}
+
+
+class Identity(Record):
+    """Who a contestant is. `id` covers everything that could change an answer."""
+
+    id: str
+    label: str
+    model: str
+    endpoint: str | None = None
+    effort: str | None = None
+    harness: str = "api"
+    harness_version: str
+    tool_access: str = "none"
+    family: str | None = None
+    """The maker's line of models; None for a control."""
+    notes: tuple[str, ...] = ()
+    """Caveats that every row must show, such as `unverified` or `data collection allowed`."""
+
+
+class Graded(Record):
+    """One answer's verdicts by hidden test; None where a test was not selected or not reached."""
+
+    slot: int
+    trial: int
+    verdicts: tuple[Verdict | None, ...]
+    fingerprints: tuple[str, ...] = ()
+    usage: Usage | None = None
+    """None when no answer arrived."""
+    fault: str | None = None
+    """Why some verdict is `fault`; safe to publish."""
+
+
+class Result(Record):
+    """One contestant's verdicts from one run. A selected test whose verdict was lost is a `fault`."""
+
+    contestant: Identity
+    trials: int
+    answers: tuple[Graded, ...]
+    partial: bool
+    """Some of this contestant's tests were deselected, or skipped by `-x`."""
+    sandbox: str
+    finished: datetime
+
+    @property
+    def faults(self) -> int:
+        return sum(answer.verdicts.count("fault") for answer in self.answers)

@@ -1,0 +1,1 @@
+"""From verdicts to a scorecard, and from that to every report."""

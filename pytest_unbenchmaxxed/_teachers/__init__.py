@@ -1,0 +1,1 @@
+"""Who writes and reviews tasks, and what they are asked for."""
