@@ -1,0 +1,15 @@
+"""The built-in teacher: each family composes a task from rules that carry their sentence and their code."""
+
+import random
+from collections.abc import Callable
+
+from pytest_unbenchmaxxed._categories.functions.families.composition import Composition
+from pytest_unbenchmaxxed._records import Difficulty, Recipe
+from pytest_unbenchmaxxed._seeds import stream
+
+FAMILIES: dict[str, Callable[[random.Random, Difficulty], Composition]] = {}
+
+
+def compose(recipe: Recipe) -> Composition:
+    name = list(FAMILIES)[recipe.turn % len(FAMILIES)]
+    return FAMILIES[name](stream(recipe.seed, "family", name), recipe.difficulty)
