@@ -1,0 +1,214 @@
+"""Where models live, and how `[ENDPOINT:]MODEL[@EFFORT]` names one."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, cast, get_args
+
+import httpx
+
+from pytest_unbenchmaxxed._errors import UsageError
+from pytest_unbenchmaxxed._llm.families import model_family
+
+Dialect = Literal["openrouter", "openai", "ollama", "vllm", "llamacpp", "plain"]
+EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+BASE_URL = "base-url"
+MILLION = 1_000_000
+
+_SHIPPED: dict[Dialect, tuple[str, str | None]] = {
+    "openrouter": ("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
+    "openai": ("https://api.openai.com/v1", "OPENAI_API_KEY"),
+    "ollama": ("http://localhost:11434/v1", None),
+}
+_FIELDS = ("url", "kind", "key", "model", "input", "output")
+# OpenRouter's own request fields go to the `openrouter` endpoint only.
+_KINDS = tuple(dialect for dialect in get_args(Dialect) if dialect != "openrouter")
+
+
+@dataclass(frozen=True)
+class Prices:
+    """USD a token."""
+
+    input: float
+    output: float
+
+    def cost(self, input_tokens: int, output_tokens: int) -> float:
+        return input_tokens * self.input + output_tokens * self.output
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    name: str
+    url: str
+    dialect: Dialect = "plain"
+    key_variable: str | None = None
+    """The variable that must hold a key; None where the endpoint can do without."""
+    key: str | None = field(default=None, repr=False, compare=False)
+    prices: Mapping[str | None, Prices] = field(default_factory=dict, compare=False)
+    """The user's prices by model name; None stands for every other model."""
+
+
+@dataclass(frozen=True)
+class Model:
+    endpoint: Endpoint
+    name: str
+    effort: str | None = None
+    names_endpoint: bool = field(default=True, repr=False, compare=False)
+    """False where the name alone already means this endpoint."""
+
+    @property
+    def family(self) -> str:
+        return model_family(self.name)
+
+    @property
+    def label(self) -> str:
+        prefix = f"{self.endpoint.name}:" if self.names_endpoint else ""
+        return prefix + self.name + (f"@{self.effort}" if self.effort else "")
+
+
+class Endpoints:
+    """The shipped endpoints, the one of `--ubx-base-url`, and those of the ini's `ubx_endpoints`."""
+
+    def __init__(self, variables: Mapping[str, str], base_url: str | None, lines: Sequence[str]) -> None:
+        self._variables = variables
+        self._default = BASE_URL if base_url else "openrouter"
+        self._endpoints = _shipped(variables, base_url)
+        for number, line in enumerate(filter(str.strip, lines), 1):
+            self._add(line, f"ubx_endpoints, line {number}")
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self._endpoints)
+
+    def model(self, text: str, default_effort: str | None = None) -> Model:
+        prefix, rest = self._split_endpoint(text.strip())
+        name, effort = _split_effort(rest)
+        if not name or not name.isprintable():
+            raise UsageError(f"{text!r} names no model; write [ENDPOINT:]MODEL[@EFFORT]")
+        if prefix == BASE_URL and self._default != BASE_URL:
+            raise UsageError(f"{text!r} needs --ubx-base-url")
+        endpoint = self._endpoints[prefix or self._default]
+        key = self._variables.get(endpoint.key_variable or "", "").strip() or None
+        plain = endpoint.name == self._default and self._split_endpoint(name)[0] is None
+        return Model(replace(endpoint, key=key), name, effort or _known_effort(default_effort), not plain)
+
+    def _split_endpoint(self, text: str) -> tuple[str | None, str]:
+        prefix, colon, rest = text.partition(":")
+        prefix = prefix.strip().lower()
+        return (prefix, rest.strip()) if colon and prefix in self._endpoints else (None, text)
+
+    def _add(self, line: str, source: str) -> None:
+        name, fields = _parse_line(line, source)
+        if "url" in fields and name in (BASE_URL, "openrouter"):
+            mover = "--ubx-base-url" if name == BASE_URL else "$OPENROUTER_BASE_URL"
+            raise UsageError(f"{source}: the address of {name} is set by {mover}; remove url=")
+        if name not in self._endpoints and "url" not in fields:
+            raise UsageError(f"{source}: {name} is a new endpoint, so it needs url=http://HOST:PORT/v1")
+        endpoint = self._endpoints.get(name, Endpoint(name, ""))
+        if "url" in fields:
+            endpoint = replace(endpoint, url=_normal_url(fields["url"], source))
+        if "kind" in fields:
+            endpoint = replace(endpoint, dialect=_dialect(name, fields["kind"], source))
+        if "key" in fields:
+            endpoint = replace(endpoint, key_variable=_key_variable(name, fields["key"], source))
+        if fields.keys() & {"model", "input", "output"}:
+            prices = Prices(_price(fields, "input", source), _price(fields, "output", source))
+            endpoint = replace(endpoint, prices={**endpoint.prices, fields.get("model"): prices})
+        self._endpoints[name] = endpoint
+
+
+def _shipped(variables: Mapping[str, str], base_url: str | None) -> dict[str, Endpoint]:
+    endpoints: dict[str, Endpoint] = {
+        name: Endpoint(name, url, name, key) for name, (url, key) in _SHIPPED.items()
+    }
+    if moved := variables.get("OPENROUTER_BASE_URL", "").strip():
+        url = _normal_url(moved, "$OPENROUTER_BASE_URL")
+        endpoints["openrouter"] = replace(endpoints["openrouter"], url=url)
+    url = _normal_url(base_url, "--ubx-base-url") if base_url else ""
+    variable = "UBX_API_KEY" if variables.get("UBX_API_KEY", "").strip() else None
+    # api.openai.com turns the plain dialect's `max_tokens` away.
+    dialect: Dialect = "openai" if url == _SHIPPED["openai"][0] else "plain"
+    return endpoints | {BASE_URL: Endpoint(BASE_URL, url, dialect, variable)}
+
+
+def _split_effort(text: str) -> tuple[str, str | None]:
+    name, at, tail = text.rpartition("@")
+    effort = tail.strip().lower()
+    return (name.strip(), effort) if at and effort in EFFORTS else (text, None)
+
+
+def _known_effort(text: str | None) -> str | None:
+    effort = (text or "").strip().lower()
+    if effort and effort not in EFFORTS:
+        raise UsageError(f"{text!r} is not an effort; choose from {', '.join(EFFORTS)}")
+    return effort or None
+
+
+def _normal_url(text: str, source: str) -> str:
+    """No message quotes the address, since it may hold a password."""
+    malformed = UsageError(f"{source}: the address must look like http://HOST:PORT/v1 or https://HOST/v1")
+    try:
+        url = httpx.URL(text.strip())
+        host = url.host
+    except (httpx.InvalidURL, UnicodeError):
+        raise malformed from None
+    if url.scheme not in ("http", "https") or not host or re.search(r"\s", text.strip()):
+        raise malformed
+    if url.port is not None and not 0 < url.port < 65536:
+        raise malformed
+    if url.userinfo or url.query or url.fragment:
+        raise UsageError(
+            f"{source}: remove the user, password, query or fragment from the address; "
+            "a key belongs in an environment variable"
+        )
+    return str(url).rstrip("/?#").removesuffix("/chat/completions")
+
+
+def _parse_line(line: str, source: str) -> tuple[str, dict[str, str]]:
+    """No message quotes a value, since it may be a pasted key."""
+    name, *words = re.sub(r"\s*=\s*", "=", re.split(r"\s#", line)[0]).split() or [""]
+    name = name.lower().removesuffix(":")
+    if not re.fullmatch(r"[a-z][a-z0-9_-]*", name) or name == "control":
+        raise UsageError(
+            f"{source}: start with a name of letters, digits, - and _ (not 'control'), "
+            "as in: local url=http://127.0.0.1:8080/v1"
+        )
+    fields: dict[str, str] = {}
+    for position, word in enumerate(words, 2):
+        key, _, value = word.partition("=")
+        key, value = key.lower(), value.removesuffix(",").strip("\"'")
+        if key not in _FIELDS or not value:
+            raise UsageError(f"{source}: word {position} must be FIELD=VALUE, of: {', '.join(_FIELDS)}")
+        if key in fields:
+            raise UsageError(f"{source}: {key}= is given twice; use one line for each model's prices")
+        fields[key] = value
+    return name, fields
+
+
+def _dialect(name: str, kind: str, source: str) -> Dialect:
+    kind = kind.lower().replace(".", "")
+    if name == "openrouter":
+        raise UsageError(f"{source}: the kind of openrouter is fixed; remove kind=")
+    if kind not in _KINDS:
+        raise UsageError(f"{source}: kind= must be one of {', '.join(_KINDS)}")
+    return cast(Dialect, kind)
+
+
+def _key_variable(name: str, text: str, source: str) -> str:
+    variable = text.removeprefix("$")
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", variable):
+        raise UsageError(f"{source}: key= takes the upper-case name of an environment variable, not a key")
+    if variable == "OPENROUTER_API_KEY" and name != "openrouter":
+        raise UsageError(f"{source}: $OPENROUTER_API_KEY goes to openrouter only; name another variable")
+    return variable
+
+
+def _price(fields: Mapping[str, str], name: str, source: str) -> float:
+    try:
+        price = float(fields.get(name, "").removeprefix("$"))
+    except ValueError:
+        price = math.nan
+    if not 0 <= price < math.inf:
+        raise UsageError(f"{source}: give both input= and output= in USD per million tokens, such as 0.25")
+    return price / MILLION
