@@ -3,11 +3,14 @@
 import random
 from collections.abc import Callable
 
+from pytest_unbenchmaxxed._categories.functions.families import stack_machine
 from pytest_unbenchmaxxed._categories.functions.families.composition import Composition
 from pytest_unbenchmaxxed._records import Difficulty, Recipe
 from pytest_unbenchmaxxed._seeds import stream
 
-FAMILIES: dict[str, Callable[[random.Random, Difficulty], Composition]] = {}
+FAMILIES: dict[str, Callable[[random.Random, Difficulty], Composition]] = {
+    "stack_machine": stack_machine.compose,
+}
 
 
 def compose(recipe: Recipe) -> Composition:
