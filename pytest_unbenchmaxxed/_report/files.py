@@ -1,0 +1,35 @@
+"""Writes the three report files."""
+
+import os
+from pathlib import Path
+
+from pytest_unbenchmaxxed._report import markdown
+from pytest_unbenchmaxxed._report.html import page
+from pytest_unbenchmaxxed._scorecard import Scorecard
+
+
+def write_reports(scorecard: Scorecard, folder: Path, step_summary: Path | None) -> list[Path]:
+    """Write SUITE.md, .json and .html, and append the Markdown to a CI job's summary."""
+    summary = markdown.render(scorecard)
+    texts = {
+        "md": summary,
+        "json": scorecard.model_dump_json(indent=2) + "\n",
+        "html": page.render(scorecard),
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = [_replace(folder / f"{scorecard.suite}.{suffix}", text) for suffix, text in texts.items()]
+    if step_summary:
+        with step_summary.open("a", encoding="utf-8") as file:
+            file.write(f"\n{summary}")
+    return paths
+
+
+def _replace(path: Path, text: str) -> Path:
+    # Not mkstemp: its files are for the owner alone, and reports are for publishing.
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
+    try:
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    return path

@@ -1,0 +1,174 @@
+"""The upgrade gate: may the candidates replace the baseline?"""
+
+from collections.abc import Iterable, Sequence
+from typing import get_args
+
+from pytest_unbenchmaxxed._errors import UsageError
+from pytest_unbenchmaxxed._report import wording
+from pytest_unbenchmaxxed._report.scoring import Sheet
+from pytest_unbenchmaxxed._report.sentence import sentence
+from pytest_unbenchmaxxed._scorecard import Comparison, Gate, GateRules, GateVerdict, Minimum, Scorecard
+from pytest_unbenchmaxxed._stats.bootstrap import Sample
+from pytest_unbenchmaxxed._stats.decision import decide, fewest_tasks, tasks_to_decide
+
+_BEST_TO_WORST: tuple[GateVerdict, ...] = get_args(GateVerdict)
+
+
+def judge(card: Scorecard, current: Sequence[Sheet], rules: GateRules) -> Gate | None:
+    if rules.baseline is None and rules.min_score is None:
+        return None
+    baseline = next((sheet for sheet in current if sheet.result.contestant.id == rules.baseline), None)
+    candidates = [sheet for sheet in current if sheet is not baseline]
+    served = [(_label(sheet), sheet.usage.served_models) for sheet in current]
+    reasons = _flaws(card, served) or _missing_sides(rules, baseline, candidates)
+    comparisons = [
+        Comparison(label=_label(each), verdict="invalid")
+        if reasons
+        else _compare(card, each, baseline, rules)
+        for each in candidates
+        if baseline
+    ]
+    minimums = [
+        Minimum(label=_label(each), verdict="invalid") if reasons else _measure(card, each, least, rules)
+        for each in candidates
+        if (least := rules.min_score) is not None
+    ]
+    return _conclude(
+        _UNDECIDED,
+        baseline=_label(baseline) if baseline else None,
+        margin=rules.margin,
+        min_score=rules.min_score,
+        metric=rules.metric,
+        on_inconclusive=rules.on_inconclusive,
+        comparisons=tuple(comparisons),
+        minimums=tuple(minimums),
+        invalid_because=reasons,
+    )
+
+
+def add_own_verdicts(scorecard: Scorecard, answers: Sequence[object]) -> Scorecard:
+    """Fold in what `pytest_ubx_gate` hooks returned. They can make the verdict worse, never better."""
+    verdicts = tuple(_own_verdict(answer) for answer in answers if answer is not None)
+    if not verdicts:
+        return scorecard
+    if gate := scorecard.gate:
+        gate = _conclude(gate, own_verdicts=gate.own_verdicts + verdicts)
+    else:
+        served = [(row.label, row.served_models) for row in scorecard.contestants if row.this_run]
+        gate = _conclude(_UNDECIDED, own_verdicts=verdicts, invalid_because=_flaws(scorecard, served))
+    return scorecard.model_copy(update={"gate": gate})
+
+
+def too_few_tasks(tasks: int, rules: GateRules) -> str | None:
+    """The warning, before anything is paid for, that the gate is all but sure not to pass."""
+    hurdles = []
+    if rules.baseline is not None:
+        hurdles.append((rules.margin, f"identical answers could not pass a margin of {rules.margin:g}"))
+    if rules.min_score is not None:
+        hurdles.append(
+            (1 - rules.min_score, f"perfect answers could not pass a minimum of {rules.min_score:g}")
+        )
+    if not hurdles:
+        return None
+    allowance, hurdle = min(hurdles)
+    needed = fewest_tasks(allowance)
+    if needed is None:
+        return f"Even {hurdle}, however many tasks there are."
+    if tasks >= needed:
+        return None
+    return (
+        f"With {wording.count(tasks, 'task')}, even {hurdle}: "
+        f"that takes at least {needed:,} tasks (--ubx-n {needed}), and real models need more."
+    )
+
+
+_UNDECIDED = Gate.model_construct(verdict="invalid", blocks=True, sentence="")
+
+
+def _conclude(gate: Gate, **findings: object) -> Gate:
+    gate = gate.model_copy(update=findings)
+    verdicts = [check.verdict for check in (*gate.comparisons, *gate.minimums)] + list(gate.own_verdicts)
+    verdict = "invalid" if gate.invalid_because else max(verdicts, key=_BEST_TO_WORST.index)
+    let_through = verdict == "pass" or (verdict == "inconclusive" and gate.on_inconclusive == "pass")
+    gate = gate.model_copy(update={"verdict": verdict, "blocks": not let_through})
+    return gate.model_copy(update={"sentence": sentence(gate)})
+
+
+def _flaws(card: Scorecard, served: Iterable[tuple[str, Sequence[str]]]) -> tuple[str, ...]:
+    reasons = [f"the run is incomplete: {problem.rstrip('.')}" for problem in card.problems[:1]]
+    reasons += [problem.rstrip(".") for problem in card.problems[1:]]
+    if card.partial:
+        reasons.append("the run is partial: only some tests were run")
+    reasons += [
+        f"{label} was answered by different models ({wording.some(models)})"
+        for label, models in served
+        if len(models) > 1
+    ]
+    return tuple(reasons)
+
+
+def _missing_sides(rules: GateRules, baseline: Sheet | None, candidates: Sequence[Sheet]) -> tuple[str, ...]:
+    if rules.baseline is not None and baseline is None:
+        return ("the baseline was not graded in this run",)
+    if not candidates or not all(sheet.rankable for sheet in candidates):
+        return ("no candidate was graded in this run",)
+    return ()
+
+
+def _compare(card: Scorecard, candidate: Sheet, baseline: Sheet, rules: GateRules) -> Comparison:
+    sample = Sample.of_differences(candidate.values(rules.metric), baseline.values(rules.metric))
+    ci = sample.interval()
+    verdict = decide(ci, -rules.margin)
+    tasks = tasks_to_decide(sample, -rules.margin) if verdict == "inconclusive" else None
+    wins, losses, ties = sample.signs()
+    return Comparison(
+        label=_label(candidate),
+        verdict=verdict,
+        difference=sample.mean,
+        ci=ci,
+        wins=wins,
+        losses=losses,
+        ties=ties,
+        tasks_to_decide=tasks,
+        cost_to_decide_usd=_cost_of(tasks, card, [candidate, baseline]),
+    )
+
+
+def _measure(card: Scorecard, candidate: Sheet, least: float, rules: GateRules) -> Minimum:
+    sample = Sample.of_scores(candidate.values(rules.metric))
+    ci = sample.interval()
+    verdict = decide(ci, least)
+    tasks = tasks_to_decide(sample, least) if verdict == "inconclusive" else None
+    return Minimum(
+        label=_label(candidate),
+        verdict=verdict,
+        value=sample.mean,
+        ci=ci,
+        tasks_to_decide=tasks,
+        cost_to_decide_usd=_cost_of(tasks, card, [candidate]),
+    )
+
+
+def _cost_of(tasks: int | None, card: Scorecard, sheets: Sequence[Sheet]) -> float | None:
+    """Of a fresh suite of that size, answered by these contestants, at this suite's prices."""
+    costs = [card.validation.cost_usd, *(sheet.usage.cost_usd for sheet in sheets)]
+    if tasks is None or None in costs:
+        return None
+    return sum(cost for cost in costs if cost) * tasks / card.tasks
+
+
+def _label(sheet: Sheet) -> str:
+    return sheet.result.contestant.label
+
+
+def _own_verdict(answer: object) -> GateVerdict:
+    if isinstance(answer, bool):
+        return "pass" if answer else "fail"
+    if isinstance(answer, str) and answer in _BEST_TO_WORST:
+        return _BEST_TO_WORST[_BEST_TO_WORST.index(answer)]
+    kind = type(answer)
+    got = repr(answer[:40]) if isinstance(answer, str) else f"a {kind.__module__}.{kind.__name__}"
+    raise UsageError(
+        f"pytest_ubx_gate returned {got.replace('builtins.', '')}; "
+        "return True, False, None, 'pass', 'fail', 'inconclusive' or 'invalid'."
+    )

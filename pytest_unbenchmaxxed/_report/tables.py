@@ -1,0 +1,212 @@
+"""The scorecard as tables of plain text, which the terminal, Markdown and HTML each lay out."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, get_args
+
+from pytest_unbenchmaxxed._records import DIFFICULTIES, Verdict
+from pytest_unbenchmaxxed._report import wording
+from pytest_unbenchmaxxed._scorecard import Breakdown, Comparison, Minimum, Row, Scorecard
+
+
+@dataclass(frozen=True)
+class Line:
+    name: str
+    cells: Sequence[str]
+    row: Row | None = None
+    """Set in a ranking, whose lines must show the contestant's whole setup."""
+    rank: int | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: Sequence[str]
+    lines: Sequence[Line]
+    legend: str = ""
+    subject: str = "Contestant"
+    prose: bool = False
+    """The cells are words, not numbers."""
+
+
+def names(card: Scorecard) -> dict[str, str]:
+    """A name for each contestant's id. Rows that share a label are numbered, newest first."""
+    seen: Counter[str] = Counter()
+    named = {}
+    for row in sorted(card.contestants, key=lambda row: (row.this_run, row.graded_at), reverse=True):
+        seen[row.label] += 1
+        named[row.id] = row.label if seen[row.label] == 1 else f"{row.label} ({seen[row.label]})"
+    return named
+
+
+def results(card: Scorecard) -> list[Table]:
+    """What every report shows, most important first."""
+    tables = [ranking(card), leaderboard(card), by_difficulty(card), by_category(card), verdicts(card)]
+    return [table for table in (*tables, usage(card), comparisons(card), minimums(card)) if table.lines]
+
+
+def details(card: Scorecard) -> list[Table]:
+    """What only the files show."""
+    return [table for table in (serving(card), left_out(card)) if table.lines]
+
+
+def _lines(card: Scorecard, cells: Callable[[Row], Sequence[str]]) -> list[Line]:
+    named = names(card)
+    return [Line(named[row.id], cells(row)) for row in card.contestants]
+
+
+def lead(card: Scorecard, row: Row) -> str:
+    """Whom a row clearly beats, by rank."""
+    ranks = sorted({other.rank for other in card.contestants if other.rank and other.id in row.clearly_above})
+    if len(ranks) > 2 and ranks[-1] - ranks[0] == len(ranks) - 1:
+        return f"{ranks[0]}-{ranks[-1]}"
+    return ", ".join(map(str, ranks)) or wording.UNKNOWN
+
+
+def ranking(card: Scorecard) -> Table:
+    named = names(card)
+    lines = [
+        Line(
+            named[row.id],
+            [
+                wording.score(row.score),
+                wording.interval(row.ci),
+                wording.points(row.solved_rate),
+                lead(card, row),
+            ],
+            row,
+            row.rank,
+        )
+        for row in card.contestants
+    ]
+    legend = (
+        "Score: share of hidden tests passed. Solved: tasks with every test passed, in points out of 100. "
+        "Beats: the ranks that are clearly lower, task by task."
+    )
+    return Table("Scores", ["Score", "95% interval", "Solved", "Beats"], lines, legend)
+
+
+def leaderboard(card: Scorecard) -> Table:
+    """Shown when it says more than the ranking: with several groups or several trials."""
+    groups = sorted({group for row in card.contestants for group in row.by_group})
+    groups = groups if len(groups) > 1 else []
+    repeated = any(row.trials > 1 for row in card.contestants)
+    named = names(card)
+
+    def line(row: Row) -> Line:
+        low, high = row.solved_rate_ci or (0, 0)
+        spread = f"{low * 100:.0f} to {high * 100:.0f}" if row.solved_rate_ci else wording.UNKNOWN
+        rates = [row.by_group[group].solved_rate if group in row.by_group else None for group in groups]
+        cells = [wording.points(row.solved_rate), spread, *map(wording.points, rates)]
+        cells += [wording.points(row.always_solved_rate)] * repeated
+        ahead = sum((other.points or 0) > (row.points or 0) for other in card.contestants if other.rank)
+        return Line(named[row.id], cells, row, ahead + 1 if row.rank else None)
+
+    lines = [line(row) for row in card.contestants] if groups or repeated else []
+    lines.sort(key=lambda each: each.rank or len(card.contestants) + 1)
+    columns = ["Points", "95% interval", *(group.title() for group in groups), *["Always"] * repeated]
+    legend = "Out of 100: each task earns the share of its trials that passed every test."
+    return Table("Leaderboard", columns, lines, legend + " Always: solved in every trial." * repeated)
+
+
+def _breakdown(
+    card: Scorecard, title: str, keys: Sequence[str], parts: Callable[[Row], Mapping[Any, Breakdown]]
+) -> Table:
+    def cell(part: Breakdown | None) -> str:
+        if part is None:
+            return wording.UNKNOWN
+        return f"{wording.score(part.score)} ({wording.score(part.ci[0])}-{wording.score(part.ci[1])})"
+
+    wanted = len(keys) > 1 and any(parts(row) for row in card.contestants)
+    lines = _lines(card, lambda row: [cell(parts(row).get(key)) for key in keys]) if wanted else []
+    return Table(title, keys, lines)
+
+
+def by_difficulty(card: Scorecard) -> Table:
+    present = {slot.difficulty for slot in card.slots}
+    levels = [level for level in DIFFICULTIES if level in present]
+    return _breakdown(card, "Score by difficulty", levels, lambda row: row.by_difficulty)
+
+
+def by_category(card: Scorecard) -> Table:
+    categories = sorted({slot.category for slot in card.slots})
+    return _breakdown(card, "Score by category", categories, lambda row: row.by_category)
+
+
+def verdicts(card: Scorecard) -> Table:
+    seen = [kind for kind in get_args(Verdict) if any(kind in row.verdicts for row in card.contestants)]
+    lines = _lines(card, lambda row: [wording.whole(row.verdicts.get(kind, 0)) for kind in seen])
+    return Table("Hidden tests by verdict", seen, lines if seen else [])
+
+
+def usage(card: Scorecard) -> Table:
+    def cells(row: Row) -> list[str]:
+        return [
+            wording.seconds(row.median_seconds),
+            wording.whole(row.output_tokens),
+            wording.money(row.cost_usd),
+        ]
+
+    lines = _lines(card, cells) if _has_models(card) else []
+    return Table("Latency and cost", ["Median latency", "Output tokens", "Cost"], lines)
+
+
+def serving(card: Scorecard) -> Table:
+    def cells(row: Row) -> list[str]:
+        return [
+            row.endpoint or wording.UNKNOWN,
+            ", ".join(row.served_models) or wording.UNKNOWN,
+            ", ".join(row.providers) or wording.UNKNOWN,
+            wording.whole(row.max_tokens),
+            "default" if row.temperature is None else f"{row.temperature:g}",
+            str(row.trials),
+            f"{row.graded_at:%Y-%m-%d}",
+        ]
+
+    columns = ["Endpoint", "Served model", "Provider", "Output cap", "Temperature", "Trials", "Graded"]
+    return Table("Who answered", columns, _lines(card, cells) if _has_models(card) else [], prose=True)
+
+
+def _has_models(card: Scorecard) -> bool:
+    return any(row.harness != "control" for row in card.contestants)
+
+
+def comparisons(card: Scorecard) -> Table:
+    def line(check: Comparison) -> Line:
+        record = "/".join(wording.whole(number) for number in (check.wins, check.losses, check.ties))
+        difference = wording.precise(check.difference, signed=True)
+        return Line(
+            check.label, [check.verdict, difference, wording.precise_interval(check.ci, signed=True), record]
+        )
+
+    gate = card.gate
+    return Table(
+        f"Gate: {wording.metric(gate.metric)} against {gate.baseline}, margin {gate.margin}" if gate else "",
+        ["Verdict", "Difference", "95% interval", "Won/lost/tied"],
+        [line(check) for check in gate.comparisons] if gate else [],
+        subject="Candidate",
+    )
+
+
+def minimums(card: Scorecard) -> Table:
+    def line(check: Minimum) -> Line:
+        return Line(
+            check.label, [check.verdict, wording.precise(check.value), wording.precise_interval(check.ci)]
+        )
+
+    gate = card.gate
+    return Table(
+        f"Gate: {wording.metric(gate.metric)} against the minimum of {gate.min_score}" if gate else "",
+        ["Verdict", "Value", "95% interval"],
+        [line(check) for check in gate.minimums] if gate else [],
+        subject="Candidate",
+    )
+
+
+def left_out(card: Scorecard) -> Table:
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in card.left_out.items():
+        by_reason.setdefault(reason, []).append(name)
+    lines = [Line(reason, [str(len(found)), ", ".join(found)]) for reason, found in by_reason.items()]
+    return Table("Problems left out", ["Count", "Problems"], lines, subject="Reason", prose=True)

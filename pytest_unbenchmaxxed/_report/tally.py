@@ -1,0 +1,90 @@
+"""From everything that is known about a suite to its scorecard."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from pytest_unbenchmaxxed._records import Attempt, Identity, Manifest, Result
+from pytest_unbenchmaxxed._report import wording
+from pytest_unbenchmaxxed._report.caveats import caveats
+from pytest_unbenchmaxxed._report.gate import judge
+from pytest_unbenchmaxxed._report.rows import ranked_rows
+from pytest_unbenchmaxxed._report.scoring import Sheet, score_result
+from pytest_unbenchmaxxed._report.suite import flagged_tasks, summarise_validation
+from pytest_unbenchmaxxed._scorecard import GateRules, Scorecard, TaskSlot
+
+
+@dataclass(frozen=True)
+class Evidence:
+    manifest: Manifest
+    attempts: Sequence[Attempt]
+    results: Sequence[Result]
+    """The rows to show."""
+    current: Sequence[Result]
+    """What this command graded, in the order named. The gate judges only these."""
+    authors: Mapping[str, Identity]
+    """The models among the slots' teachers and reviewers, by the text in the slot."""
+    endpoints_seen: int
+    sandbox: str
+    partial: bool
+    problems: Sequence[str]
+    """One line each, safe to publish. Any makes the run incomplete."""
+    run_cost_usd: float | None
+    reused_answers: int
+    data_collection_allowed: bool
+    now: datetime
+
+
+def build_scorecard(evidence: Evidence, rules: GateRules | None) -> Scorecard:
+    slots = evidence.manifest.slots
+    results = {id(result): result for result in (*evidence.results, *evidence.current)}
+    sheets = {key: score_result(result, slots) for key, result in results.items()}
+    current = [sheets[id(result)] for result in evidence.current]
+    card = _scorecard(evidence, [sheets[id(result)] for result in evidence.results], current)
+    gate = judge(card, current, rules) if rules else None
+    return card.model_copy(update={"gate": gate, "notes": caveats(card)})
+
+
+def _scorecard(evidence: Evidence, shown: Sequence[Sheet], current: Sequence[Sheet]) -> Scorecard:
+    manifest, slots = evidence.manifest, evidence.manifest.slots
+    problems = [*evidence.problems, *(_fault_line(sheet) for sheet in current if sheet.faults)]
+    costs = _costs(evidence)
+    known_cost = round(math.fsum(cost for cost in costs if cost), 12)
+    flagged = flagged_tasks(evidence.results)
+    return Scorecard(
+        suite=manifest.id,
+        origin=manifest.origin,
+        created_at=manifest.created,
+        reported_at=evidence.now,
+        endpoints_seen=evidence.endpoints_seen,
+        tasks=len(slots),
+        trials=max((result.trials for result in evidence.current or evidence.results), default=1),
+        teachers=tuple(dict.fromkeys(slot.teacher for slot in slots)),
+        reviewer=", ".join(dict.fromkeys(slot.reviewer for slot in slots if slot.reviewer)) or None,
+        sandbox=evidence.sandbox,
+        data_collection_allowed=evidence.data_collection_allowed,
+        complete=not problems,
+        partial=evidence.partial or any(result.partial for result in evidence.current),
+        problems=tuple(wording.plain(problem) for problem in problems),
+        notes=(),
+        cost_usd=None if None in costs else known_cost,
+        known_cost_usd=known_cost,
+        run_cost_usd=evidence.run_cost_usd,
+        reused_answers=evidence.reused_answers,
+        gate=None,
+        contestants=ranked_rows(shown, current, slots, evidence.authors),
+        validation=summarise_validation(evidence.attempts),
+        slots=tuple(TaskSlot(**slot.model_dump(), flagged=slot.number in flagged) for slot in slots),
+        left_out=manifest.left_out,
+    )
+
+
+def _costs(evidence: Evidence) -> list[float | None]:
+    answers = [answer.usage for result in evidence.results for answer in result.answers if answer.usage]
+    return [usage.cost_usd for usage in (*(attempt.usage for attempt in evidence.attempts), *answers)]
+
+
+def _fault_line(sheet: Sheet) -> str:
+    faults = wording.count(sheet.verdicts["fault"], "fault")
+    return f"{sheet.result.contestant.label} has {faults} ({wording.some(list(sheet.faults), 3)})"

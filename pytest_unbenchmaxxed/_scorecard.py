@@ -1,0 +1,203 @@
+"""A run's aggregates. The JSON report is this model's dump, and `pytest_ubx_gate` receives it.
+
+Users' scripts depend on these fields: add, but never rename or remove. Nothing here holds task content.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from pytest_unbenchmaxxed._records import Difficulty, Group, Verdict
+
+GateVerdict = Literal["pass", "inconclusive", "fail", "invalid"]
+Metric = Literal["score", "solved-rate"]
+Interval = tuple[float, float]
+
+
+def _about(description: str) -> object:
+    # Attribute docstrings would do, but pydantic parses the source for them on every import.
+    return Field(description=description)
+
+
+@dataclass(frozen=True)
+class GateRules:
+    """The gate's flags. `baseline` is a contestant's id."""
+
+    baseline: str | None = None
+    min_score: float | None = None
+    margin: float = 0.1
+    metric: Metric = "score"
+    on_inconclusive: Literal["block", "pass"] = "block"
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Breakdown(_Part):
+    """A contestant's results on some of the tasks."""
+
+    tasks: int
+    score: float
+    ci: Annotated[Interval, _about("The score's 95% interval.")]
+    solved_rate: float
+
+
+class Row(_Part):
+    """One contestant. While it has a fault, every score and rate is null and every breakdown empty."""
+
+    id: Annotated[str, _about("Unique; covers everything that could change an answer.")]
+    label: Annotated[str, _about("As typed. Rows from different runs may share one.")]
+    model: str
+    family: Annotated[str | None, _about("The maker's line of models; null for a control.")]
+    endpoint: str | None
+    effort: str | None
+    harness: str
+    harness_version: str
+    tool_access: str
+    notes: Annotated[tuple[str, ...], _about("Caveats on this row, such as `unverified`.")]
+    sandbox: Annotated[str, _about("Where this row was graded.")]
+    graded_at: datetime
+    this_run: Annotated[bool, _about("False for a row kept from an earlier run on the suite.")]
+    complete: Annotated[bool, _about("Every selected test was judged.")]
+    partial: Annotated[bool, _about("Only some tests were selected; the scores cover those alone.")]
+    trials: int
+    rank: Annotated[int | None, _about("By score, from 1; ties share one. Null if partial or incomplete.")]
+    clearly_above: Annotated[
+        tuple[str, ...], _about("Ids of the ranked rows whose score is lower by the paired 95% interval.")
+    ]
+    score: Annotated[float | None, _about("Share of hidden tests passed: mean over trials, then tasks.")]
+    ci: Annotated[Interval | None, _about("The score's 95% interval.")]
+    solved_rate: Annotated[float | None, _about("The score with all-or-nothing answers.")]
+    solved_rate_ci: Interval | None
+    points: Annotated[float | None, _about("The solved rate times 100, rounded down to two decimals.")]
+    always_solved_rate: Annotated[float | None, _about("Share of tasks solved in every trial.")]
+    by_difficulty: dict[Difficulty, Breakdown]
+    by_category: dict[str, Breakdown]
+    by_group: dict[Group, Breakdown]
+    task_scores: Annotated[tuple[float | None, ...], _about("In the order of `slots`; null if not scored.")]
+    verdicts: Annotated[dict[Verdict, int], _about("Hidden tests by verdict; absent means none.")]
+    faults: Annotated[dict[str, int], _about("Hidden tests that could not be judged, by reason.")]
+    authored_tasks: Annotated[bool, _about("This model was also a teacher.")]
+    reviewed_tasks: Annotated[bool, _about("This model was also a reviewer.")]
+    shares_author_family: Annotated[bool, _about("A teacher or reviewer is of this model's family.")]
+    cost_usd: Annotated[float | None, _about("Of all this row's answers; null if a price is unknown.")]
+    median_seconds: Annotated[float | None, _about("The median time to give one answer.")]
+    input_tokens: Annotated[int | None, _about("In all answers; null if a server did not say.")]
+    output_tokens: Annotated[int | None, _about("In all answers; null if a server did not say.")]
+    tool_calls: int
+    served_models: Annotated[tuple[str, ...], _about("The models that really answered, as servers said.")]
+    providers: tuple[str, ...]
+    max_tokens: Annotated[int | None, _about("The output cap that was sent, if any.")]
+    temperature: Annotated[float | None, _about("The temperature that was sent, if any.")]
+
+
+class TaskSlot(_Part):
+    """What may be published about one task."""
+
+    number: int
+    category: str
+    difficulty: Difficulty
+    teacher: str
+    tests: int
+    flagged: Annotated[
+        bool, _about("Models of different families gave the same wrong result on one of its tests.")
+    ]
+
+
+class Validation(_Part):
+    """How the suite was made."""
+
+    accepted: int
+    rejected: Annotated[dict[str, int], _about("Drafts by the reason they were turned down.")]
+    checks: Annotated[dict[str, dict[str, int]], _about("For each check, accepted tasks by its outcome.")]
+    mutants: Annotated[int, _about("Faulty variants of the references that some test could expose.")]
+    mutants_caught: Annotated[int, _about("Those that the hidden tests do expose.")]
+    cost_usd: Annotated[float | None, _about("Teacher and reviewer, rejected drafts included.")]
+    cost_per_task_usd: Annotated[float | None, _about("That cost for each accepted task.")]
+
+
+class _Check(_Part):
+    label: str
+    verdict: GateVerdict
+    tasks_to_decide: Annotated[
+        int | None, _about("If inconclusive: about how large a suite would decide; null if none would.")
+    ] = None
+    cost_to_decide_usd: Annotated[float | None, _about("Of that suite and its answers, if known.")] = None
+
+
+class Comparison(_Check):
+    """A candidate against the baseline, task by task. An invalid one has no numbers."""
+
+    difference: Annotated[float | None, _about("Candidate minus baseline, in the gate's metric.")] = None
+    ci: Annotated[Interval | None, _about("The difference's 95% interval.")] = None
+    wins: Annotated[int | None, _about("Tasks on which the candidate did better.")] = None
+    losses: int | None = None
+    ties: int | None = None
+
+
+class Minimum(_Check):
+    """A candidate against `min_score`. An invalid one has no numbers."""
+
+    value: Annotated[float | None, _about("The candidate's score or solved rate.")] = None
+    ci: Annotated[Interval | None, _about("That value's 95% interval.")] = None
+
+
+class Gate(_Part):
+    """The decision. With only a hook's verdicts, the built-in gate's settings are null."""
+
+    verdict: Annotated[GateVerdict, _about("The worst of all: invalid, fail, inconclusive, pass.")]
+    blocks: Annotated[bool, _about("False for a pass, and for an inconclusive gate that is let through.")]
+    sentence: Annotated[str, _about("The decision and its grounds, for people. The wording may change.")]
+    baseline: Annotated[str | None, _about("The baseline's label.")] = None
+    margin: Annotated[float | None, _about("How much worse than the baseline a candidate may be.")] = None
+    min_score: float | None = None
+    metric: Metric | None = None
+    on_inconclusive: Literal["block", "pass"] = "block"
+    comparisons: tuple[Comparison, ...] = ()
+    minimums: tuple[Minimum, ...] = ()
+    own_verdicts: Annotated[tuple[GateVerdict, ...], _about("What `pytest_ubx_gate` hooks returned.")] = ()
+    invalid_because: tuple[str, ...] = ()
+
+
+class Scorecard(_Part):
+    """The results on one suite. Aggregates only: safe to publish."""
+
+    format: Annotated[Literal[1], _about("Fields may be added without a new format number.")] = 1
+    suite: str
+    origin: Annotated[
+        Literal["fresh", "files", "public"],
+        _about("Invented, read from the user's task files, or read from a public, static data set."),
+    ]
+    created_at: Annotated[datetime, _about("When the suite was made.")]
+    reported_at: datetime
+    endpoints_seen: Annotated[int, _about("How many endpoints have been sent this suite's tasks.")]
+    tasks: int
+    trials: Annotated[int, _about("Answers to each task in this run; earlier rows have their own.")]
+    teachers: tuple[str, ...]
+    reviewer: Annotated[str | None, _about("Several are joined with commas.")]
+    sandbox: str
+    data_collection_allowed: Annotated[bool, _about("Providers were allowed to keep this run's prompts.")]
+    complete: Annotated[bool, _about("This run had no fault and no other problem.")]
+    partial: Annotated[bool, _about("This run selected only some tests.")]
+    problems: Annotated[tuple[str, ...], _about("Why this run is incomplete.")]
+    notes: Annotated[tuple[str, ...], _about("Caveats, for people. The wording may change.")]
+    cost_usd: Annotated[float | None, _about("The suite and all rows' answers; null if a price is unknown.")]
+    known_cost_usd: Annotated[float, _about("The part of that cost whose price is known.")]
+    run_cost_usd: Annotated[float | None, _about("What this run paid; null if a price is unknown.")]
+    reused_answers: Annotated[int, _about("Saved answers that this run did not ask for again.")]
+    gate: Annotated[Gate | None, _about("Null when no gate was set.")]
+    contestants: Annotated[tuple[Row, ...], _about("Ranked rows, best first, then the others.")]
+    validation: Validation
+    slots: tuple[TaskSlot, ...]
+    left_out: Annotated[dict[str, str], _about("A public data set's problems that were not run, and why.")]
+
+    def contestant(self, label: str) -> Row:
+        """The row with this label: this run's if there is one, else the latest."""
+        rows = [row for row in self.contestants if row.label == label]
+        if not rows:
+            known = ", ".join(repr(row.label) for row in self.contestants)
+            raise KeyError(f"no contestant is labelled {label!r}; the scorecard has {known}")
+        return max(rows, key=lambda row: (row.this_run, row.graded_at))

@@ -1,0 +1,116 @@
+"""95% intervals for a mean over tasks: a Bayesian bootstrap with one pessimistic pseudo-task.
+
+Tasks get Dirichlet weights. The lower bound adds one task at the worst possible value and the upper
+bound one at the best, which for all-or-nothing scores is the Clopper-Pearson interval.
+
+The bootstrap's quantile is computed by a saddlepoint formula and not from random draws, so no verdict
+depends on a seed, on the order of tasks or on sampling noise.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+TAIL = 0.025
+_Z_TAIL = 1.959963984540054
+_GRID = np.linspace(0.0, 1.0, 24)
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Each distinct task value, how many tasks have it, and the range that a task's value can take."""
+
+    values: Floats
+    counts: Floats
+    worst: float
+    best: float
+
+    @classmethod
+    def of_scores(cls, scores: Sequence[float] | Floats) -> Self:
+        return cls._of(np.asarray(scores, dtype=float), worst=0.0)
+
+    @classmethod
+    def of_differences(cls, candidate: Sequence[float] | Floats, baseline: Sequence[float] | Floats) -> Self:
+        return cls._of(np.subtract(candidate, baseline, dtype=float), worst=-1.0)
+
+    @classmethod
+    def _of(cls, per_task: Floats, worst: float) -> Self:
+        # Rounding keeps float dust from turning a tie into a win.
+        values, counts = np.unique(per_task.round(12), return_counts=True)
+        return cls(values, counts.astype(float), worst, 1.0)
+
+    @property
+    def tasks(self) -> int:
+        return round(self.counts.sum())
+
+    @property
+    def mean(self) -> float:
+        return _tidy(self.values @ self.counts / self.counts.sum())
+
+    @property
+    def deviation(self) -> float:
+        return math.sqrt((self.values - self.mean) ** 2 @ self.counts / self.counts.sum())
+
+    def signs(self) -> tuple[int, int, int]:
+        """How many tasks are above, below and at zero."""
+        above, below = (round(self.counts[side].sum()) for side in (self.values > 0, self.values < 0))
+        return above, below, self.tasks - above - below
+
+    def mirrored(self) -> "Sample":
+        return Sample(-self.values[::-1], self.counts[::-1], -self.best, -self.worst)
+
+    def scaled_to(self, tasks: int) -> "Sample":
+        """The same mix of values on a suite of another size."""
+        return Sample(self.values, self.counts * tasks / self.counts.sum(), self.worst, self.best)
+
+    def interval(self) -> tuple[float, float]:
+        return self.lower(), _tidy(-self.mirrored().lower())
+
+    def lower(self) -> float:
+        heights = self.values - self.worst
+        if len(heights) == 1:
+            # The real tasks' total weight is Beta(tasks, 1), whose quantile is known.
+            return _tidy(self.worst + heights[0] * TAIL ** (1 / self.counts[0]))
+        return _tidy(self.worst + _low_quantile(np.append(heights, 0.0), np.append(self.counts, 1.0)))
+
+
+def _tidy(value: float) -> float:
+    """Without float dust or a negative zero."""
+    return round(float(value), 12) + 0.0
+
+
+def _low_quantile(heights: Floats, counts: Floats) -> float:
+    """The 2.5% point of the Dirichlet(counts)-weighted mean of heights, of which the least is zero."""
+    top = float(heights.max())
+    # This range of offsets brackets the answer from one task to hundreds of millions.
+    low, high = -30.0, 9.0
+    for _ in range(3):
+        log_offsets = low + (high - low) * _GRID
+        means, z = _saddlepoints(heights / top, counts, np.exp(log_offsets))
+        past = max(1, int(np.argmax(z < _Z_TAIL)))
+        low, high = log_offsets[past - 1], log_offsets[past]
+    return top * float(np.interp(-_Z_TAIL, -z, means))
+
+
+def _saddlepoints(heights: Floats, counts: Floats, offsets: Floats) -> tuple[Floats, Floats]:
+    """For each offset: a mean, and the normal score of the chance that the bootstrap falls below it.
+
+    The weighted mean is below t when a sum of gamma variables times (height - t) is negative. That sum's
+    saddlepoint weights tasks by 1 / (height + offset), so each offset gives a t with no equation to solve.
+    The normal score is Barndorff-Nielsen's r*.
+    """
+    total = counts.sum()
+    weights = 1 / (heights + offsets[:, None])
+    weights *= (total / (weights @ counts))[:, None]
+    tiny = 1e-300
+    root = np.sqrt(np.maximum(-2 * (np.log(weights) @ counts), tiny))
+    wald = np.sqrt(np.maximum((weights - 1) ** 2 @ counts, tiny))
+    # The correction is 0/0 at the centre of the distribution, far from the quantile that is sought.
+    z = np.where(root > 0.1, root + np.log(wald / root) / root, root)
+    return weights @ (counts * heights) / total, z
