@@ -3,13 +3,14 @@
 import math
 import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from pytest_unbenchmaxxed._errors import Halt
 
 _ROUNDING_USD = 1e-12
+_CHECK_SECONDS = 0.2
 
 
 @dataclass(eq=False)
@@ -38,21 +39,29 @@ class Budget:
         self._running: set[Reservation] = set()
 
     @contextmanager
-    def reserve(self, worst_case: float | None) -> Iterator[Reservation]:
-        """Waits while running calls may leave enough; raises `Halt` if the call can never fit."""
+    def reserve(
+        self, worst_case: float | None, check: Callable[[], None] = lambda: None
+    ) -> Iterator[Reservation]:
+        """Waits while running calls may leave enough; raises `Halt` if the call can never fit.
+
+        `check` is called now and then during the wait, and may raise to give it up.
+        """
         reservation = Reservation(worst_case)
         if self.limit_usd is not None:
-            self._admit(reservation, self.limit_usd)
+            self._admit(reservation, self.limit_usd, check)
         try:
             yield reservation
         finally:
             self._charge(reservation)
 
-    def _admit(self, reservation: Reservation, limit: float) -> None:
+    def _admit(self, reservation: Reservation, limit: float, check: Callable[[], None]) -> None:
         with self._changed:
             self._waiting.append(reservation)
             try:
-                self._changed.wait_for(lambda: self._may_start(reservation, limit))
+                check()
+                while not self._may_start(reservation, limit):
+                    self._changed.wait(_CHECK_SECONDS)
+                    check()
                 self._running.add(reservation)
             finally:
                 self._waiting.remove(reservation)
