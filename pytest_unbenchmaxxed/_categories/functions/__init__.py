@@ -1,0 +1,1 @@
+"""Tasks that ask for one function, graded on what it returns."""

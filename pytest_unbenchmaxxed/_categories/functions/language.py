@@ -1,0 +1,52 @@
+"""All that function tasks need to know about a programming language."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pytest_unbenchmaxxed._categories.replies import extract_code
+
+NEXT_CASE = "ubx_next_case"
+
+
+@dataclass(frozen=True)
+class Language:
+    runner: str
+    """The sandbox's name for it, which also labels its code fences."""
+    title: str
+    answer_file: str
+    rules: str
+    """What code may do and how values compare. Contestant, teacher and reviewer all read it."""
+    teacher_notes: str
+    """How to write the signature, the reference and the generator."""
+    literal: Callable[[Any, int], str]
+    """A value as source text, cut to about so many characters."""
+    defines: Callable[[str, str], bool]
+    """Whether code defines the named function."""
+    syntax_error: Callable[[str], str | None]
+    trim_prose: Callable[[str], str]
+    """The code in a text that has no fences."""
+    generator_wrapper: str
+    """Follows a generator and defines `NEXT_CASE(seed, cap)`, whose calls share their state.
+
+    Each call gives the next argument list. After `cap` of them, or when `generate_tests` is done, it
+    gives a null, and then starts `generate_tests` anew with the next random stream of `seed`.
+    """
+    constant: Callable[[str, Any], str]
+    """Code whose named function always returns the value."""
+    mutants: Callable[[str], list[str]]
+    """Copies of the code with one slip each, in a fixed order."""
+    parameter_checks: Callable[[str], Sequence[Callable[[Any], bool] | None]] = lambda code: ()
+    """For each parameter of `solve`, whether a value has its declared type; None if it declares none."""
+    with_preamble: Callable[[str, str], str] = "{}\n{}".format
+
+    def extract(self, reply: str, function: str) -> str | None:
+        return extract_code(
+            reply,
+            defines=lambda code: self.defines(code, function),
+            parses=lambda code: self.syntax_error(code) is None,
+            trim_prose=self.trim_prose,
+        )
+
+    def call(self, function: str, arguments: Sequence[Any], limit: int) -> str:
+        return f"{function}({', '.join(self.literal(argument, limit) for argument in arguments)})"
