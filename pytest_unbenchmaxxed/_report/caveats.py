@@ -27,12 +27,10 @@ def _of_suite(card: Scorecard) -> Iterator[str]:
     if card.origin == "public":
         yield "This suite is a public, static data set: models may have been trained on it."
     if card.left_out:
-        yield (
-            f"Left out, since they cannot be expressed as tasks: {wording.count(len(card.left_out), 'problem')} "
-            f"({wording.some(list(card.left_out))})."
-        )
+        problems = wording.count(len(card.left_out), "problem")
+        yield f"{problems} left out, as no task can express them: {wording.some(list(card.left_out))}."
     if BUILTIN in card.teachers:
-        yield "The built-in teacher is a public generator: its tasks are new, but a model can train on their kind."
+        yield "The built-in teacher is a public generator: a model can be trained on tasks like these."
     if card.origin == "fresh" and card.reviewer is None and set(card.teachers) - {BUILTIN}:
         yield "No reviewer checked the model-written tasks, so some may be ambiguous or wrong."
     if flagged := [wording.task(slot.number) for slot in card.slots if slot.flagged]:

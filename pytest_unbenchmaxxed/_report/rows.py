@@ -43,7 +43,7 @@ def _placed(row: Row, sheet: Sheet, whole: Sequence[tuple[Row, Sheet]]) -> Row:
 def _row(sheet: Sheet, slots: Sequence[Slot], authors: Mapping[str, Identity], this_run: bool) -> Row:
     result, who, usage = sheet.result, sheet.result.contestant, sheet.usage
     teachers = [authors[name] for name in {slot.teacher for slot in slots} if name in authors]
-    reviewers = [authors[name] for name in {slot.reviewer for slot in slots} if name in authors]
+    reviewers = [authors[name] for name in {slot.reviewer or "" for slot in slots} if name in authors]
     overall = sheet.breakdown(sheet.scores)
     solved = sheet.values("solved-rate")
     by_difficulty = _split(sheet, slots, overall, lambda slot: slot.difficulty)

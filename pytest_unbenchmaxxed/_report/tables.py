@@ -116,7 +116,7 @@ def _breakdown(
     def cell(part: Breakdown | None) -> str:
         if part is None:
             return wording.UNKNOWN
-        return f"{wording.score(part.score)} ({wording.score(part.ci[0])}-{wording.score(part.ci[1])})"
+        return f"{wording.score(part.score)} ({wording.interval(part.ci, '-')})"
 
     wanted = len(keys) > 1 and any(parts(row) for row in card.contestants)
     lines = _lines(card, lambda row: [cell(parts(row).get(key)) for key in keys]) if wanted else []

@@ -31,8 +31,8 @@ def score(value: float | None) -> str:
     return f"{value if value == 1 else min(value, 0.99):.2f}"
 
 
-def interval(bounds: Interval | None) -> str:
-    return f"{score(bounds[0])} to {score(bounds[1])}" if bounds else UNKNOWN
+def interval(bounds: Interval | None, between: str = " to ") -> str:
+    return f"{score(bounds[0])}{between}{bounds[1]:.2f}" if bounds else UNKNOWN
 
 
 def precise(value: float | None, *, signed: bool = False) -> str:

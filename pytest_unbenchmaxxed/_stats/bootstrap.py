@@ -47,7 +47,7 @@ class Sample:
 
     @property
     def tasks(self) -> int:
-        return round(self.counts.sum())
+        return round(float(self.counts.sum()))
 
     @property
     def mean(self) -> float:

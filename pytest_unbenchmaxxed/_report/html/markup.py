@@ -21,7 +21,7 @@ def join(content: Content) -> Html:
     return Html("".join(map(join, content or ())))
 
 
-def tag(selector: str, *content: Content, **attributes: str) -> Html:
+def tag(selector: str, /, *content: Content, **attributes: str) -> Html:
     """`tag("td.number", "1", aria_label="one")` is `<td class="number" aria-label="one">1</td>`."""
     name, *classes = selector.split(".")
     if classes:
