@@ -1,0 +1,144 @@
+"""Where the supervisor gets new children."""
+
+import os
+import resource
+import socket
+import struct
+import sys
+from contextlib import suppress
+from typing import Any
+
+from pytest_unbenchmaxxed._sandbox.inside import linux, wire
+from pytest_unbenchmaxxed._sandbox.inside.child import Child
+from pytest_unbenchmaxxed._sandbox.inside.confinement import Confinement
+from pytest_unbenchmaxxed._sandbox.inside.wire import ServerError
+from pytest_unbenchmaxxed._sandbox.limits import MAX_VALUE_BYTES, MEMORY_BYTES
+
+_NODE_STACK_BYTES = 64 * 2**20
+# V8 reserves far more addresses than it uses, so the limit on data is the one that binds.
+_NODE_ADDRESS_SPACE = 4 * MEMORY_BYTES
+_NODE_OPTIONS = (
+    f"--stack-size={_NODE_STACK_BYTES // 1024 - 2048}",
+    f"--max-old-space-size={MEMORY_BYTES // 2**20 * 3 // 4}",
+    "--v8-pool-size=1",
+    "--single-threaded-gc",
+    "--experimental-vm-modules",
+    "--no-warnings",
+)
+# Debian keeps these parts of Node outside the binary.
+_NODE_PARTS = ("acorn", "acorn-walk", "cjs-module-lexer", "minimatch", "undici")
+
+
+def _environment(**settings: str) -> dict[str, str]:
+    # One arena, since each further one reserves 64 MB of the address space.
+    library_path = {name: value for name, value in os.environ.items() if name == "LD_LIBRARY_PATH"}
+    return {"MALLOC_ARENA_MAX": "1", "TZ": "UTC", **library_path, **settings}
+
+
+class PythonLauncher:
+    """Keeps one child forked ahead, so that a job seldom waits for it."""
+
+    def __init__(self, confinement: Confinement, modules: dict[str, Any], hash_seed: int) -> None:
+        self._is_confined = confinement.has_seccomp
+        self._control, theirs = socket.socketpair()
+        with theirs:
+            self._pid = os.posix_spawn(
+                sys.executable,
+                [sys.executable, *sys.orig_argv[1:]],
+                _environment(PYTHONHASHSEED=str(hash_seed)),
+                file_actions=[
+                    (os.POSIX_SPAWN_DUP2, theirs.fileno(), 0),
+                    (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_RDWR, 0),
+                    (os.POSIX_SPAWN_DUP2, 1, 2),
+                ],
+            )
+        own = {"kind": confinement.kind, "parent": os.getpid()}
+        self._control.sendall(wire.pack((modules, "zygote", own)))
+        self._order_spare()
+
+    def launch(self) -> Child:
+        child = self._take_spare()
+        self._order_spare()
+        return child
+
+    def close(self) -> None:
+        with suppress(OSError, ServerError):
+            self._take_spare().kill()
+        self._control.close()
+        os.waitpid(self._pid, 0)
+
+    def _order_spare(self) -> None:
+        self._spare, theirs = socket.socketpair()
+        self._spare_pid: int | None = None
+        with theirs:
+            attached = (socket.SOL_SOCKET, socket.SCM_RIGHTS, struct.pack("i", theirs.fileno()))
+            self._control.sendmsg([wire.ORDER.pack(wire.FORK, 0)], [attached])
+
+    def _await_spare(self) -> int:
+        self._spare_pid = self._spare_pid or self._answer()
+        return self._spare_pid
+
+    def _take_spare(self) -> Child:
+        pid = self._await_spare()
+        return Child(pid, self._spare, is_confined=self._is_confined, poll=self._poll, reap=self._reap)
+
+    def _answer(self) -> int:
+        answer = self._control.recv(wire.ORDER.size)
+        if not answer:
+            raise ServerError("its fork server ended")
+        return int(wire.ORDER.unpack(answer)[1])
+
+    def _poll(self, pid: int) -> int | None:
+        self._await_spare()
+        self._control.sendall(wire.ORDER.pack(wire.POLL, pid))
+        status = self._answer()
+        return None if status == wire.ALIVE else status
+
+    def _reap(self, pid: int) -> None:
+        self._control.sendall(wire.ORDER.pack(wire.REAP, pid))
+
+
+class NodeLauncher:
+    """Node cannot fork, so each child is a new process. Starting it wipes the supervisor's memory."""
+
+    def __init__(self, confinement: Confinement, files: list[str], runner: str) -> None:
+        self._confinement = confinement
+        self._filter = confinement.filter(may_execute=True)
+        from pytest_unbenchmaxxed._values import MAX_DEPTH  # Slow to import.
+
+        self._files = files
+        self._command = [self._files[0], *_NODE_OPTIONS, "-e", runner, str(MAX_VALUE_BYTES), str(MAX_DEPTH)]
+
+    def launch(self) -> Child:
+        ours, theirs = socket.socketpair()
+        parent = os.getpid()
+        with theirs:
+            if (pid := os.fork()) == 0:
+                try:
+                    self._become_node(theirs.fileno(), parent)
+                finally:
+                    os._exit(1)
+        return Child(pid, ours, is_confined=self._confinement.has_seccomp, poll=_poll, reap=_reap)
+
+    def _become_node(self, channel: int, parent: int) -> None:
+        linux.die_with(parent)
+        os.dup2(os.dup(channel), wire.CHILD_FD)
+        nothing = os.open(os.devnull, os.O_RDWR)
+        for descriptor in (0, 1, 2):
+            os.dup2(nothing, descriptor)
+        readable = ["/etc/ld.so.cache", *(f"/usr/share/nodejs/{name}" for name in _NODE_PARTS)]
+        linux.cap(resource.RLIMIT_STACK, _NODE_STACK_BYTES)
+        self._confinement.restrict(_NODE_ADDRESS_SPACE, readable, self._files)
+        linux.cap(resource.RLIMIT_DATA, MEMORY_BYTES + 2 * _NODE_STACK_BYTES)
+        if self._filter:
+            self._filter.install()
+        os.execve(self._files[0], self._command, _environment(OPENSSL_CONF=os.devnull))
+
+
+def _poll(pid: int) -> int | None:
+    ended, status = os.waitpid(pid, os.WNOHANG)
+    return status if ended else None
+
+
+def _reap(pid: int) -> None:
+    os.waitpid(pid, 0)

@@ -1,0 +1,59 @@
+"""The few kernel calls that the standard library lacks."""
+
+import ctypes
+import os
+import resource
+import signal
+import sys
+from resource import setrlimit  # The zygote replaces the attribute.
+
+_libc = ctypes.CDLL(None, use_errno=True)
+_PR_SET_PDEATHSIG, _PR_SET_DUMPABLE, _PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS = 1, 4, 22, 38
+_SECCOMP_MODE_FILTER = 2
+
+
+def _call(function: str, *arguments: int | bytes) -> int:
+    words = [ctypes.c_long(item) if isinstance(item, int) else item for item in arguments]
+    result: int = getattr(_libc, function)(*words)
+    if result < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return result
+
+
+def syscall(number: int, *arguments: int | bytes) -> int:
+    return _call("syscall", number, *arguments)
+
+
+def _prctl(option: int, first: int, second: int | bytes = 0) -> None:
+    if sys.platform == "linux":
+        _call("prctl", option, first, second, 0, 0)
+
+
+def die_with(parent: int) -> None:
+    _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    if os.getppid() != parent:
+        os._exit(1)
+
+
+def hide_memory() -> None:
+    """From core dumps, and from the same user's other processes."""
+    _prctl(_PR_SET_DUMPABLE, 0)
+
+
+def forbid_new_privileges() -> None:
+    _prctl(_PR_SET_NO_NEW_PRIVS, 1)
+
+
+def install_filter(program: bytes) -> None:
+    _prctl(_PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, program)
+
+
+def cap(kind: int, wanted: int) -> None:
+    """Sets a resource limit, or keeps a lower one that cannot be raised."""
+    _, hard = resource.getrlimit(kind)
+    allowed = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+    try:
+        setrlimit(kind, (allowed, allowed))
+    except (ValueError, OSError):
+        if sys.platform == "linux":  # macOS refuses some limits outright.
+            raise

@@ -1,0 +1,160 @@
+"""The child's side of a Python job. It shares a process with the code, so nothing relies on its honesty."""
+
+import gc
+import re
+import sys
+from _thread import _count as count_threads
+from collections.abc import Callable
+from contextlib import suppress
+from os import read, write
+from time import perf_counter
+from types import ModuleType
+from typing import Any
+
+from pytest_unbenchmaxxed._sandbox.inside import wire
+from pytest_unbenchmaxxed._sandbox.limits import MAX_VALUE_BYTES
+from pytest_unbenchmaxxed._values import NotAValue, decode, encode
+
+_Reply = tuple[bytes, bytes]
+_MODULE = "solution"
+_IMPORT = re.compile(
+    r"(?:^|[:;])[ \t]*(?:from[ \t]+([\w.]+)[ \t]+import|import[ \t]+([\w., ]+))", re.MULTILINE
+)
+_QUICK_SECONDS = 0.002
+_SMALL_BYTES = 16_384
+_TOO_BIG = f"the result takes more than {MAX_VALUE_BYTES // 2**20} MB as text".encode()
+
+
+class Runner:
+    def __init__(self) -> None:
+        self._token = bytes(8)
+
+    def serve(self) -> None:
+        self._send(wire.HELLO)
+        code, name = decode(self._receive()[1])
+        try:
+            function = _load(code, name)
+        except BaseException as error:
+            self._send(*_failure(error))
+            return
+        _tidy()
+        self._send(wire.OK)
+        while True:
+            reply = self._call(function)
+            _tidy()
+            self._send(*reply)
+
+    def _call(self, function: Callable[..., object]) -> _Reply:
+        arguments = self._arguments()
+        started = perf_counter()
+        try:
+            value = function(*arguments)
+            is_quick = perf_counter() - started < _QUICK_SECONDS and _is_small(value)
+        except BaseException as error:
+            reply = _failure(error)
+            self._stop_the_clock()
+            return reply
+        if not is_quick:
+            self._stop_the_clock()
+        return _result(value)
+
+    def _arguments(self) -> Any:
+        kind, text = self._receive()
+        if kind == wire.CALL:
+            return decode(text)
+        gc.disable()
+        arguments = decode(text)
+        gc.freeze()
+        gc.enable()
+        self._send(wire.OK)
+        self._receive()
+        return arguments
+
+    def _stop_the_clock(self) -> None:
+        self._send(wire.RETURNED)
+        self._receive()
+
+    def _receive(self) -> tuple[bytes, str]:
+        chunks = [read(wire.CHILD_FD, _SMALL_BYTES)]
+        self._token, kind, length = wire.HEADER.unpack_from(chunks[0])
+        missing = wire.HEADER.size + length - len(chunks[0])
+        while missing and chunks[-1]:
+            chunks.append(read(wire.CHILD_FD, min(missing, 2**18)))
+            missing -= len(chunks[-1])
+        return kind, b"".join(chunks)[wire.HEADER.size :].decode()
+
+    def _send(self, kind: bytes, body: bytes = b"") -> None:
+        data = wire.HEADER.pack(self._token, kind, len(body)) + body
+        while data:
+            data = data[write(wire.CHILD_FD, data) :]
+
+
+def _load(code: str, name: str) -> Any:
+    program = compile(code, _MODULE, "exec", dont_inherit=True)
+    _import_early(code)
+    module = sys.modules[_MODULE] = ModuleType(_MODULE)
+    exec(program, vars(module))
+    if not callable(vars(module).get(name)):
+        raise NameError(f"the code defines no function {name}")
+    return vars(module)[name]
+
+
+def _import_early(code: str) -> None:
+    """So that an import inside a function does not spend the first test's time."""
+    names = [part for found in _IMPORT.findall(code) for part in "".join(found).split(",")]
+    if "strptime" in code:
+        names.append("_strptime")
+    for name in names:
+        with suppress(Exception):
+            __import__(name.split()[0])
+
+
+def _tidy() -> None:
+    """Frees this call's garbage, and keeps what survives out of the collections in later calls."""
+    gc.collect()
+    gc.freeze()
+
+
+def _is_small(value: object) -> bool:
+    level, room = [value], _SMALL_BYTES
+    while level:
+        room -= sum(map(sys.getsizeof, level))
+        if room < 0:
+            return False
+        level = gc.get_referents(*level)
+    return True
+
+
+def _result(value: object) -> _Reply:
+    try:
+        text = encode(value)
+    except NotAValue as error:
+        return wire.INVALID, str(error).encode()
+    except MemoryError:
+        return wire.INVALID, _TOO_BIG
+    if len(text) > MAX_VALUE_BYTES:
+        return wire.INVALID, _TOO_BIG
+    return wire.OK_BUT_BUSY if count_threads() else wire.OK, text.encode()
+
+
+def _failure(error: BaseException) -> _Reply:
+    if isinstance(error, MemoryError):
+        return wire.MEMORY, b"MemoryError"
+    message = ""
+    with suppress(BaseException):
+        message = str(error)[:300]
+    detail = f"{type(error).__name__}: {message}".removesuffix(": ") + _line(error)
+    # A thread's stack is memory too.
+    kind = wire.MEMORY if message == "can't start new thread" else wire.CRASH
+    return kind, detail.encode(errors="backslashreplace")
+
+
+def _line(error: BaseException) -> str:
+    line, entry = "", error.__traceback__
+    for _ in range(1000):
+        if entry is None:
+            break
+        if entry.tb_frame.f_code.co_filename == _MODULE:
+            line = f" (line {entry.tb_lineno})"
+        entry = entry.tb_next
+    return line

@@ -1,0 +1,68 @@
+"""A warm interpreter that forks the children. No job passes through it, so no child inherits one."""
+
+import _socket
+import gc
+import os
+import sys
+from typing import Any
+
+from pytest_unbenchmaxxed._sandbox.inside import interpreter, linux, wire
+from pytest_unbenchmaxxed._sandbox.inside.confinement import Confinement
+from pytest_unbenchmaxxed._sandbox.inside.runner import Runner
+from pytest_unbenchmaxxed._sandbox.inside.seccomp import Filter
+from pytest_unbenchmaxxed._sandbox.limits import MEMORY_BYTES
+
+
+def main(settings: dict[str, Any]) -> None:
+    linux.die_with(settings["parent"])
+    linux.hide_memory()
+    # Takes the children's descriptor, where each child then puts its own socket.
+    os.dup2(0, wire.CHILD_FD)
+    control = _socket.socket(fileno=wire.CHILD_FD)
+    os.dup2(1, 0)
+    confinement = Confinement(settings["kind"])
+    interpreter.prepare()
+    confinement.restrict(MEMORY_BYTES, interpreter.own_files())
+    system_calls = confinement.filter()
+    _forget_package()
+    gc.freeze()
+    _serve(control, system_calls)
+
+
+def _forget_package() -> None:
+    del sys.meta_path[0]
+    for name in [name for name in sys.modules if name.startswith("pytest_unbenchmaxxed")]:
+        del sys.modules[name]
+
+
+def _serve(control: _socket.socket, system_calls: Filter | None) -> None:
+    """A child is reaped only on request, so its id cannot pass to another process too early."""
+    own_pid = os.getpid()
+    while True:
+        order, attached, _, _ = control.recvmsg(wire.ORDER.size, _socket.CMSG_LEN(4))
+        if not order:
+            return
+        kind, pid = wire.ORDER.unpack(order)
+        if kind == wire.FORK:
+            channel = int.from_bytes(attached[0][2], sys.byteorder)
+            if (pid := os.fork()) == 0:
+                _become_child(channel, own_pid, system_calls)
+            os.close(channel)
+            control.send(wire.ORDER.pack(kind, pid))
+        elif kind == wire.REAP:
+            os.waitpid(pid, 0)
+        else:
+            ended, status = os.waitpid(pid, os.WNOHANG)
+            control.send(wire.ORDER.pack(kind, status if ended else wire.ALIVE))
+
+
+def _become_child(channel: int, parent: int, system_calls: Filter | None) -> None:
+    try:
+        linux.die_with(parent)
+        os.dup2(channel, wire.CHILD_FD)
+        os.close(channel)
+        if system_calls:
+            system_calls.install()
+        Runner().serve()
+    finally:
+        os._exit(1)
