@@ -3,13 +3,23 @@
 import random
 from collections.abc import Callable
 
-from pytest_unbenchmaxxed._categories.functions.families import stack_machine
+from pytest_unbenchmaxxed._categories.functions.families import (
+    cache_policy,
+    expressions,
+    routing,
+    scheduling,
+    stack_machine,
+)
 from pytest_unbenchmaxxed._categories.functions.families.composition import Composition
 from pytest_unbenchmaxxed._records import Difficulty, Recipe
 from pytest_unbenchmaxxed._seeds import stream
 
 FAMILIES: dict[str, Callable[[random.Random, Difficulty], Composition]] = {
     "stack_machine": stack_machine.compose,
+    "routing": routing.compose,
+    "scheduling": scheduling.compose,
+    "expressions": expressions.compose,
+    "cache_policy": cache_policy.compose,
 }
 
 

@@ -1,0 +1,256 @@
+"""Code templates of the cache family: one simulation, and three ways to find the entry to evict."""
+
+SIMULATION = """
+from bisect import insort
+from collections import Counter, defaultdict, deque
+from heapq import heappop, heappush
+
+
+class Entry:
+    def __init__(self, key, size, step):
+        self.key = key
+        self.size = size
+        self.stored = step
+        self.hits = 0
+
+
+$order
+
+
+def solve($parameters):
+    cache = {}
+    pinned = {}
+    used = 0
+    touches = 0
+    $setup
+
+    def rank(entry):
+        return ($rank, entry.key)
+
+    order = $new_order
+
+    def touch(entry):
+        nonlocal touches
+        touches += 1
+        entry.touched = touches
+        if entry.key not in pinned:
+            order.add(entry)
+
+    def remove(entry):
+        nonlocal used
+        order.remove(entry)
+        pinned.pop(entry.key, None)
+        del cache[entry.key]
+        used -= entry.size
+
+    def evict(entry):
+        remove(entry)
+        $evicted
+
+    def evict_next():
+        victim = order.first()
+        if victim is None:
+            return False
+        $spare
+        evict(victim)
+        $drag
+        return True
+
+    def store(key, size):
+        nonlocal used
+        if size + sum(pinned.values()) > capacity:
+            return
+        if used + size > capacity:
+            while used + size$slack > capacity and evict_next():
+                pass
+        entry = cache[key] = Entry(key, size, step)
+        used += size
+        $stored
+        touch(entry)
+
+    def hit(entry):
+        order.remove(entry)
+        entry.hits += 1
+        $hit
+        touch(entry)
+        $after_hit
+
+    for step, (verb, *arguments) in enumerate(requests):
+        $before
+        if verb == "$get":
+            key = arguments[0]
+            $asked
+            if key in cache:
+                $found
+                hit(cache[key])
+            else:
+                $missed
+                $load
+        elif verb == "$put":
+            key, size = arguments
+            if key in cache:
+                $again
+            else:
+                store(key, size)
+        $verbs
+        $after
+    $result
+"""
+
+HEAP = """
+class Order:
+    def __init__(self, rank):
+        self.rank = rank
+        self.heap = []
+        self.live = {}
+
+    def add(self, entry):
+        rank = self.rank(entry)
+        self.live[entry.key] = (rank, entry)
+        heappush(self.heap, rank)
+
+    def remove(self, entry):
+        self.live.pop(entry.key, None)
+
+    def first(self):
+        while self.heap:
+            rank, entry = self.live.get(self.heap[0][-1], (None, None))
+            if rank == self.heap[0]:
+                return entry
+            heappop(self.heap)
+        return None
+"""
+
+# Entries of equal heat share a bucket. A shift moves an offset; buckets pushed past a limit are merged,
+# the smaller into the larger.
+BUCKETS = """
+class Bucket:
+    def __init__(self, level):
+        self.level = level
+        self.heap = []
+
+
+class Order:
+    def __init__(self, rank, zones):
+        self.rank = rank
+        self.zones = zones
+        self.offset = [0] * zones
+        self.levels = [[] for _ in range(zones)]
+        self.buckets = [{} for _ in range(zones)]
+        self.live = {}
+
+    def bucket(self, zone, heat):
+        level = heat - self.offset[zone]
+        if level not in self.buckets[zone]:
+            self.buckets[zone][level] = Bucket(level)
+            insort(self.levels[zone], level)
+        return self.buckets[zone][level]
+
+    def add(self, entry):
+        entry.rank = self.rank(entry)
+        entry.bucket = self.bucket(entry.key % self.zones, entry.heat)
+        heappush(entry.bucket.heap, entry.rank)
+        self.live[entry.key] = entry
+
+    def remove(self, entry):
+        entry.heat = entry.bucket.level + self.offset[entry.key % self.zones]
+        del self.live[entry.key]
+
+    def owner(self, rank):
+        entry = self.live.get(rank[-1])
+        return entry if entry is not None and entry.rank is rank else None
+
+    def shift(self, zone, amount, ceiling):
+        self.offset[zone] += amount
+        levels, buckets, offset = self.levels[zone], self.buckets[zone], self.offset[zone]
+        while levels and levels[0] + offset < 0:
+            self.merge(zone, buckets.pop(levels.pop(0)), 0)
+        while levels and levels[-1] + offset > ceiling:
+            self.merge(zone, buckets.pop(levels.pop()), ceiling)
+
+    def merge(self, zone, small, heat):
+        large = self.bucket(zone, heat)
+        if len(small.heap) > len(large.heap):
+            small.level = large.level
+            self.buckets[zone][large.level] = small
+            small, large = large, small
+        for rank in small.heap:
+            entry = self.owner(rank)
+            if entry is not None:
+                entry.bucket = large
+                heappush(large.heap, rank)
+
+    def first(self):
+        options = []
+        for levels, buckets, offset in zip(self.levels, self.buckets, self.offset):
+            while levels:
+                heap = buckets[levels[0]].heap
+                while heap and self.owner(heap[0]) is None:
+                    heappop(heap)
+                if heap:
+                    options.append((levels[0] + offset, heap[0]))
+                    break
+                del buckets[levels.pop(0)]
+        return self.owner(min(options)[1]) if options else None
+"""
+
+SCAN = """
+class Order:
+    def __init__(self, rank, zones):
+        self.rank = rank
+        self.zones = zones
+        self.live = {}
+
+    def add(self, entry):
+        self.live[entry.key] = entry
+
+    def remove(self, entry):
+        self.live.pop(entry.key, None)
+
+    def shift(self, zone, amount, ceiling):
+        for entry in self.live.values():
+            if entry.key % self.zones == zone:
+                entry.heat = max(0, min(ceiling, entry.heat + amount))
+
+    def first(self):
+        return min(self.live.values(), key=lambda entry: (entry.heat, self.rank(entry)), default=None)
+"""
+
+GENERATOR = """
+def make_case(rng, count, keys, capacity, largest, filling=0):
+    large = filling > 0
+    lifetime = rng.randint(count // 2, count) if large else rng.randint(1, 4 + count // 2)
+    ceiling = rng.randint(300, 3000) if large else rng.randint(4, 40)
+    swing = ceiling // 12 if large else rng.choice([3, 8, ceiling])
+    mix = ["$get"] * (5 if large else rng.randint(5, 12)) + ["$put"] * 9
+    $mix
+    requests = []
+    seen = [rng.randrange(keys)]
+    for step, verb in enumerate(rng.choices(mix, k=count)):
+        key = int(rng.random() * keys)
+        known = seen[-1 - int(rng.random() ** 3 * len(seen))] if rng.random() < 0.7 else key
+        if step < filling or verb == "$put":
+            seen.append(key)
+            requests.append(["$put", key, 1 + int(rng.random() * largest)])
+        elif verb == "$get":
+            requests.append([verb, known])
+        $request
+    return [$parameters]
+
+
+def generate_tests(rng):
+    yield make_case(rng, 0, 1, rng.randint(1, 9), 1)
+    yield make_case(rng, 1, 3, rng.randint(1, 9), 3)
+    yield make_case(rng, 12, 4, 1, 2)
+    yield make_case(rng, 25, 6, rng.randint(4, 8), 9)
+    for _ in range(8):
+        yield make_case(rng, rng.randint(7, 12), 7, rng.randint(4, 6), 4)
+    for _ in range(28):
+        largest = rng.choice([2, 3, 4, 6])
+        room = rng.randint(3, 7)
+        yield make_case(rng, rng.randint(40, 110), room + rng.randint(3, 12), room * (largest + 1) // 2, largest)
+    for _ in range($large_cases):
+        largest = rng.randint(3, 9)
+        filling = $count * 2 // 5
+        yield make_case(rng, $count, $count * 3 // 2, filling * (largest + 1) * 2 // 5, largest, filling)
+"""
