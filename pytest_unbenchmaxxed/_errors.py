@@ -6,6 +6,11 @@ Fault               something could not be judged; never a score; exit 11
         KeyRejected     exit 4
 """
 
+import traceback
+from pathlib import Path
+
+BUG = "internal error"
+
 
 class UsageError(Exception):
     """Says what is wrong, where it came from and what to do."""
@@ -21,3 +26,9 @@ class Halt(Fault):
 
 class KeyRejected(Halt):
     pass
+
+
+def describe_bug(error: BaseException) -> str:
+    """Names an unexpected exception and its place. Its message is left out: it may quote a task."""
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{BUG}: {type(error).__name__} in {Path(frame.filename).name}, line {frame.lineno}"

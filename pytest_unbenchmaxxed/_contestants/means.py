@@ -1,0 +1,51 @@
+"""The outside resources of one command. Each starts when it is first needed."""
+
+from contextlib import ExitStack
+from functools import cached_property
+
+from pytest_unbenchmaxxed._budget import Budget
+from pytest_unbenchmaxxed._llm import Client, Endpoints, RequestOptions
+from pytest_unbenchmaxxed._sandbox import open_sandbox
+from pytest_unbenchmaxxed._sandbox.interface import Sandbox
+from pytest_unbenchmaxxed._settings import Settings
+
+
+class Means:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.endpoints = Endpoints(settings.variables, settings.base_url, settings.endpoints)
+        self.budget = Budget(settings.budget)
+        self.options = RequestOptions(
+            max_tokens=settings.max_tokens,
+            temperature=settings.temperature,
+            timeout=settings.timeout,
+            retries=settings.retries,
+            allow_data_collection=settings.allow_data_collection,
+            provider=settings.provider,
+        )
+        self._opened = ExitStack()
+
+    @cached_property
+    def client(self) -> Client:
+        client = Client(self.options, self.budget)
+        self._opened.callback(client.close)
+        return client
+
+    @cached_property
+    def sandbox(self) -> Sandbox:
+        sandbox = open_sandbox(
+            self.settings.sandbox,
+            image=self.settings.container_image,
+            run_options=self.settings.container_options,
+            engine=self.settings.container_engine,
+        )
+        self._opened.callback(sandbox.close)
+        return sandbox
+
+    def cancel(self) -> None:
+        """Make calls in flight end soon."""
+        if "client" in vars(self):
+            self.client.cancel()
+
+    def close(self) -> None:
+        self._opened.close()

@@ -1,0 +1,102 @@
+"""The answers to `--ubx-list` and `--ubx-show`."""
+
+import re
+from collections.abc import Iterator
+
+from pytest_unbenchmaxxed._categories import registry
+from pytest_unbenchmaxxed._contestants.means import Means
+from pytest_unbenchmaxxed._errors import UsageError
+from pytest_unbenchmaxxed._pipeline.board import count
+from pytest_unbenchmaxxed._pipeline.run import answer_key
+from pytest_unbenchmaxxed._records import Answer, Result
+from pytest_unbenchmaxxed._settings import Settings
+from pytest_unbenchmaxxed._store import Store, Suite
+
+PRIVATE = (
+    "PRIVATE: this is task content. Keep it out of logs, issues and chats, or the suite is no longer fresh."
+)
+
+
+def listing(settings: Settings) -> Iterator[str]:
+    if settings.list == "categories":
+        for name in registry.names():
+            category = registry.category(name)
+            yield f"{name:<12}{category.group:<11}{category.description}"
+    elif settings.list == "harnesses":
+        yield f"{'api':<13}one request to the model's API, with no tools; the default"
+    else:
+        suites = Store(settings.private_dir).suites()
+        yield from sorted(map(_describe, suites), key=lambda line: line.split(maxsplit=1)[1])
+        if not suites:
+            yield f"No suite is saved in {settings.private_dir}. `pytest --ubx-generate` makes one."
+
+
+def _describe(suite: Suite) -> str:
+    try:
+        manifest, results = suite.manifest(), suite.results()
+    except UsageError as error:
+        return f"{suite.id}  {error}"
+    written = sum(suite.has_task(slot.number) for slot in manifest.slots)
+    tasks = count(len(manifest.slots), "task")
+    parts = [
+        f"{manifest.created:%Y-%m-%d %H:%M:%S} UTC",
+        tasks if written == len(manifest.slots) else f"{written} of {tasks}",
+        "by " + ", ".join(dict.fromkeys(slot.teacher for slot in manifest.slots)),
+        "graded: " + (", ".join(dict.fromkeys(result.contestant.label for result in results)) or "nobody"),
+    ]
+    return "  ".join([suite.id, *parts])
+
+
+def show(settings: Settings, means: Means) -> Iterator[str]:
+    """The one way that task content reaches a terminal."""
+    suite = Store(settings.private_dir).find(settings.suite or "")
+    slots = {slot.number: slot for slot in suite.manifest().slots}
+    match = re.fullmatch(r"[tT]?(\d{1,6})", settings.show or "")
+    if not match or int(match[1]) not in slots:
+        raise UsageError(f"--ubx-show takes a task of this suite, from t01 to t{len(slots):02}")
+    slot = slots[int(match[1])]
+    if not suite.has_task(slot.number):
+        raise UsageError(
+            f"t{slot.number:02} is not written yet: `pytest --ubx-suite {suite.id}` resumes the suite"
+        )
+    results = _chosen(suite.results(), settings)
+    category, task = registry.category(slot.category), suite.task(slot.number).task
+    yield PRIVATE
+    yield f"\n=== t{slot.number:02}: {slot.category}, {slot.difficulty}, by {slot.teacher} ===\n"
+    yield task.prompt
+    for result in results:
+        for trial in range(1, result.trials + 1):
+            yield f"\n=== {result.contestant.label}, trial {trial} ===\n"
+            submission = suite.answer(answer_key(result.contestant, slot.number, task, trial))
+            if submission is None:
+                yield "No answer is saved."
+                continue
+            yield from _answer_lines(submission.answer)
+            yield "\n--- result ---"
+            if submission.cut:
+                yield f"The answer was {submission.cut}, so no test ran."
+            else:
+                yield category.explain(task, submission.answer, means.sandbox)
+
+
+def _chosen(results: list[Result], settings: Settings) -> list[Result]:
+    if "models" not in settings.typed:
+        return results
+    labels = {result.contestant.label.lower() for result in results}
+    for text in settings.models:
+        if text.lower() not in labels:
+            graded = ", ".join(sorted(labels)) or "nobody"
+            raise UsageError(f"{text!r} has not been graded on this suite; name one of: {graded}")
+    return [
+        result for result in results if result.contestant.label.lower() in map(str.lower, settings.models)
+    ]
+
+
+def _answer_lines(answer: Answer) -> Iterator[str]:
+    for message in answer.transcript:
+        calls = [call["function"] for call in message.get("tool_calls") or ()]
+        said = [message.get("content") or "", *(f"{call['name']}({call['arguments']})" for call in calls)]
+        yield f"[{message['role']}] {' '.join(said).strip()}"
+    yield answer.text
+    for path, content in answer.files.items():
+        yield f"--- {path} ---\n{content}"

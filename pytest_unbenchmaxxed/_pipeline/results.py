@@ -1,0 +1,53 @@
+"""From this run's verdicts and the suite's earlier results to a scorecard."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from pytest_unbenchmaxxed._contestants.chat import identify
+from pytest_unbenchmaxxed._errors import Halt
+from pytest_unbenchmaxxed._pipeline.run import Run
+from pytest_unbenchmaxxed._records import Result
+from pytest_unbenchmaxxed._report.tally import Evidence, build_scorecard
+from pytest_unbenchmaxxed._scorecard import Scorecard
+
+
+def score(
+    run: Run, current: Sequence[Result], *, partial: bool, problems: Sequence[str], reused: int
+) -> Scorecard:
+    """Saves the results too. One that is partial or has faults never replaces a better one."""
+    problems = list(problems)
+    earlier = {result.contestant.id: result for result in run.suite.results()}
+    rows = []
+    for result in current:
+        saved = earlier.pop(result.contestant.id, None)
+        replaces = saved is None or _standing(result) >= _standing(saved)
+        if replaces and any(any(answer.verdicts) for answer in result.answers):
+            try:
+                run.suite.save_result(result)
+            except Halt as halt:
+                problems.append(str(halt))
+        if saved and result.partial and not replaces:
+            rows.append(saved)
+        elif any(any(answer.verdicts) for answer in result.answers):
+            rows.append(result)
+    budget = run.means.budget
+    evidence = Evidence(
+        manifest=run.manifest,
+        attempts=run.suite.attempts(),
+        results=[*rows, *earlier.values()],
+        current=current,
+        authors={text: identify(text, model, run.means.options) for text, model in run.authors.items()},
+        endpoints_seen=run.suite.endpoints_seen(),
+        sandbox=run.means.sandbox.kind,
+        partial=partial,
+        problems=list(dict.fromkeys(problems)),
+        run_cost_usd=None if budget.unpriced_calls else budget.spent,
+        reused_answers=reused,
+        data_collection_allowed=run.settings.allow_data_collection or run.suite.privacy_relaxed(),
+        now=datetime.now(UTC),
+    )
+    return build_scorecard(evidence, run.rules)
+
+
+def _standing(result: Result) -> tuple[bool, bool]:
+    return not result.partial, not result.faults

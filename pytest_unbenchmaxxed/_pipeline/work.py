@@ -1,0 +1,53 @@
+"""What a selection of answers still needs, given what is saved."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from pytest_unbenchmaxxed._errors import UsageError
+from pytest_unbenchmaxxed._llm import Model
+from pytest_unbenchmaxxed._pipeline.run import Run, Seat
+from pytest_unbenchmaxxed._records import Slot, Submission
+
+
+@dataclass
+class Work:
+    slots: list[Slot] = field(default_factory=list)
+    """Tasks to write."""
+    seats: dict[int, list[Seat]] = field(default_factory=lambda: defaultdict(list))
+    """Answers to get, by slot."""
+    reused: int = 0
+    """Paid answers that are saved already."""
+
+    def all_seats(self) -> list[Seat]:
+        return [seat for seats in self.seats.values() for seat in seats]
+
+    def models(self, run: Run) -> list[Model]:
+        models = [model for slot in self.slots for model in run.authors_of(slot)]
+        asked = sorted({seat.contestant for seat in self.all_seats()})
+        models += [model for index in asked if (model := run.contestants[index].model)]
+        return list({model.label: model for model in models}.values())
+
+
+def missing_work(run: Run, seats: Sequence[Seat]) -> Work:
+    """Reads every saved task and answer that the run will use, so damage shows before anything is paid for."""
+    work = Work()
+    wanted = sorted({seat.slot for seat in seats}) if run.contestants else list(run.slots)
+    unwritten = {number for number in wanted if not run.has_task(number)}
+    if unwritten and run.manifest.origin != "fresh":
+        raise UsageError(
+            f"task {min(unwritten)} is missing from {run.suite.folder}: restore it from a backup"
+        )
+    work.slots = [run.slots[number] for number in sorted(unwritten)]
+    for seat in seats:
+        asked = seat.slot in unwritten or run.settings.ask_again
+        if asked or not _stands(run.suite.answer(run.key(seat)), run.settings.timeout):
+            work.seats[seat.slot].append(seat)
+        elif run.contestants[seat.contestant].model:
+            work.reused += 1
+    return work
+
+
+def _stands(saved: Submission | None, timeout: float) -> bool:
+    """Being late says nothing about a longer time limit."""
+    return saved is not None and not (saved.cut == "late" and (saved.timeout or 0) < timeout)

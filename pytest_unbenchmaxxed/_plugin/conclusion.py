@@ -1,0 +1,90 @@
+"""After the last verdict: scorecard, gate, reports and exit status. It runs while JUnit is still open."""
+
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from pytest_unbenchmaxxed._errors import Halt
+from pytest_unbenchmaxxed._pipeline.board import count
+from pytest_unbenchmaxxed._pipeline.results import score
+from pytest_unbenchmaxxed._pipeline.run import Run
+from pytest_unbenchmaxxed._plugin import status
+from pytest_unbenchmaxxed._plugin.ledger import Ledger
+from pytest_unbenchmaxxed._plugin.plan import ROOT, Place
+from pytest_unbenchmaxxed._plugin.verdicts import Ending, log_case
+from pytest_unbenchmaxxed._records import Usage
+from pytest_unbenchmaxxed._report.files import write_reports
+from pytest_unbenchmaxxed._report.gate import add_own_verdicts
+from pytest_unbenchmaxxed._scorecard import Scorecard
+
+GATE_ID = f"{ROOT}::gate::test_gate"
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    scorecard: Scorecard
+    reports: list[Path]
+    troubles: list[str]
+    """What the scorecard does not say."""
+    status: int
+
+
+def conclude(
+    config: pytest.Config,
+    run: Run,
+    ledger: Ledger,
+    usage: dict[Place, Usage],
+    problems: list[str],
+    reused: int,
+) -> Conclusion:
+    results = ledger.results(run, usage)
+    partial = any(result.partial for result in results)
+    reports: list[Path] = []
+    troubles = [
+        f"{count(times, 'answer')} not judged: {reason}"
+        for reason, times in Counter(ledger.faults.values()).most_common(5)
+    ]
+    # Under the lock, so that of two runs on one suite the later report holds both.
+    with run.suite.locked() if run.suite.exists() else suppress():
+        scorecard = score(run, results, partial=partial, problems=problems, reused=reused)
+        _remember_misses(run, ledger)
+        scorecard = add_own_verdicts(scorecard, _own_verdicts(config, scorecard, troubles))
+        summary = run.settings.variables.get("GITHUB_STEP_SUMMARY")
+        try:
+            reports = write_reports(scorecard, run.settings.report_dir, Path(summary) if summary else None)
+        except OSError as error:
+            troubles.append(f"cannot write the reports: {error.strerror}")
+    gated = status.DONE
+    if gate := scorecard.gate:
+        gated = status.of_gate(gate.verdict, run.settings.on_inconclusive)
+        ending: Ending = (
+            "passed" if gated == status.DONE else "error" if gated == status.INCOMPLETE else "failure"
+        )
+        log_case(config.hook, GATE_ID, ending, gate.sentence, [("verdict", gate.verdict)])
+    unfinished = [*problems, *troubles, *scorecard.problems]
+    return Conclusion(scorecard, reports, troubles, status.unfinished(unfinished) if unfinished else gated)
+
+
+def _own_verdicts(config: pytest.Config, scorecard: Scorecard, troubles: list[str]) -> list[object]:
+    """A gate that breaks must not pass, nor cost the run its reports."""
+    try:
+        return list(config.hook.pytest_ubx_gate(scorecard=scorecard))
+    except (AssertionError, pytest.fail.Exception):
+        return ["fail"]
+    except Exception as error:
+        troubles.append(f"pytest_ubx_gate raised {error!r}")
+        return ["invalid"]
+
+
+def _remember_misses(run: Run, ledger: Ledger) -> None:
+    before = run.suite.misses()
+    verdicts = {nodeid: verdict for nodeid, verdict in ledger.verdicts() if verdict}
+    missed = (before - verdicts.keys()) | {
+        nodeid for nodeid, verdict in verdicts.items() if verdict != "pass"
+    }
+    if missed != before:
+        with suppress(Halt):  # A full disk is reported where the results are saved.
+            run.suite.save_misses(missed)

@@ -1,0 +1,109 @@
+"""The controller's side of xdist."""
+
+import json
+import os
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from pytest_unbenchmaxxed._errors import Fault, UsageError, describe_bug
+from pytest_unbenchmaxxed._plugin.entry import WORKER_KEY
+from pytest_unbenchmaxxed._plugin.plan import Plan
+
+if TYPE_CHECKING:
+    from execnet import Channel
+    from xdist.remote import Producer
+    from xdist.scheduler import Scheduling
+    from xdist.workermanage import WorkerController
+
+    from pytest_unbenchmaxxed._plugin.controller import Controller
+
+MAX_DEFAULT_WORKERS = 8
+# Rough seconds, to choose between starting workers and not.
+GRADING = {"easy": 0.005, "medium": 0.1, "hard": 0.2}
+STARTING_WORKERS = 2.0
+SENDING_AN_ITEM = 0.0005
+
+
+def choose_workers(config: pytest.Config, plan: Plan) -> None:
+    """Without `-n` or `--tx`, start workers where they save more time than they take."""
+    option = config.option
+    if option.numprocesses is not None or option.tx or option.usepdb or option.collectonly:
+        return
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    workers = min(MAX_DEFAULT_WORKERS, cores)
+    answers = len(plan.labels) * plan.trials
+    saved = answers * sum(GRADING[slot.difficulty] for slot in plan.slots) * (1 - 1 / workers)
+    spent = STARTING_WORKERS + answers * sum(slot.tests for slot in plan.slots) * SENDING_AN_ITEM
+    if saved > spent:
+        option.numprocesses = workers
+
+
+class Distribution:
+    def __init__(self, controller: "Controller") -> None:
+        self._controller = controller
+
+    def pytest_configure_node(self, node: "WorkerController") -> None:
+        run = self._controller.run
+        channel = node.gateway.newchannel()
+        channel.setcallback(partial(self._serve, channel))
+        settings = run.settings
+        node.workerinput["mainargv"] = ["pytest"]
+        node.workerinput[WORKER_KEY] = {
+            "plan": self._controller.plan.pack(),
+            "channel": channel,
+            "sandbox": run.means.sandbox.kind,
+            "container": {
+                "image": settings.container_image,
+                "run_options": settings.container_options,
+                "engine": settings.container_engine,
+            },
+        }
+
+    def _serve(self, channel: "Channel", request: tuple[str, Any]) -> None:
+        what, which = request
+        try:
+            record = self._controller.run.task(which) if what == "task" else self._controller.answer(which)
+            channel.send((request, None, json.dumps(record.model_dump())))
+        except (Fault, UsageError) as error:
+            channel.send((request, str(error), None))
+        except Exception as error:
+            channel.send((request, describe_bug(error), None))
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_xdist_make_scheduler(self, config: pytest.Config, log: "Producer") -> "Scheduling":
+        from pytest_unbenchmaxxed._plugin.scheduler import AnswerScheduling
+
+        scheduler = AnswerScheduling(config, log, self._controller.begin)
+        session: Any = config.pluginmanager.get_plugin("dsession")
+        session._clone_node = partial(_replace_if_possible, session._clone_node, scheduler)
+        return scheduler
+
+    def pytest_testnodedown(self, error: object | None) -> None:
+        if error:
+            self._controller.problems.append("a worker crashed")
+
+    def pytest_handlecrashitem(self, crashitem: str, report: pytest.TestReport) -> None:
+        """Make xdist's own report a fault like any other."""
+        report.when = "teardown"
+        report.longrepr = "fault: the worker crashed"
+        report.ubx = ("fault", "", "the worker crashed")  # type: ignore[attr-defined]
+        report.user_properties = [
+            *self._controller.ledger.group(crashitem).properties(),
+            ("verdict", "fault"),
+        ]
+
+
+def _replace_if_possible(replace: Callable[[object], object], scheduler: Any, node: object) -> None:
+    """xdist gives up the whole run when a dead worker's machine cannot be reached again."""
+    from execnet import HostNotFound
+
+    try:
+        replace(node)
+    except (HostNotFound, OSError, EOFError):
+        if not scheduler.collection_is_completed:
+            scheduler.numnodes -= 1
+            if scheduler.numnodes and scheduler.collection_is_completed:
+                scheduler.schedule()

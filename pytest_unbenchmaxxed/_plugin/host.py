@@ -1,0 +1,62 @@
+"""Keeps a host project's pytest settings from bending a paid run."""
+
+import math
+
+import pytest
+
+from pytest_unbenchmaxxed._errors import UsageError
+from pytest_unbenchmaxxed._plugin.entry import typed_options
+
+SELECTING = ("keyword", "markexpr", "deselect", "maxfail", "lf", "last_failed_no_failures", "collectonly")
+"""Options that count only when typed: in `addopts` they are meant for the project's own tests."""
+SWITCHED_OFF = {
+    "failedfirst": False,
+    "newfirst": False,
+    "stepwise": False,
+    "stepwise_skip": False,
+    "stepwise_reset": False,
+    "looponfail": False,
+    "reruns": None,
+    "no_cov": True,
+    "cov_fail_under": None,
+    # These would print the locals and arguments of frames that hold tasks and keys.
+    "showlocals": False,
+    "fulltrace": False,
+    # Thousands of misses are measurements, and pytest's FAILURES section is quadratic in them.
+    "tbstyle": "no",
+}
+REFUSED = {"setuponly": "--setup-only", "setupplan": "--setup-plan"}
+CACHE_WRITERS = ("lfplugin", "nfplugin", "stepwiseplugin")
+
+
+def neutralise(config: pytest.Config) -> None:
+    typed = typed_options(config)
+    for name in SELECTING:
+        if hasattr(typed, name):
+            setattr(config.option, name, getattr(typed, name))
+    for name, value in SWITCHED_OFF.items():
+        if hasattr(config.option, name):
+            setattr(config.option, name, value)
+    if typed.reportchars == "fE":
+        config.option.reportchars = "N"
+    if hasattr(typed, "timeout"):
+        config.option.timeout = typed.timeout
+        config.option.session_timeout = typed.session_timeout or math.inf
+    for name, flag in REFUSED.items():
+        if getattr(config.option, name, False):
+            raise UsageError(
+                f"{flag} would pay for answers and grade none: leave it out, or use --ubx-dry-run"
+            )
+    if getattr(config.option, "dist", None) == "each":
+        raise UsageError("--dist each would grade every answer several times: leave it out")
+    if getattr(config.option, "dist", "no") != "no":
+        config.option.dist = "load"
+    # The store remembers misses for each suite; pytest's own list stays the host's.
+    for name in CACHE_WRITERS:
+        config.pluginmanager.set_blocked(name)
+    if coverage := config.pluginmanager.get_plugin("_cov"):
+        coverage.options.no_cov = coverage._disabled = True
+
+
+def selects_all(config: pytest.Config) -> bool:
+    return not any(getattr(config.option, name, None) for name in ("keyword", "markexpr", "deselect", "lf"))

@@ -1,0 +1,66 @@
+"""Turns the command line into a job, and sets pytest up for it."""
+
+import dataclasses
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+
+import pytest
+
+from pytest_unbenchmaxxed._errors import Fault, UsageError
+from pytest_unbenchmaxxed._plugin import host
+from pytest_unbenchmaxxed._plugin.entry import JOB, WORKER_KEY
+
+
+@contextmanager
+def started(config: pytest.Config) -> Iterator[None]:
+    """Holds the run's resources for as long as pytest's main hook runs."""
+    from pytest_unbenchmaxxed._contestants.means import Means
+    from pytest_unbenchmaxxed._pipeline.run import Run, settle
+    from pytest_unbenchmaxxed._plugin import command, jobs
+    from pytest_unbenchmaxxed._plugin.controller import control
+
+    try:
+        with ExitStack() as stack:
+            stack.enter_context(_sigterm_as_interrupt())
+            settings = settle(command.sources(config, os.environ))
+            means = stack.enter_context(closing(Means(settings)))
+            if settings.list or settings.show:
+                config.stash[JOB] = lambda: jobs.look_up(settings, means)
+            elif settings.generate or (settings.suite and not settings.models):
+                config.stash[JOB] = lambda: jobs.generate(Run(settings, means), config)
+            elif settings.models:
+                host.neutralise(config)
+                control(config, Run(settings, means))
+                # xdist sends the arguments to every worker, and they may hold the seed.
+                arguments = command.without_flags(config.invocation_params.args)
+                config.invocation_params = dataclasses.replace(config.invocation_params, args=arguments)
+            else:
+                raise UsageError(
+                    "nobody to grade: add --ubx-models a,b, or --ubx-generate to only make a suite"
+                )
+            yield
+    except (UsageError, Fault) as error:
+        raise pytest.UsageError(str(error).replace("\n", "\\n")) from None
+
+
+def start_worker(config: pytest.Config) -> None:
+    from pytest_unbenchmaxxed._plugin.worker import work_for
+
+    host.neutralise(config)
+    work_for(config, config.workerinput[WORKER_KEY])  # type: ignore[attr-defined]
+
+
+@contextmanager
+def _sigterm_as_interrupt() -> Iterator[None]:
+    """A cancelled CI job ends as tidily as Ctrl-C."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

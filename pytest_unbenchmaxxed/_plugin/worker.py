@@ -1,0 +1,45 @@
+"""An xdist worker: it has no key and no store, and asks the controller for just what it grades."""
+
+import json
+from functools import cache, lru_cache
+from typing import Any
+
+import pytest
+
+from pytest_unbenchmaxxed._errors import Fault
+from pytest_unbenchmaxxed._plugin.fixtures import Supply
+from pytest_unbenchmaxxed._plugin.plan import Place, Plan
+from pytest_unbenchmaxxed._plugin.running import collect_and_run
+from pytest_unbenchmaxxed._records import Submission, Task
+from pytest_unbenchmaxxed._sandbox import open_sandbox
+from pytest_unbenchmaxxed._sandbox.interface import Sandbox
+
+
+def work_for(config: pytest.Config, orders: dict[str, Any]) -> None:
+    plan, channel = Plan.unpack(orders["plan"]), orders["channel"]
+
+    def fetch(what: str, which: object) -> Any:
+        channel.send((what, which))
+        # A request that pytest-timeout cut off leaves its reply behind.
+        while (reply := channel.receive())[0] != (what, which):
+            pass
+        _, fault, content = reply
+        if fault:
+            raise Fault(fault)
+        return json.loads(content)
+
+    @lru_cache(maxsize=4)
+    def task(slot: int) -> Task:
+        return Task.model_validate(fetch("task", slot))
+
+    def answer(place: Place) -> Submission:
+        return Submission.model_validate(fetch("answer", place))
+
+    @cache
+    def sandbox() -> Sandbox:
+        opened = open_sandbox(orders["sandbox"], **orders["container"])
+        config.add_cleanup(opened.close)
+        opened.check()
+        return opened
+
+    collect_and_run(config, Supply(plan, task, answer, sandbox))
