@@ -18,7 +18,7 @@ VENTURES = (
 )  # fmt: skip
 
 PLACES = (
-    "on a tidally locked moon", "in a city that walks", "inside a hollow glacier", "on a chain of sky islands",
+    "on a tidally locked moon", "in a city that walks", "inside a hollow glacier", "on a chain of sky isles",
     "in a drowned cathedral town", "aboard a generation ship", "on the rim of a volcano", "in a salt desert",
     "in a forest canopy", "on the back of a giant turtle", "in an ocean trench", "in a clockwork republic",
     "along an endless staircase", "in a town with two calendars", "on a ring-shaped world", "in a fog delta",

@@ -227,7 +227,8 @@ class Builder:
     def _prompt(self, spec: str, examples: Sequence[Case]) -> str:
         language, limit = self.language, 10 * selection.LONGEST_EXAMPLE
         lines = [
-            f"{language.call('solve', case.input.arguments, limit)}\n-> {language.literal(case.result, limit)}"
+            f"{language.call('solve', case.input.arguments, limit)}\n"
+            f"-> {language.literal(case.result, limit)}"
             for case in examples
         ]
         shown = fenced("\n\n".join(lines), "text") if lines else "There are none."
