@@ -34,12 +34,14 @@ def ruler(axis: Axis, pattern: str = "{:g}") -> Html:
 
 
 def grid(table: Table) -> Html:
-    """Wide tables scroll within their own box, which the keyboard can reach."""
+    """A wide table scrolls within its own box, which the keyboard can reach. On a phone, rows are stacked."""
 
     def cells(line: Line) -> Html:
         who = contestant(line.name, line.row) if line.row else line.name
         rank = tag("td.rank", str(line.rank or wording.UNKNOWN)) if line.row else None
-        return tag("tr", rank, tag("th", who, scope="row"), (tag("td", cell) for cell in line.cells))
+        pairs = zip(table.columns, line.cells, strict=True)
+        values = (tag("td", cell, data_column=column) for column, cell in pairs)
+        return tag("tr", rank, tag("th", who, scope="row"), values)
 
     ranked = tag("th.rank", "#", scope="col") if table.lines[0].row else None
     columns = (tag("th", column, scope="col") for column in table.columns)
