@@ -355,7 +355,9 @@ def _set_order(member: Any) -> tuple[int, Any]:
         return 0, member
     if type(member) is tuple:
         return 2, list(map(_set_order, member))
-    return (1, member) if type(member) is str else (3, show(member))
+    if type(member) is frozenset:
+        return 3, sorted(map(_set_order, member))
+    return (1, member) if type(member) is str else (4, repr(member))
 
 
 def _show_scalar(value: Any) -> str:

@@ -27,7 +27,8 @@ class Importer:
     exec_module = lambda module: exec(modules[module.__name__], vars(module))
 sys.meta_path.insert(0, Importer)
 sys.path[:] = filter(None, sys.path)
-__import__("pytest_unbenchmaxxed._sandbox.inside." + entry, fromlist=["main"]).main(dict(settings, modules=modules))
+program = __import__("pytest_unbenchmaxxed._sandbox.inside." + entry, fromlist=["main"])
+program.main(dict(settings, modules=modules))
 """
 # On one line, which every shell and engine passes on unchanged.
 PYTHON_ARGUMENTS = ("-S", "-s", "-B", "-X", "utf8", "-c", f"exec({_BOOTSTRAP!r})")

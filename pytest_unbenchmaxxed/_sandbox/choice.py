@@ -2,8 +2,10 @@
 
 import os
 import shutil
+import subprocess
 import sys
 from collections.abc import Sequence
+from itertools import chain
 
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._sandbox.bundle import PYTHON_ARGUMENTS
@@ -48,7 +50,7 @@ def open_sandbox(
         return Pool(_local("native"))
     if choice == "native":
         raise UsageError(f"the native sandbox cannot run here, since {obstacle}: use --ubx-sandbox container")
-    program = next(filter(None, map(shutil.which, [engine] if engine else _ENGINES)), None)
+    program = shutil.which(engine) if engine else _find_engine()
     if not program:
         reason = f"the native sandbox cannot run here, since {obstacle}, and " if obstacle else ""
         raise UsageError(
@@ -57,6 +59,20 @@ def open_sandbox(
         )
     command = [program, "run", *_RUN_OPTIONS, *run_options, image or DEFAULT_IMAGE, *PYTHON_ARGUMENTS]
     return Pool(Launch("container", command, None))
+
+
+def _find_engine() -> str | None:
+    """Docker's client is often installed without a running engine, so with both, the one that answers."""
+    installed = list(filter(None, map(shutil.which, _ENGINES)))
+    answering = filter(_answers, installed) if len(installed) > 1 else ()
+    return next(chain(answering, installed), None)
+
+
+def _answers(program: str) -> bool:
+    try:
+        return subprocess.run([program, "version"], capture_output=True, timeout=20).returncode == 0
+    except (OSError, subprocess.TimeoutExpired):
+        return False
 
 
 def _native_obstacle() -> str | None:

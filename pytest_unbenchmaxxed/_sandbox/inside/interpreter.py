@@ -26,14 +26,15 @@ _LIBRARIES = tuple(
         *("pthread.", "rt.", "sqlite3.", "ssl.", "stdc++.", "util.", "uuid.", "z.", "zstd."),
     )
 )
-# One level of recursion may count three times: the function, a cache or builtin, a generator expression.
-_FRAMES = 3 * RECURSION_LIMIT + 1000
+# One level of recursion may count four times: the function, its cache, a builtin, a generator expression.
+_FRAMES = 4 * RECURSION_LIMIT + 1000
 _MIN_THREAD_STACK, _MAX_THREAD_STACK = 8 * 2**20, 192 * 2**20
 
 
 def prepare() -> None:
     for name in _WARM.split():
         importlib.import_module(name)
+    _pin_listings()
     os.environ.clear()
     sys.argv[:] = ["solution"]
     sys.set_int_max_str_digits(0)
@@ -46,6 +47,13 @@ def prepare() -> None:
     # The usual ways to ask for deep recursion succeed, and leave every answer the same limits.
     sys.setrecursionlimit = resource.setrlimit = _ignore
     threading.stack_size = _stack_size
+
+
+def _pin_listings() -> None:
+    """The standard library's top folder will be unlistable, so imports must keep the listing they have."""
+    importlib.machinery.PathFinder.find_spec("_")
+    for finder in filter(None, map(sys.path_importer_cache.get, sys.path)):
+        finder._fill_cache = _ignore  # type: ignore[attr-defined]
 
 
 def _ignore(*arguments: Any, **keywords: Any) -> None:
@@ -79,8 +87,6 @@ def _lift_c_recursion_limits() -> None:
 def own_files() -> Iterator[str]:
     """Entry by entry, since a right to a folder would reach the site-packages beneath it."""
     for folder in filter(os.path.isdir, sys.path):
-        # The folder itself stays unlistable, so imports rely on the listing that this search caches.
-        importlib.machinery.PathFinder.find_spec("_", [folder])
         yield from (f"{folder}/{name}" for name in os.listdir(folder) if name not in _THIRD_PARTY)
     yield from filter(os.path.isfile, sys.path)
     with open("/proc/self/maps") as maps:

@@ -10,7 +10,7 @@ from pytest_unbenchmaxxed._sandbox.inside import linux
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _ASK_VERSION = _PATH_BENEATH = 1
 _EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR = 1, 2, 4, 8
-# Later rights (linking, truncating, ioctl, TCP, signals) are left to seccomp, so every version confines alike.
+# Later rights (linking, truncating, ioctl, TCP, signals) are left to seccomp, so all versions confine alike.
 _FIRST_VERSION_RIGHTS = (1 << 13) - 1
 
 

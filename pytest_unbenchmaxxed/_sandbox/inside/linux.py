@@ -7,7 +7,7 @@ import signal
 import sys
 from resource import setrlimit  # The zygote replaces the attribute.
 
-_libc = ctypes.CDLL(None, use_errno=True)
+_libc = ctypes.PyDLL(None, use_errno=True)
 _PR_SET_PDEATHSIG, _PR_SET_DUMPABLE, _PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS = 1, 4, 22, 38
 _SECCOMP_MODE_FILTER = 2
 
@@ -22,6 +22,11 @@ def _call(function: str, *arguments: int | bytes) -> int:
 
 def syscall(number: int, *arguments: int | bytes) -> int:
     return _call("syscall", number, *arguments)
+
+
+def fork() -> int:
+    """For a process with one thread. `os.fork` adds repairs for threads, which double the cost."""
+    return _call("fork")
 
 
 def _prctl(option: int, first: int, second: int | bytes = 0) -> None:

@@ -1,6 +1,7 @@
 """The child's side of a Python job. It shares a process with the code, so nothing relies on its honesty."""
 
 import gc
+import random
 import re
 import sys
 from _thread import _count as count_threads
@@ -28,8 +29,10 @@ _TOO_BIG = f"the result takes more than {MAX_VALUE_BYTES // 2**20} MB as text".e
 class Runner:
     def __init__(self) -> None:
         self._token = bytes(8)
+        self._is_off_the_clock = False
 
     def serve(self) -> None:
+        rehearse()
         self._send(wire.HELLO)
         code, name = decode(self._receive()[1])
         try:
@@ -37,15 +40,17 @@ class Runner:
         except BaseException as error:
             self._send(*_failure(error))
             return
-        _tidy()
+        gc.freeze()
         self._send(wire.OK)
         while True:
             reply = self._call(function)
-            _tidy()
+            if self._is_off_the_clock:
+                _tidy()
             self._send(*reply)
 
     def _call(self, function: Callable[..., object]) -> _Reply:
         arguments = self._arguments()
+        self._is_off_the_clock = False
         started = perf_counter()
         try:
             value = function(*arguments)
@@ -71,6 +76,7 @@ class Runner:
         return arguments
 
     def _stop_the_clock(self) -> None:
+        self._is_off_the_clock = True
         self._send(wire.RETURNED)
         self._receive()
 
@@ -89,9 +95,19 @@ class Runner:
             data = data[write(wire.CHILD_FD, data) :]
 
 
+def rehearse() -> None:
+    """Touches what any job touches. A child that does so while it waits has already copied those pages."""
+    value = _load("def f(x): return x", "f")(*decode('[[1,"a"]]'))
+    _is_small(value)
+    _result(value)
+
+
 def _load(code: str, name: str) -> Any:
     program = compile(code, _MODULE, "exec", dont_inherit=True)
-    _import_early(code)
+    if "import" in code:
+        _import_early(code)
+    if "random" in code:
+        random.seed()  # Or every child would draw the same numbers.
     module = sys.modules[_MODULE] = ModuleType(_MODULE)
     exec(program, vars(module))
     if not callable(vars(module).get(name)):

@@ -84,7 +84,7 @@ class Supervisor:
         return outcomes
 
     def _hide_others_from(self, job: Job) -> None:
-        """Without Landlock /proc is open, and unlike a forked child a paused Node does not hide its memory."""
+        """Without Landlock /proc is open, and a paused Node, unlike a fork, does not hide its memory."""
         if self._confinement.has_seccomp and not self._confinement.has_landlock:
             for other in self._jobs.values():
                 if other is not job and other.language == "javascript":

@@ -8,9 +8,12 @@ from typing import Any
 
 from pytest_unbenchmaxxed._sandbox.inside import interpreter, linux, wire
 from pytest_unbenchmaxxed._sandbox.inside.confinement import Confinement
-from pytest_unbenchmaxxed._sandbox.inside.runner import Runner
+from pytest_unbenchmaxxed._sandbox.inside.runner import Runner, rehearse
 from pytest_unbenchmaxxed._sandbox.inside.seccomp import Filter
 from pytest_unbenchmaxxed._sandbox.limits import MEMORY_BYTES
+
+# Enough for the interpreter to specialise the code, which it would otherwise do in every child.
+_REHEARSALS = 16
 
 
 def main(settings: dict[str, Any]) -> None:
@@ -25,6 +28,8 @@ def main(settings: dict[str, Any]) -> None:
     confinement.restrict(MEMORY_BYTES, interpreter.own_files())
     system_calls = confinement.filter()
     _forget_package()
+    for _ in range(_REHEARSALS):
+        rehearse()
     gc.freeze()
     _serve(control, system_calls)
 
@@ -38,22 +43,30 @@ def _forget_package() -> None:
 def _serve(control: _socket.socket, system_calls: Filter | None) -> None:
     """A child is reaped only on request, so its id cannot pass to another process too early."""
     own_pid = os.getpid()
+    killed: list[int] = []
     while True:
         order, attached, _, _ = control.recvmsg(wire.ORDER.size, _socket.CMSG_LEN(4))
         if not order:
+            _reap(killed)
             return
         kind, pid = wire.ORDER.unpack(order)
         if kind == wire.FORK:
             channel = int.from_bytes(attached[0][2], sys.byteorder)
-            if (pid := os.fork()) == 0:
+            if (pid := linux.fork()) == 0:
                 _become_child(channel, own_pid, system_calls)
             os.close(channel)
             control.send(wire.ORDER.pack(kind, pid))
+            _reap(killed)
         elif kind == wire.REAP:
-            os.waitpid(pid, 0)
+            killed.append(pid)
         else:
             ended, status = os.waitpid(pid, os.WNOHANG)
             control.send(wire.ORDER.pack(kind, status if ended else wire.ALIVE))
+
+
+def _reap(killed: list[int]) -> None:
+    while killed:
+        os.waitpid(killed.pop(), 0)
 
 
 def _become_child(channel: int, parent: int, system_calls: Filter | None) -> None:
