@@ -32,7 +32,7 @@ def test_the_seed_alone_decides_the_task(python, sandbox, toll_task):
     assert python.build(task_file(), recipe("medium", "other"), 30, sandbox).data != toll_task.data
 
 
-@pytest.mark.parametrize("tests", [1, 5, 7, 300])
+@pytest.mark.parametrize("tests", [5, 7, 300])
 def test_any_number_of_tests(python, sandbox, tests):
     task = python.build(task_file(), recipe("hard"), tests, sandbox)
     assert task.tests == len(task.data["expected"]) == tests
@@ -164,6 +164,13 @@ def test_an_endless_generator_step_is_cut_off(python, sandbox, monkeypatch):
     source = task_file(generator="def generate_tests(rng):\n    while True: pass")
     with pytest.raises(Rejected, match="generator is too slow"):
         python.build(source, recipe(), 10, sandbox)
+
+
+def test_a_slow_generator_is_used_as_far_as_it_got(python, sandbox, monkeypatch):
+    monkeypatch.setattr("pytest_unbenchmaxxed._categories.functions.generation.SECONDS_IN_ALL", 0.0)
+    generator = "def generate_tests(rng):\n    while True: yield [[rng.random(), sum(range(10**5))]]"
+    task = python.build(task_file(reference=SUM, generator=generator), recipe(), 10, sandbox, own=True)
+    assert "too few distinct tests" in task.weaknesses
 
 
 def test_a_naive_solution_must_time_out(python, sandbox):

@@ -42,11 +42,9 @@ def test_verdicts(python, sandbox, body, expected, verdict):
 
 
 def test_a_crash_or_a_loop_costs_one_test(python, sandbox):
-    task = task_of("def solve(n): return n", (5000, 5000), (-1, -1), (9, 9), (3, 3))
-    code = "def solve(n):\n    while n == 9: pass\n    return 0 if n == 0 else 1 + solve(n - 1)"
-    first, runaway, *rest = verdicts(python, sandbox, task, code)
-    assert [first, *rest] == ["pass", "timeout", "pass"]
-    assert runaway in ("crash", "timeout")
+    task = task_of("def solve(n): return n", (5000, 5000), (-1, -1), (-0.5, -0.5), (3, 3))
+    code = "def solve(n):\n    while n == -0.5: pass\n    return 0 if n == 0 else (n + 1) // (n + 1) + solve(n - 1)"
+    assert verdicts(python, sandbox, task, code) == ["pass", "crash", "timeout", "pass"]
 
 
 def test_no_code(python, sandbox, toll_task):

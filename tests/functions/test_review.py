@@ -90,6 +90,7 @@ def test_rejections(review, replies, reason):
         ("VERDICT: CLEAR\nWait.\nFinal verdict - AMBIGUOUS, because of ties", "AMBIGUOUS"),
         ("Fine.\nClear.", "CLEAR"),
         ("Verdict: Result A", "A"),
+        ("VERDICT: AMBIGUOUS because of ties", "AMBIGUOUS"),
         ("Verdict: A (it rounds down)", "A"),
         ("Verdict: a tie is left open", None),
         ("VERDICT: not clear", None),

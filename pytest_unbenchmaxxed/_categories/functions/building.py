@@ -85,7 +85,7 @@ class Builder:
             data=problem.data(),
             spec=spec,
             checks=checks,
-            features={"family": family} if family and not self.own else {},
+            features={"family": family} if family.isidentifier() and not self.own else {},
             weaknesses=tuple(self.weaknesses),
         )
 

@@ -85,7 +85,7 @@ class FunctionCategory(Category):
             return "Every hidden test passes."
         test = min(missed, key=lambda test: len(problem.inputs[test]))
         outcome, call = graded[test]
-        actual = f"no value ({call.detail or call.status})"
+        actual = f"no value ({call.status}) {call.detail!r}" if call.detail else f"no value ({call.status})"
         if call.status == "ok":
             with contextlib.suppress(NotAValue):
                 actual = language.literal(decode(call.value), _SHOWN)

@@ -15,7 +15,7 @@ from pytest_unbenchmaxxed._values import decode
 
 _TRIED_MUTANTS = 40
 _TRIED_TESTS = 40
-_GOOD_SHARE = (0.1, 0.4)
+_GOOD_SHARE = (0.04, 0.3)
 
 
 def commonest_example(problem: Problem, language: Language) -> str:

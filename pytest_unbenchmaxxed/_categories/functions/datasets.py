@@ -24,8 +24,8 @@ from pytest_unbenchmaxxed._values import decode, encode, is_finite
 
 MAX_CHARACTERS = 50_000_000
 _SECONDS = 30.0
-_HUMANEVAL = {"prompt": str, "canonical_solution": str, "test": str, "entry_point": str}
-_MBPP = {"text": str, "code": str, "test_list": list}
+_HUMANEVAL: dict[str, type] = {"prompt": str, "canonical_solution": str, "test": str, "entry_point": str}
+_MBPP: dict[str, type] = {"text": str, "code": str, "test_list": list}
 
 # Runs the checks against the reference, noting each call. With `swapped`, one call gives another result.
 _HARNESS = """

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import abc
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from pytest_unbenchmaxxed._categories.functions.language import NEXT_CASE, Language
@@ -16,9 +16,10 @@ LARGE_SIZE = 1000
 LARGE_NUMBER = 10**6
 CASES_A_CALL = 1000
 SECONDS_A_CASE = 5.0
-SECONDS_IN_ALL = 30.0
-BYTES_IN_ALL = 64 * 2**20
+SECONDS_IN_ALL = 20.0
+BYTES_IN_ALL = 128 * 2**20
 _REPLAYED_STEPS = 60
+_REPLAYED_BYTES = 2**20
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -44,32 +45,17 @@ class Generator:
     sandbox: Sandbox
 
     def draw(self, wanted: int, large_wanted: int) -> tuple[list[Input], bool]:
-        """About `wanted` small and `large_wanted` large inputs, and whether the seed reproduces them.
-
-        It stops on counts alone, never on time, so that the machine's load cannot change a task.
-        """
-        found: dict[str, Input] = {}
+        """About `wanted` small and `large_wanted` large inputs, and whether the seed reproduces them."""
+        harvest = _Harvest(wanted, large_wanted)
         first_steps: list[str] = []
-        large = volume = 0
-        with contextlib.closing(self._steps(20 * wanted + 2 * CASES_A_CALL, hash_seed=0)) as steps:
+        with contextlib.closing(self._steps(50 * wanted + 2 * CASES_A_CALL, hash_seed=0)) as steps:
             for text in steps:
-                if len(first_steps) < _REPLAYED_STEPS and volume < 2**20:
+                if len(first_steps) < _REPLAYED_STEPS and harvest.volume < _REPLAYED_BYTES:
                     first_steps.append(text)
-                volume += len(text)
-                arguments = _arguments(text)
-                if arguments is not None:
-                    case = Input.of(text, arguments)
-                    # Small inputs that differ only in the order of a dict are one input.
-                    key = text if case.size >= LARGE_SIZE else fingerprint(arguments)
-                    large += case.large and key not in found
-                    found.setdefault(key, case)
-                # Many generators keep their large cases and edge cases for the end of a call.
-                may_stop = arguments is None or large > 2 * large_wanted + 4
-                enough = large >= large_wanted and (len(found) - large >= wanted or large >= 3 * wanted)
-                if (may_stop and enough) or volume > BYTES_IN_ALL:
+                if not harvest.goes_on_after(text):
                     break
         again = list(self._steps(len(first_steps), hash_seed=1))
-        return list(found.values()), all(map(same_result, first_steps, again))
+        return list(harvest.inputs.values()), all(map(same_result, first_steps, again))
 
     def _steps(self, count: int, hash_seed: int) -> abc.Generator[str, None, None]:
         calls = self.sandbox.run(
@@ -83,10 +69,45 @@ class Generator:
         seconds = 0.0
         with contextlib.closing(calls):
             for call in calls:
-                seconds += call.seconds
-                if call.status != "ok" or seconds > SECONDS_IN_ALL:
+                if call.status != "ok":
                     raise _failure(call)
                 yield call.value
+                seconds += call.seconds
+                if seconds > SECONDS_IN_ALL:
+                    return
+
+
+@dataclass(repr=False)
+class _Harvest:
+    """Decides on counts, never on time, so that the machine's load cannot change a task."""
+
+    wanted: int
+    large_wanted: int
+    inputs: dict[str, Input] = field(default_factory=dict)
+    large: int = 0
+    volume: int = 0
+    fruitless: int = 0
+
+    def goes_on_after(self, text: str) -> bool:
+        self.volume += len(text)
+        self.fruitless += 1
+        arguments = _arguments(text)
+        if arguments is not None:
+            self._add(Input.of(text, arguments))
+        small = len(self.inputs) - self.large
+        enough = self.large >= self.large_wanted and (small >= self.wanted or self.large >= 3 * self.wanted)
+        # Many generators keep their large cases and edge cases for the end of a call.
+        may_stop = arguments is None or self.large > 2 * self.large_wanted + 4
+        return self.volume <= BYTES_IN_ALL and not (may_stop and (enough or self.fruitless > CASES_A_CALL))
+
+    def _add(self, given: Input) -> None:
+        # Small inputs that differ only in the order of a dict are one input.
+        key = given.text if given.size >= LARGE_SIZE else fingerprint(given.arguments)
+        if key not in self.inputs:
+            self.inputs[key] = given
+            self.large += given.large
+            if given.large or len(self.inputs) - self.large <= self.wanted:
+                self.fruitless = 0
 
 
 def _arguments(text: str) -> list[Any] | None:
@@ -112,6 +133,6 @@ def _failure(call: Call) -> Rejected:
         return Rejected("generator runs out of memory")
     return Rejected(
         "generator is too slow",
-        f"The generator may take {SECONDS_A_CASE:g} s for a case and {SECONDS_IN_ALL:g} s for all of them. "
+        f"The generator may take {SECONDS_A_CASE:g} s for a case. "
         "Construct valid cases directly, instead of drawing until one happens to be valid.",
     )

@@ -12,12 +12,12 @@ from pytest_unbenchmaxxed._categories.functions.prompting import render
 from pytest_unbenchmaxxed._categories.protocol import Rejected
 from pytest_unbenchmaxxed._categories.replies import fenced, without_thinking
 from pytest_unbenchmaxxed._records import Task
-from pytest_unbenchmaxxed._sandbox.interface import Call, Sandbox
+from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._seeds import stream
 from pytest_unbenchmaxxed._values import decode
 
 _AUDITED_INPUTS = 12
-_READABLE = 4000
+_READABLE = 2000
 _FEEDBACK = 3000
 _OBJECTIONS = {"AMBIGUOUS": "spec is ambiguous", "ILLEGAL": "an input is outside the spec's bounds"}
 
@@ -30,7 +30,9 @@ def read_verdict(reply: str, words: Sequence[str]) -> str | None:
     line = said[-1] if said else text.strip().rpartition("\n")[2].strip(" .")
     if not said:
         return line if line in words else None
-    found = re.match(rf"(?:RESULT )?({choice})(?!\?|\s*(?:[/|,]|OR\b|AND\b)\s*{choice})", line)
+    # "A tie is left open" is no vote for A.
+    hedged = rf"\?|\s*(?:[/|,]|OR\b|AND\b)\s*{choice}"
+    found = re.match(rf"(?:RESULT )?(?!A \w)({choice})(?!{hedged})", line)
     return found[1] if found else None
 
 
@@ -63,7 +65,7 @@ class Review:
         raise Rejected("reviewer gave no verdict", "The reviewer reached no verdict. Make the spec plainer.")
 
     def _audit(self, problem: Problem) -> None:
-        readable = sorted((text for text in problem.inputs if len(text) <= _READABLE // 4), key=len)
+        readable = sorted((text for text in problem.inputs if len(text) <= _READABLE // 2), key=len)
         half = _AUDITED_INPUTS // 2
         others = readable[half:]
         shown = [*readable[:half], *others[:: -(len(others) // half + 1)][::-1]]
@@ -90,17 +92,17 @@ class Review:
         ]
         if not disputed:
             return "failed on large tests only"
-        test = min(disputed)[2]
-        self._arbitrate(problem, test, graded[test][1])
+        failed, _, test = min(disputed)
+        self._arbitrate(problem, test, None if failed else graded[test][1].value)
         return "reviewer was wrong"
 
-    def _arbitrate(self, problem: Problem, test: int, call: Call) -> None:
+    def _arbitrate(self, problem: Problem, test: int, actual: str | None) -> None:
         """The two results are unlabelled and in seeded order, so that the reviewer cannot take a side."""
         quoted = self.language.call("solve", decode(problem.inputs[test]), 2 * _READABLE)
         expected = self.language.literal(decode(problem.expected[test]), 2 * _READABLE)
         other = "(no result: the program failed)"
-        if call.status == "ok":
-            other = self.language.literal(decode(call.value), 2 * _READABLE)
+        if actual is not None:
+            other = self.language.literal(decode(actual), 2 * _READABLE)
         side = stream(self.seed, "side").choice("AB")
         first, second = (expected, other) if side == "A" else (other, expected)
         prompt = render("arbitration", spec=self.task.spec, call=quoted, a=first, b=second)

@@ -3,7 +3,7 @@
 import dataclasses
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pytest_unbenchmaxxed._categories.functions.cases import Case, Solution
 from pytest_unbenchmaxxed._categories.functions.problem import same_result
@@ -12,6 +12,7 @@ from pytest_unbenchmaxxed._categories.functions.selection import covering, varie
 MUTANTS = 24
 _SHORTEST_LIMIT = 0.03
 _SECONDS_IN_ALL = 10.0
+_FIRST_BATCH = 10
 
 
 @dataclass(frozen=True, repr=False)
@@ -20,6 +21,13 @@ class Choice:
     mutants: int
     """Those that some generated case tells from the reference."""
     caught: int
+
+
+@dataclass(repr=False)
+class _Trial:
+    catchers: list[Case] = field(default_factory=list)
+    seconds: float = 0.0
+    stuck: bool = False
 
 
 def sample_mutants(reference: Solution, rng: random.Random, count: int) -> list[Solution]:
@@ -40,14 +48,16 @@ def choose_tests(
     chosen = covering(list(catchers.values()), room, large, cap)
     if any(set(chosen).isdisjoint(cases) for cases in catchers.values()):
         catchers = {
-            number: _catchers(mutants[number], large[:1])[0] or _catchers(mutants[number], order)[0] or first
+            number: _try(mutants[number], large[:1]).catchers
+            or _try(mutants[number], order).catchers
+            or first
             for number, first in catchers.items()
         }
         chosen = covering(list(catchers.values()), room, large, cap)
     chosen += varied(pool, room - len(chosen), [*large, *chosen])
     tests = [*sorted(chosen, key=lambda case: len(case.input.text)), *large]
     caught = sum(
-        not set(tests).isdisjoint(cases) or bool(_catchers(mutants[number], large, first=True)[0])
+        not set(tests).isdisjoint(cases) or bool(_try(mutants[number], large, first=True).catchers)
         for number, cases in catchers.items()
     )
     return Choice(tests, len(catchers), caught)
@@ -57,32 +67,31 @@ def _first_catchers(mutants: Sequence[Solution], order: Sequence[Case]) -> dict[
     found = {}
     spent = 0.0
     for number, mutant in enumerate(mutants):
-        cases, seconds = _catchers(mutant, order, first=True)
-        if cases:
-            found[number] = cases
-        spent += seconds
+        # The sandbox runs ahead of what is read, so the first few cases go alone.
+        for batch in (order[:_FIRST_BATCH], order[_FIRST_BATCH:]):
+            trial = _try(mutant, batch, first=True)
+            spent += trial.seconds
+            if trial.catchers:
+                found[number] = trial.catchers
+            if trial.catchers or trial.stuck:
+                break
         if spent > _SECONDS_IN_ALL:
             break
     return found
 
 
-def _catchers(mutant: Solution, cases: Sequence[Case], *, first: bool = False) -> tuple[list[Case], float]:
-    """The cases on which the mutant is wrong or crashes, and the CPU time it took.
-
-    Running out of time or memory ends the search and catches nothing: that would depend on the machine.
-    """
-    found: list[Case] = []
-    seconds = 0.0
+def _try(mutant: Solution, cases: Sequence[Case], *, first: bool = False) -> _Trial:
+    """Running out of time or memory catches nothing, since that would depend on the machine."""
+    trial = _Trial()
     if not cases:
-        return found, seconds
+        return trial
     limits = [max(10 * case.seconds, _SHORTEST_LIMIT) for case in cases]
     with mutant.run([case.input.text for case in cases], limits) as calls:
         for case, call in zip(cases, calls, strict=True):
-            seconds += call.seconds
-            if call.status in ("timeout", "memory"):
+            trial.seconds += call.seconds
+            trial.stuck = call.status in ("timeout", "memory")
+            if not trial.stuck and (call.status != "ok" or not same_result(case.expected, call.value)):
+                trial.catchers.append(case)
+            if trial.stuck or (first and trial.catchers):
                 break
-            if call.status != "ok" or not same_result(case.expected, call.value):
-                found.append(case)
-                if first:
-                    break
-    return found, seconds
+    return trial
