@@ -54,6 +54,9 @@ class Channel:
             raise Fault(f"the workspace sandbox could not {do}: {reply['error']}")
         return reply
 
+    def interrupt(self) -> None:
+        self._send(interrupt=True)
+
     def close(self) -> None:
         with contextlib.suppress(OSError):
             self._input.close()

@@ -126,6 +126,7 @@ class Guest:
         self.confined = os.getpid() == 1
         self.root = Path("/sandbox" if self.confined else tempfile.mkdtemp(prefix="ubx-")).resolve()
         self.running: subprocess.Popen[bytes] | None = None
+        self.interrupted = False
         self.connections: dict[int, socket.socket] = {}
 
     def start(
@@ -211,9 +212,9 @@ class Guest:
         with process:
             captures = {process.stdout: out, process.stderr: err}
             deadline = time.monotonic() + timeout
-            while process.poll() is None and time.monotonic() < deadline:
+            while process.poll() is None and time.monotonic() < deadline and not self.interrupted:
                 drain(captures, 0.05 if captures else 0.002)
-            timed_out = process.poll() is None
+            timed_out = process.poll() is None and not self.interrupted
             self.stop()
             deadline = time.monotonic() + 1
             while drain(captures, 0) and time.monotonic() < deadline:
@@ -315,7 +316,11 @@ def main() -> None:
         # This thread never waits on a command, so it always sees the input close.
         for line in sys.stdin:
             message = json.loads(line)
-            (deliveries if "connection" in message else requests).put(message)
+            if "interrupt" in message:
+                guest.interrupted = True
+            else:
+                guest.interrupted &= "connection" in message
+                (deliveries if "connection" in message else requests).put(message)
     finally:
         if not guest.confined:
             guest.stop()

@@ -52,6 +52,10 @@ class Space:
         out, err = (reply[name].encode("latin-1").decode(errors="replace") for name in ("stdout", "stderr"))
         return Finished(reply["status"], out, err, reply["timed_out"])
 
+    def interrupt(self) -> None:
+        """Kill the running command, from any thread."""
+        self._channel.interrupt()
+
     def write(self, files: Mapping[str, str]) -> None:
         """Put files in place, replacing whatever is in their way, symlinks included."""
         executable = set(files.get(EXECUTABLES, "").split("\n"))

@@ -11,7 +11,7 @@ from pytest_unbenchmaxxed._sandbox.workspace.channel import Channel
 from pytest_unbenchmaxxed._sandbox.workspace.launchers import Bubblewrap, Container, Launcher, Unconfined
 from pytest_unbenchmaxxed._sandbox.workspace.space import Space
 
-DEFAULT_IMAGE = "docker.io/library/python:3.12-slim"
+DEFAULT_IMAGE = "python:3.13-slim"
 PROBE = (
     "python3 -c 'import pytest' || exit 1; [ $(id -u) != 0 ] && [ $PPID = 1 ] && [ ! -e \"$0\" ] || exit 2"
 )

@@ -1,0 +1,78 @@
+"""The least that lets a plain model work in a workspace: one tool, which runs a command."""
+
+import time
+from typing import Any
+
+from pytest_unbenchmaxxed._categories.protocol import Workspace
+from pytest_unbenchmaxxed._contestants.agents.trial import AgentOptions, collect, set_up
+from pytest_unbenchmaxxed._contestants.agents.wires.common import function, parse_arguments
+from pytest_unbenchmaxxed._contestants.conversation import Conversation, CutShort
+from pytest_unbenchmaxxed._records import Answer, Cut, Message, Submission
+from pytest_unbenchmaxxed._sandbox.workspace import Space, Workspaces
+
+# Saved answers stay good until the instructions, the tool or its limits change.
+SHELL_LOOP_VERSION = "1"
+COMMAND_SECONDS = 120
+MAX_OUTPUT = 16_000
+INSTRUCTIONS = (
+    "You work alone in a Linux folder that holds the task's files, with no network. "
+    "Use the shell tool to do the task. When it is done, reply without calling the tool."
+)
+SHELL = function(
+    "shell",
+    "Run a bash command in the task's folder. Files last between calls; processes and variables do not.",
+    {"type": "object", "properties": {"command": {"type": "string"}}, "required": ["command"]},
+)
+
+
+def shell_loop(
+    workspace: Workspace, chat: Conversation, workspaces: Workspaces, options: AgentOptions
+) -> Submission:
+    with workspaces.create(workspace.files) as space:
+        set_up(space, workspace)
+        cut = _Loop(space, chat, options).work(workspace.prompt)
+        answer = Answer() if cut else collect(space, workspace, chat.replies[-1].text)
+    return Submission(answer=answer, cut=cut, usage=chat.usage, timeout=options.timeout)
+
+
+class _Loop:
+    def __init__(self, space: Space, chat: Conversation, options: AgentOptions) -> None:
+        self._space = space
+        self._chat = chat
+        self._options = options
+        self._command_seconds = 0.0
+
+    def work(self, prompt: str) -> Cut | None:
+        messages: list[Message] = [
+            {"role": "system", "content": INSTRUCTIONS},
+            {"role": "user", "content": prompt},
+        ]
+        for _ in range(self._options.max_requests):
+            try:
+                messages.append(message := self._chat(list(messages), [SHELL]))
+            except CutShort:
+                return self._chat.replies[-1].cut
+            for call in message.get("tool_calls", ()):
+                if self._seconds_left() > 0:
+                    messages.append({"role": "tool", "tool_call_id": call["id"], "content": self._run(call)})
+            if self._seconds_left() <= 0:
+                return "late"
+            if not message.get("tool_calls"):
+                return None
+        return "truncated"
+
+    def _seconds_left(self) -> float:
+        """Waiting for a retry or for a turn is not the model's time."""
+        return self._options.timeout - self._chat.usage.seconds - self._command_seconds
+
+    def _run(self, call: dict[str, Any]) -> str:
+        command = parse_arguments(call).get("command")
+        if call["function"]["name"] != "shell" or not isinstance(command, str):
+            return 'The only tool is shell, and its arguments are {"command": "..."}.'
+        started, limit = time.monotonic(), min(COMMAND_SECONDS, self._seconds_left())
+        # Read from stdin, since an argument cannot hold a large file.
+        script = 'exec 2>&1; eval "$(cat)"'
+        done = self._space.run(["bash", "-c", script], stdin=command, timeout=limit, max_output=MAX_OUTPUT)
+        self._command_seconds += time.monotonic() - started
+        ending = f"killed after {limit:.0f} s" if done.timed_out else f"exit status {done.status}"
+        return f"{done.stdout}\n[{ending}]".lstrip("\n")

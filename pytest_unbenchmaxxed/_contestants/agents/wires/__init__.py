@@ -1,0 +1,1 @@
+"""The APIs that CLIs speak, each translated to and from chat completions."""
