@@ -13,7 +13,7 @@ from pytest_unbenchmaxxed._categories.functions.families.composition import (
 )
 from pytest_unbenchmaxxed._records import Difficulty
 
-_REQUESTS = {"easy": 110, "medium": 2500, "hard": 6500}
+_REQUESTS = {"easy": 140, "medium": 2500, "hard": 6500}
 _THINGS = ["map tile", "glyph", "thumbnail", "sound clip", "star chart", "recipe", "texture", "timetable"]
 
 
@@ -65,13 +65,13 @@ def _draw(rng: random.Random, difficulty: Difficulty) -> _Policy:
     get = rng.choice(["get", "read", "ask", "find", "use", "view", "want", "seek"])
     put = rng.choice(["put", "add", "set", "save", "keep", "file", "post", "give"])
     leading = rng.sample(
-        rules.criteria(rng, get, advanced=not easy), 1 if easy or hard else rng.randint(1, 2)
+        rules.criteria(rng, get, advanced=not easy), 1 if easy or hard else rng.choice([1, 1, 2])
     )
     last = rules.last_criterion(rng)
     verb_pool = [rules.dropping(rng), rules.trimming(rng), *([] if hard else [rules.pinning(rng)])]
     extra_pool = [rules.expiry(rng), rules.wear(rng), rules.slack(rng), rules.drag(rng)]
     # A second chance changes only the hits and the last touch, so the order must hinge on the touch.
-    if not hard and last is rules.LEAST_RECENT and not any("hits" in c.sentence for c in leading):
+    if not hard and last is rules.LEAST_RECENT and len(leading) == 1 and "hits" not in leading[0].sentence:
         extra_pool.append(rules.second_chance(rng))
     verbs = rng.sample(verb_pool, 0 if easy else rng.randint(0, 1) if hard else rng.randint(1, 2))
     extras = rng.sample(extra_pool, 1 if easy else 2 if hard else rng.randint(2, 3))
@@ -80,7 +80,10 @@ def _draw(rng: random.Random, difficulty: Difficulty) -> _Policy:
         verbs.insert(0, rules.shifting(rng, zones))
         extras.insert(0, rules.heat(rng))
         leading.insert(0, Clause("the entry with the lowest heat"))
-    on_miss, on_repeat, question = rules.on_miss(rng), rules.on_repeat(rng), rules.question(rng, get)
+    ranks = " ".join(gather([*leading, last], "rank"))
+    hits_matter = hard or "hits" in ranks or "touched" in ranks or bool(gather(extras, "after_hit"))
+    on_miss, on_repeat = rules.on_miss(rng), rules.on_repeat(rng, hits_matter=hits_matter)
+    question = rules.question(rng, get)
     return _Policy(get, put, zones, on_miss, on_repeat, verbs, extras, [*leading, last], question)
 
 
@@ -99,7 +102,8 @@ def _program(policy: _Policy, order: str) -> str:
 
 def _spec(policy: _Policy, most_requests: int) -> str:
     room = next(iter(gather(policy.verbs, "room")), "`capacity`")
-    touched = any("touch" in clause.sentence for clause in policy.clauses)
+    wording = " ".join(clause.sentence for clause in policy.clauses)
+    evictable = "Every entry that is not pinned" if "pinned" in wording else "Every entry"
     return paragraphs(
         f"Write a function `solve({policy.parameters})` that simulates a cache.",
         "The cache starts empty and holds at most one entry for each key. An entry has a key, a size and a "
@@ -115,16 +119,18 @@ def _spec(policy: _Policy, most_requests: int) -> str:
             ]
         ),
         "**Hits.** A hit adds 1 to the entry's hit count."
-        + (" An entry is touched when it is stored and whenever it is hit." if touched else ""),
+        + (" An entry is touched when it is stored and whenever it is hit." if "touched" in wording else ""),
         f"**Storing.** If the size is greater than {room}, nothing is stored and nothing is evicted. "
         "Otherwise eviction rounds take place, one at a time, for as long as the free space is less than the "
         "size. Only then does the new entry go in, with a hit count of 0.",
-        "**Evicting.** A round chooses one of the entries that can be evicted, and evicts it: the entry "
+        f"**Evicting.** {evictable} can be evicted. A round chooses one of them and evicts it: the entry "
         "leaves the cache. It chooses by these criteria, each of which only breaks the ties left by those "
         "before it:",
         numbered(criterion.sentence for criterion in policy.order),
         'Where this text says that an entry is "removed", it leaves the cache too, but that is not an '
-        "eviction.",
+        "eviction."
+        if "removed" in wording
+        else "",
         "**Special rules.** These refine what is said above.",
         bullets(extra.sentence for extra in policy.extras),
         f"**Result.** {policy.question.sentence}",

@@ -221,11 +221,13 @@ def make_case(rng, count, keys, capacity, largest, filling=0):
     large = filling > 0
     lifetime = rng.randint(count // 2, count) if large else rng.randint(1, 4 + count // 2)
     ceiling = rng.randint(300, 3000) if large else rng.randint(4, 40)
-    swing = ceiling // 12 if large else rng.choice([3, 8, ceiling])
+    swing = ceiling // 12 if large else min(ceiling, rng.choice([3, 8, 40]))
     mix = ["$get"] * (5 if large else rng.randint(5, 12)) + ["$put"] * 9
     $mix
     requests = []
-    seen = [rng.randrange(keys)]
+    asked = rng.randrange(keys)
+    seen = [asked]
+    loyalty = rng.choice([0, 0.2, 0.5])
     for step, verb in enumerate(rng.choices(mix, k=count)):
         key = int(rng.random() * keys)
         known = seen[-1 - int(rng.random() ** 3 * len(seen))] if rng.random() < 0.7 else key
@@ -233,7 +235,9 @@ def make_case(rng, count, keys, capacity, largest, filling=0):
             seen.append(key)
             requests.append(["$put", key, 1 + int(rng.random() * largest)])
         elif verb == "$get":
-            requests.append([verb, known])
+            # Some keys are asked for again and again, so that hit counts grow.
+            asked = asked if rng.random() < loyalty else known
+            requests.append([verb, asked])
         $request
     return [$parameters]
 
@@ -248,7 +252,8 @@ def generate_tests(rng):
     for _ in range(28):
         largest = rng.choice([2, 3, 4, 6])
         room = rng.randint(3, 7)
-        yield make_case(rng, rng.randint(40, 110), room + rng.randint(3, 12), room * (largest + 1) // 2, largest)
+        keys = room + rng.randint(3, 12)
+        yield make_case(rng, rng.randint(60, 140), keys, room * (largest + 1) // 2, largest)
     for _ in range($large_cases):
         largest = rng.randint(3, 9)
         filling = $count * 2 // 5

@@ -101,12 +101,13 @@ def on_miss(rng: random.Random) -> Clause:
     )
 
 
-def on_repeat(rng: random.Random) -> Clause:
+def on_repeat(rng: random.Random, *, hits_matter: bool) -> Clause:
     replaced = "its entry is first removed (whether or not the new one can be stored), and the key is then"
+    as_hit = Clause("its entry is hit instead, and keeps its old size", again="hit(cache[key])")
     return rng.choice(
         [
             Clause("nothing happens", again="pass"),
-            Clause("its entry is hit instead, and keeps its old size", again="hit(cache[key])"),
+            *([as_hit] if hits_matter else []),
             Clause(f"{replaced} stored with the given size", again="remove(cache[key])\nstore(key, size)"),
             Clause(
                 f"{replaced} stored with the sum of the old size and the given size",
@@ -142,7 +143,7 @@ def expiry(rng: random.Random) -> Clause:
 
 
 def wear(rng: random.Random) -> Clause:
-    limit = rng.randint(3, 5)
+    limit = rng.randint(3, 4)
     return Clause(
         f"Entries wear out. When a hit brings an entry's hit count to {limit}, the entry is removed "
         "straight after that hit.",
@@ -153,22 +154,21 @@ def wear(rng: random.Random) -> Clause:
 def slack(rng: random.Random) -> Clause:
     extra = rng.randint(1, 4)
     return Clause(
-        "Eviction overshoots. When a new entry does not fit, eviction rounds go on past the point where it "
-        f"would: they stop once the free space is at least its size plus {extra}, or nothing is left that "
+        "Eviction overshoots. When a new entry does not fit, eviction rounds go on for longer: they stop "
+        f"only once the free space is at least its size plus {extra}, or nothing is left that "
         "can be evicted. An entry that fits from the start causes no eviction.",
         slack=f" + {extra}",
     )
 
 
 def drag(rng: random.Random) -> Clause:
-    distance = rng.randint(1, 4)
-    partner = f"key {rng.choice('+-')} {distance}"
+    offset = f"{rng.choice('+-')} {rng.randint(1, 4)}"
     return Clause(
-        f"Entries drag each other out. When a round evicts the chosen entry, the entry with key `{partner}` "
-        "is evicted straight after it, in the same round, if it is there and can be evicted. That second "
-        "eviction drags nothing further.",
+        "Entries drag each other out. When a round evicts the chosen entry, with key `k`, the entry with "
+        f"key `k {offset}` is evicted straight after it, in the same round, if it is there and can be "
+        "evicted. That second eviction drags nothing further.",
         drag=f"""
-            partner = victim.{partner}
+            partner = victim.key {offset}
             if partner in cache and partner not in pinned:
                 evict(cache[partner])
         """,
@@ -176,7 +176,7 @@ def drag(rng: random.Random) -> Clause:
 
 
 def second_chance(rng: random.Random) -> Clause:
-    needed = rng.randint(1, 2)
+    needed = rng.choice([1, 1, 2])
     return Clause(
         f"Used entries get a second chance. If the entry chosen in a round has a hit count of {needed} or "
         "more, it is not evicted: its hit count is set to 0, it is touched, and the round chooses again "
@@ -196,8 +196,8 @@ def pinning(rng: random.Random) -> Clause:
     return Clause(
         f'`["{verb}", key]`: if the key is in the cache and its entry is not pinned, the entry becomes '
         f"pinned; otherwise nothing happens. If that makes {limit + 1} pinned entries, the one that has been "
-        "pinned longest is unpinned. Neither pinning nor unpinning touches an entry. A pinned entry cannot "
-        "be evicted, but it can be removed in any other way, which ends the pin.",
+        "pinned longest is unpinned. Pinning and unpinning change nothing else about an entry. A pinned "
+        "entry cannot be evicted; if it leaves the cache in another way, the pin ends.",
         room="`capacity` minus the total size of the pinned entries",
         verbs=f"""
             elif verb == "{verb}":
@@ -254,13 +254,13 @@ def shifting(rng: random.Random, zones: int) -> Clause:
         scope += f" whose `key mod {zones}` equals `zone` (which is from 0 to {zones - 1})"
     return Clause(
         f'`["{verb}", {form}]`: `amount`, an integer from `-ceiling` to `ceiling`, is added to the heat of '
-        f"{scope}. This touches no entry.",
+        f"{scope}.",
         verbs=f'elif verb == "{verb}":\n    order.shift({zone}, arguments[-1], ceiling)',
         mix=f'mix += ["{verb}"] * 6',
         request=f"""
             elif verb == "{verb}":
                 requests.append([verb, {drawn}int(rng.random() * (2 * swing + 1)) - swing])
-        """.replace("swing", "min(swing, ceiling)"),
+        """,
     )
 
 

@@ -141,6 +141,7 @@ def _spec(language: _Language, longest: int, deepest: int) -> str:
         bullets(rule.sentence for rule in language.syntax),
         f"**Result.** {language.question.sentence}",
         f"**Bounds.** `text` is always well formed and has 1 to {longest} characters, with no spaces or "
-        "other characters beyond those described. Its numbers are from 0 to 99, without leading "
-        f"zeros. Brackets nest at most {deepest} deep. " + " ".join(gather(language.clauses, "bound")),
+        "other characters beyond those described. The numbers given in it are from 0 to 99, with no "
+        f"leading zeros. Brackets nest at most {deepest} deep. "
+        + " ".join(gather(language.clauses, "bound")),
     )

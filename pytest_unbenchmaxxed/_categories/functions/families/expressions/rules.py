@@ -258,7 +258,7 @@ def query_question(rng: random.Random, symbols: list[str], modulus: int) -> Clau
                 f"[{''.join(symbols)}]",
                 "rng.choice(SYMBOLS)",
                 f"{what_if}changed = [(operators[i], BINARY[s]) for i, s in queries]\n"
-                "return [what_if(node, f(*[kid.value for kid in node.kids]) % MODULUS) for node, f in changed]",
+                "return [what_if(n, f(*[kid.value for kid in n.kids]) % MODULUS) for n, f in changed]",
                 independent,
             ),
             (

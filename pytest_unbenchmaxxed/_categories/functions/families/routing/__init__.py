@@ -14,7 +14,7 @@ from pytest_unbenchmaxxed._categories.functions.families.composition import (
 from pytest_unbenchmaxxed._categories.functions.families.routing import programs, rules
 from pytest_unbenchmaxxed._records import Difficulty
 
-_ROADS = {"easy": 48, "medium": 320, "hard": 3200}
+_ROADS = {"easy": 48, "medium": 320, "hard": 4200}
 _COLOURS = ["red", "blue", "green", "gold", "grey", "pink", "teal", "white", "black", "brown", "lime", "navy"]
 _LANDS = ["marsh", "canyon", "harbour", "highland", "glacier", "orchard", "dune", "delta"]
 

@@ -33,7 +33,8 @@ def plain_rules(rng: random.Random, colours: list[str]) -> list[Clause]:
             price=f"if there {sign} here:\n    price += {fee}",
         ),
         Clause(
-            f"If the road takes you to a place whose number is a multiple of {modulus} (as 0 is), add {toll}.",
+            f"If the road takes you to a place whose number is a multiple of {modulus} (as 0 is), "
+            f"add {toll}.",
             price=f"if there % {modulus} == 0:\n    price += {toll}",
         ),
         Clause(
@@ -123,7 +124,8 @@ def counting_rules(rng: random.Random, colours: list[str], most: int) -> list[Cl
         ),
         Clause(
             f"If the road is {locked} and you have no permit yet, add {surcharge}. You get a permit, for the "
-            f"rest of the route, once a road has brought you to a place `p` with `p mod {modulus} = {office}` "
+            f"rest of the route, once a road has brought you to a place `p` with "
+            f"`p mod {modulus} = {office}` "
             "(too late for that road itself; merely starting at such a place gives none).",
             memory="permit",
             price=f'if colour == "{locked}" and not permit:\n    price += {surcharge}',
@@ -183,7 +185,7 @@ def transfers(rng: random.Random) -> list[Clause]:
 
 def _transfer(rng: random.Random, sign: str, *, graded: bool) -> Clause:
     near, far = rng.sample(range(1, 20), 2)
-    rate = rng.randint(1, 5)
+    rate = rng.randint(2, 5)
 
     def span(fee: int, least: str, most: str) -> str:
         low, high = (least, most) if sign == "+" else (most, least)

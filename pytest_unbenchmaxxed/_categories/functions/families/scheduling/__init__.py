@@ -14,7 +14,7 @@ from pytest_unbenchmaxxed._categories.functions.families.composition import (
 from pytest_unbenchmaxxed._categories.functions.families.scheduling import programs, rules
 from pytest_unbenchmaxxed._records import Difficulty
 
-_JOBS = {"easy": 36, "medium": 700, "hard": 2400}
+_JOBS = {"easy": 36, "medium": 700, "hard": 4000}
 _SHOPS = ["print shop", "bakery", "dye works", "foundry", "laundry", "bindery", "sawmill", "film lab"]
 
 
@@ -76,7 +76,10 @@ def _draw(rng: random.Random, difficulty: Difficulty) -> _Shop:
         order = rules.job_order(rng, 1 if easy else 2, urgent=False)
     question = rules.question(rng, may_fail=bool(gather(extras, "still_there")))
     clauses = [*lengths, *extras, *([gate] if gate else []), *order, question]
-    machine = rules.machine_order(rng) if gather(clauses, "personal") else rules.LOWEST_MACHINE
+    personal = gather(clauses, "personal")
+    machine = (
+        rules.machine_order(rng, numbers_matter="number" in personal) if personal else rules.LOWEST_MACHINE
+    )
     fields = ["release", "work", *gather(clauses, "field")]
     rng.shuffle(fields)
     return _Shop(fields, lengths, extras, gate, order, machine, question)

@@ -18,8 +18,11 @@ _PREVIOUS_KIND = {"field": "kind", "setup": "last_kind = [None] * machines", "ra
 
 
 def length_rules(rng: random.Random) -> list[Clause]:
-    """Steps from the work done in a run to its length. Those marked `personal` tell machines apart."""
-    change, saving, step, warm_up = (rng.randint(*r) for r in [(1, 9), (1, 4), (1, 4), (2, 9)])
+    """Steps from the work done in a run to its length.
+
+    A `personal` rule tells machines apart, by their "history" or by their "number".
+    """
+    change, saving, step, warm_up = (rng.randint(*r) for r in [(1, 9), (1, 4), (2, 5), (2, 9)])
     cold, multiple, factor, slow = (rng.randint(*r) for r in [(1, 5), (2, 5), (2, 3), (0, 1)])
     period, surcharge = rng.randint(3, 7), rng.randint(2, 9)
     return [
@@ -29,14 +32,14 @@ def length_rules(rng: random.Random) -> list[Clause]:
                     f"If the machine's previous run was of a job of another kind, add {change} (nothing on a "
                     "machine's first run).",
                     length=f"if last_kind[m] not in (None, kind[j]):\n    length += {change}",
-                    personal="",
+                    personal="history",
                     **_PREVIOUS_KIND,
                 ),
                 Clause(
                     f"If the machine's previous run was of a job of the same kind, subtract {saving}, but do "
                     "not go below 1 (nothing changes on a machine's first run).",
                     length=f"if last_kind[m] == kind[j]:\n    length = max(1, length - {saving})",
-                    personal="",
+                    personal="history",
                     **_PREVIOUS_KIND,
                 ),
             ]
@@ -44,12 +47,14 @@ def length_rules(rng: random.Random) -> list[Clause]:
         rng.choice(
             [
                 Clause(
-                    f"Add {step} times the machine's number.", length=f"length += {step} * m", personal=""
+                    f"Add {step} times the machine's number.",
+                    length=f"length += {step} * m",
+                    personal="number",
                 ),
                 Clause(
                     f"If the machine's number is {('even', 'odd')[slow]}, multiply by {factor}.",
                     length=f"if m % 2 == {slow}:\n    length *= {factor}",
-                    personal="",
+                    personal="number",
                 ),
             ]
         ),
@@ -73,7 +78,7 @@ def slices(rng: random.Random) -> Clause:
     most, delay = rng.randint(3, 7), rng.randint(0, 4)
     when = f"at the run's end time plus {delay}" if delay else "at the moment the run ends"
     return Clause(
-        f"A run does at most {most} units of work: {most}, or all that the job has left if that is less. A "
+        f"A run does {most} units of work, or all that the job has left if that is less. A "
         f"job with work left after a run joins the queue again {when}, and may go to any machine.",
         amount=f"amount = min(amount, {most})",
         unfinished=f"else:\n    join(j, end + {delay})",
@@ -87,7 +92,7 @@ def rest(rng: random.Random) -> Clause:
         f"becomes idle only {length} units of time after that run ends. The run itself ends as usual.",
         setup="served = [0] * machines",
         ran=f"served[m] += 1\nif served[m] % {every} == 0:\n    free_at[m] += {length}",
-        personal="",
+        personal="history",
     )
 
 
@@ -159,7 +164,7 @@ def job_order(rng: random.Random, count: int, *, urgent: bool) -> list[Clause]:
 
 def ageing(rng: random.Random) -> Clause:
     """An urgency that is linear in the wait both before and after `grace`, so each phase keeps its order."""
-    rate, bonus = rng.randint(1, 3), rng.randint(2, 9)
+    rate, bonus = rng.randint(2, 4), rng.randint(2, 9)
     formula, code, young_rate, old_rate, old_base = rng.choice(
         [
             (f"`priority + {rate} * min(w, grace)`", f"{rate} * min(w, grace)", rate, 0, f"{rate} * grace"),
@@ -214,12 +219,13 @@ def ageing(rng: random.Random) -> Clause:
     )
 
 
-def machine_order(rng: random.Random) -> Clause:
+def machine_order(rng: random.Random, *, numbers_matter: bool) -> Clause:
+    highest = Clause("the one with the highest number", machine_rank="-m")
     tie = "; on a tie, the one with the lowest number"
     return rng.choice(
         [
             LOWEST_MACHINE,
-            Clause("the one with the highest number", machine_rank="-m"),
+            *([highest] if numbers_matter else []),
             Clause(f"the one that has been idle longest{tie}", machine_rank="(free_at[m], m)"),
             Clause(f"the one that became idle most recently{tie}", machine_rank="(-free_at[m], m)"),
             Clause(
@@ -278,7 +284,7 @@ def gate(rng: random.Random) -> Clause:
                 ran="setting[m] = grade[j]",
                 windows="[(setting[m] - reach, setting[m] + reach), (1, 999)]",
                 suitable="[j for j in waiting if abs(grade[j] - setting[m]) <= reach] or waiting",
-                personal="",
+                personal="history",
             ),
             Clause(
                 f"The candidates are the jobs in the queue whose `grade` is strictly {direction} than that "
@@ -290,7 +296,7 @@ def gate(rng: random.Random) -> Clause:
                 ran="setting[m] = grade[j]",
                 windows=f"[{window}, (1, 999)]",
                 suitable=f"[j for j in waiting if grade[j] {sign} setting[m]] or waiting",
-                personal="",
+                personal="history",
             ),
         ]
     )
@@ -309,7 +315,7 @@ def question(rng: random.Random, *, may_fail: bool) -> Clause:
                 "Return a list with one list for each machine, in order of machine number: the job number "
                 "of each of its runs, in the order in which they started (empty if it had none).",
                 result="return [[run[0] for run in runs if run[1] == m] for m in range(machines)]",
-                personal="",
+                personal="number",
             ),
             Clause(
                 "Return a list with an item `[job number, start time]` for each run, in the order in which "
