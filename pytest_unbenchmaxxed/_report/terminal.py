@@ -81,7 +81,7 @@ def _line(name: str, cells: str, indent: int, width: int, style: str) -> Iterato
 
 
 def _setup(row: Row, width: int) -> Iterator[Styled]:
-    setup = ", ".join(f"{name} {value}" for name, value in wording.setup(row).items())
+    setup = " ".join(f"{name}={value}" for name, value in wording.setup(row).items())
     yield from _wrap(setup, width, _DIM, first="     ", rest="     ")
     yield from _wrap("; ".join(wording.marks(row)), width, _YELLOW, first="     ! ", rest="       ")
 
