@@ -6,6 +6,9 @@ from collections.abc import Callable
 from pytest_unbenchmaxxed._categories.functions.families import (
     cache_policy,
     expressions,
+    grid_rewriting,
+    ledger,
+    range_queries,
     routing,
     scheduling,
     stack_machine,
@@ -20,6 +23,9 @@ FAMILIES: dict[str, Callable[[random.Random, Difficulty], Composition]] = {
     "scheduling": scheduling.compose,
     "expressions": expressions.compose,
     "cache_policy": cache_policy.compose,
+    "ledger": ledger.compose,
+    "grid_rewriting": grid_rewriting.compose,
+    "range_queries": range_queries.compose,
 }
 
 
