@@ -125,8 +125,8 @@ def _spec(language: _Language, longest: int, deepest: int) -> str:
         "An operand is a number, written in decimal digits, or a group: an expression in round brackets, "
         "which has the value of that expression. The special rules below add to this.",
         f"**Values.** Every value is an integer from 0 to {modulus - 1}. The result of each operator and of "
-        f"each special rule is computed exactly and then at once reduced modulo the prime {modulus} into that "
-        f"range, so that -1 becomes {modulus - 1}.",
+        f"each special rule is computed exactly and then at once reduced modulo the prime {modulus} into "
+        f"that range, so that -1 becomes {modulus - 1}.",
         "**Binary operators.** With `a` the value of the left operand and `b` that of the right:",
         bullets(operator.sentence for operator in language.operators),
         "They bind in these levels, from the tightest to the loosest:",
@@ -141,7 +141,7 @@ def _spec(language: _Language, longest: int, deepest: int) -> str:
         bullets(rule.sentence for rule in language.syntax),
         f"**Result.** {language.question.sentence}",
         f"**Bounds.** `text` is always well formed and has 1 to {longest} characters, with no spaces or "
-        "other characters beyond those described. The numbers given in it are from 0 to 99, with no "
-        f"leading zeros. Brackets nest at most {deepest} deep. "
+        "other characters beyond those described. The numbers given in it are from 0 to 99, "
+        f"with no leading zeros. Brackets nest at most {deepest} deep. "
         + " ".join(gather(language.clauses, "bound")),
     )
