@@ -1,6 +1,9 @@
+from pathlib import Path
+
 import pytest
 
 from pytest_unbenchmaxxed._categories.functions import python_mutants, python_syntax
+from pytest_unbenchmaxxed._categories.functions.language import OUT_OF_STEPS
 from pytest_unbenchmaxxed._categories.protocol import Rejected
 from pytest_unbenchmaxxed._records import Answer
 from pytest_unbenchmaxxed._values import decode, size
@@ -25,6 +28,11 @@ def test_a_sound_task(toll_task):
     assert [[], 3] in cases
     assert not any(f"solve({loads}, {limit})" in toll_task.prompt for loads, limit in cases)
     assert "total" not in toll_task.prompt
+
+
+def test_the_example_in_the_docs_is_sound(python, sandbox):
+    page = (Path(__file__).parents[2] / "docs" / "tasks.md").read_text(encoding="utf-8")
+    assert python.build(page.split("````")[1].removeprefix("markdown"), recipe(), 30, sandbox).tests == 30
 
 
 def test_the_seed_alone_decides_the_task(python, sandbox, toll_task):
@@ -88,7 +96,7 @@ def test_floats_and_yes_or_no_results_are_fine(python, sandbox):
         assert python.build(task_file(reference=reference, generator=generator), recipe(), 30, sandbox).tests
 
 
-BRANCHES = "".join(f"    if xs[0] == {n}: return xs[1] + {n}\n" for n in range(1, 100))
+BRANCHES = "".join(f"    if xs[0] % 20 == {n}: return xs[1] * 3 + 5 - 7\n" for n in range(20))
 WEAK = {
     "too few distinct tests": {
         "reference": SUM,
@@ -119,9 +127,9 @@ WEAK = {
 def test_a_weak_task_is_rejected_unless_it_is_the_users_own(python, sandbox, reason):
     source = task_file(**WEAK[reason])
     with pytest.raises(Rejected) as caught:
-        python.build(source, recipe(), 10, sandbox)
+        python.build(source, recipe(), 5, sandbox)
     assert caught.value.reason == reason
-    task = python.build(source, recipe(), 10, sandbox, own=True)
+    task = python.build(source, recipe(), 5, sandbox, own=True)
     assert reason in task.weaknesses
     reference = python.control("reference", task, "", sandbox)
     assert {outcome.verdict for outcome in python.grade(task, reference, sandbox)} == {"pass"}
@@ -217,3 +225,15 @@ def test_every_mutant_is_valid_python():
     assert len(mutants) > 20
     assert code not in mutants
     assert [python_syntax.syntax_error(mutant) for mutant in mutants] == [None] * len(mutants)
+
+
+@pytest.mark.parametrize(
+    "loop",
+    ["while(n > 0):\n        n -= 1", "todo = [n]\n    for n in todo:\n        if n > 0: todo.append(n - 1)"],
+)
+def test_bounded_mutants_are_the_same_mutants_but_never_loop(sandbox, loop):
+    code = f"def solve(n):\n    {loop}\n    return n"
+    bounded = python_mutants.bounded_mutants(code)
+    assert len(bounded) == len(python_mutants.mutants(code))
+    calls = [call for mutant in bounded for call in sandbox.run(mutant, "solve", ["[3]"], [5.0])]
+    assert {(call.status, OUT_OF_STEPS in call.detail) for call in calls} == {("ok", False), ("crash", True)}

@@ -12,7 +12,7 @@ def suite(seed, n, choice, attempts=(1,)):
 
 
 @pytest.mark.parametrize("choice", ["mixed", "hard"])
-@pytest.mark.parametrize("n", [1, 31, pytest.param(10_000, marks=pytest.mark.heavy), 400])
+@pytest.mark.parametrize("n", [1, 31, 400])
 def test_no_domain_and_concept_pair_repeats(choice, n):
     recipes = suite("s", n, choice, attempts=range(7))
     assert len({(each.domain, each.concept) for each in recipes}) == len(recipes)

@@ -181,7 +181,7 @@ class Builder:
         pool = [case for case in cases if not case.input.large]
         if len(pool) < count + _SPARE_CASES // 2:
             pool += [case for case in reversed(largest) if case not in large]
-        mutants = sample_mutants(reference, stream(self.recipe.seed, "mutants"), MUTANTS)
+        mutants = sample_mutants(reference, stream(self.recipe.seed, "mutants"), MUTANTS, pool)
         pool = selection.edges_first(pool, max(1, count // 6))
         return choose_tests(mutants, pool, large[::-1], count - len(large), cap)
 

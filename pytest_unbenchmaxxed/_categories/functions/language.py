@@ -7,6 +7,7 @@ from typing import Any
 from pytest_unbenchmaxxed._categories.replies import extract_code
 
 NEXT_CASE = "ubx_next_case"
+OUT_OF_STEPS = "ubx: out of steps"
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class Language:
     """Code whose named function always returns the value."""
     mutants: Callable[[str], list[str]]
     """Copies of the code with one slip each, in a fixed order."""
+    bounded_mutants: Callable[[str], list[str]] | None = None
+    """The same mutants of `solve`, in which an endless loop soon crashes with `OUT_OF_STEPS`."""
     parameter_checks: Callable[[str], Sequence[Callable[[Any], bool] | None]] = lambda code: ()
     """For each parameter of `solve`, whether a value has its declared type; None if it declares none."""
     with_preamble: Callable[[str, str], str] = "{}\n{}".format

@@ -46,6 +46,7 @@ PYTHON = Language(
     generator_wrapper=_GENERATOR_WRAPPER,
     constant=_constant,
     mutants=python_mutants.mutants,
+    bounded_mutants=python_mutants.bounded_mutants,
     parameter_checks=python_types.parameter_checks,
     with_preamble=python_syntax.with_preamble,
 )

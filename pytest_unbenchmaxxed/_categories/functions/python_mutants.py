@@ -1,12 +1,14 @@
 """Copies of a Python solution with one slip each: comparisons, boundaries, constants, dropped branches."""
 
 import ast
+import contextlib
 import copy
 import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from pytest_unbenchmaxxed._categories.functions.python_syntax import parse
+from pytest_unbenchmaxxed._categories.functions.language import OUT_OF_STEPS
+from pytest_unbenchmaxxed._categories.functions.python_syntax import parse, with_preamble
 
 _OPERATORS: dict[type[ast.AST], Any] = {
     ast.Lt: ast.LtE,
@@ -40,21 +42,66 @@ _MAX_MUTANTS = 2000
 _Edit = tuple[ast.expr | ast.stmt, str]
 
 
-def mutants(code: str) -> list[str]:
+_STEP_COUNTER = f"""
+_ubx_steps = 10**9
+
+def _ubx_step(value):
+    global _ubx_steps
+    _ubx_steps -= 1
+    if _ubx_steps < 0:
+        raise SystemExit({OUT_OF_STEPS!r})
+    return value
+
+def _ubx_each(items):
+    return (_ubx_step(item) for item in items)
+"""
+_STEP_ALLOWANCE = """
+def solve(*arguments, _ubx_solve=solve):
+    global _ubx_steps
+    _ubx_steps = 50_000 + 100 * sum(len(each) for each in arguments if hasattr(each, "__len__"))
+    return _ubx_solve(*arguments)
+"""
+
+
+class _Source:
     """Edits are spliced into the text, which is many times cheaper than printing a tree for each."""
-    source = code.encode()
-    starts = [0, *itertools.accumulate(map(len, source.splitlines(keepends=True)))]
+
+    def __init__(self, code: str) -> None:
+        self.text = code.encode()
+        self._starts = [0, *itertools.accumulate(map(len, self.text.splitlines(keepends=True)))]
+
+    def span(self, node: ast.expr | ast.stmt) -> tuple[int, int]:
+        end = self._starts[(node.end_lineno or 1) - 1] + (node.end_col_offset or 0)
+        return self._starts[node.lineno - 1] + node.col_offset, end
+
+
+def mutants(code: str) -> list[str]:
+    source = _Source(code)
     found = []
-    try:
+    # An expression too deep or a number too long to print ends the search.
+    with contextlib.suppress(RecursionError, ValueError):
         edits = (edit for node in _live_nodes(parse(code)) for edit in _edits(node))
         for node, text in itertools.islice(edits, _MAX_MUTANTS):
-            start = starts[node.lineno - 1] + node.col_offset
-            end = starts[(node.end_lineno or 1) - 1] + (node.end_col_offset or 0)
+            start, end = source.span(node)
             text = f"({text})" if isinstance(node, ast.expr) else text
-            found.append((source[:start] + text.encode() + source[end:]).decode())
-    except (RecursionError, ValueError):
-        pass  # An expression too deep or a number too long to print ends the search.
+            found.append((source.text[:start] + text.encode() + source.text[end:]).decode())
     return list(dict.fromkeys(found))
+
+
+def bounded_mutants(code: str) -> list[str]:
+    """Counts the steps of the loops that can be endless: `while`, and `for` over a list that may grow."""
+    source = _Source(code)
+    insertions = []
+    for node in ast.walk(parse(code)):
+        match node:
+            case ast.While(test=counted) | ast.For(iter=ast.Name() as counted):
+                start, end = source.span(counted)
+                counter = b" _ubx_step(" if isinstance(node, ast.While) else b" _ubx_each("
+                insertions += [(start, counter), (end, b")")]
+    text = source.text
+    for position, insertion in sorted(insertions, reverse=True):
+        text = text[:position] + insertion + text[position:]
+    return [with_preamble(_STEP_COUNTER, mutant) + _STEP_ALLOWANCE for mutant in mutants(text.decode())]
 
 
 def _live_nodes(node: ast.AST) -> Iterator[ast.AST]:

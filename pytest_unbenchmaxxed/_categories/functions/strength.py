@@ -2,17 +2,20 @@
 
 import dataclasses
 import random
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from pytest_unbenchmaxxed._categories.functions.cases import Case, Solution
+from pytest_unbenchmaxxed._categories.functions.language import OUT_OF_STEPS
 from pytest_unbenchmaxxed._categories.functions.problem import same_result
 from pytest_unbenchmaxxed._categories.functions.selection import covering, varied
 
-MUTANTS = 24
+MUTANTS = 20
 _SHORTEST_LIMIT = 0.03
 _SECONDS_IN_ALL = 10.0
 _FIRST_BATCH = 10
+_QUICK_SECONDS = 0.002
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,8 +33,13 @@ class _Trial:
     stuck: bool = False
 
 
-def sample_mutants(reference: Solution, rng: random.Random, count: int) -> list[Solution]:
-    codes = reference.language.mutants(reference.code)
+def sample_mutants(
+    reference: Solution, rng: random.Random, count: int, cases: Sequence[Case] = ()
+) -> list[Solution]:
+    """If `cases` are so quick that the reference takes few steps on them, loops are cut short."""
+    language = reference.language
+    quick = bool(cases) and statistics.median(case.seconds for case in cases) < _QUICK_SECONDS
+    codes = ((quick and language.bounded_mutants) or language.mutants)(reference.code)
     return [dataclasses.replace(reference, code=code) for code in rng.sample(codes, min(count, len(codes)))]
 
 
@@ -89,7 +97,7 @@ def _try(mutant: Solution, cases: Sequence[Case], *, first: bool = False) -> _Tr
     with mutant.run([case.input.text for case in cases], limits) as calls:
         for case, call in zip(cases, calls, strict=True):
             trial.seconds += call.seconds
-            trial.stuck = call.status in ("timeout", "memory")
+            trial.stuck = call.status in ("timeout", "memory") or OUT_OF_STEPS in call.detail
             if not trial.stuck and (call.status != "ok" or not same_result(case.expected, call.value)):
                 trial.catchers.append(case)
             if trial.stuck or (first and trial.catchers):
