@@ -137,7 +137,8 @@ def _tool_call(parts: list[ToolCallDelta], index: int) -> dict[str, Any]:
         "type": "function",
         "function": {"name": name, "arguments": arguments},
     }
-    return call | {"extra_content": part.extra_content for part in parts if part.extra_content}
+    extra = next((part.extra_content for part in parts if part.extra_content), None)
+    return call | ({"extra_content": extra} if extra else {})
 
 
 def _merged(fragments: list[dict[str, Any]]) -> list[dict[str, Any]]:
