@@ -43,7 +43,7 @@ def test_verdicts(python, sandbox, body, expected, verdict):
 
 def test_a_crash_or_a_loop_costs_one_test(python, sandbox):
     task = task_of("def solve(n): return n", (5000, 5000), (-1, -1), (-0.5, -0.5), (3, 3))
-    code = "def solve(n):\n    while n == -0.5: pass\n    return n and (n + 1) // (n + 1) + solve(n - 1)"
+    code = "def solve(n):\n    while n == -0.5: pass\n    return n and 1 + solve(n - 1)"
     assert verdicts(python, sandbox, task, code) == ["pass", "crash", "timeout", "pass"]
 
 
