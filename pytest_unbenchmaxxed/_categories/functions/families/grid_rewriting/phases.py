@@ -61,7 +61,7 @@ _NEIGHBOURHOODS = [
     ("4 places directly above, below, left and right of it", [(-1, 0), (1, 0), (0, -1), (0, 1)]),
     ("4 places diagonally next to it", [(-1, -1), (-1, 1), (1, -1), (1, 1)]),
     ("8 places around it", [(r, c) for r in (-1, 0, 1) for c in (-1, 0, 1) if r or c]),
-    ("3 places left, right and directly above it", [(0, -1), (0, 1), (-1, 0)]),
+    ("3 places directly above, left and right of it", [(0, -1), (0, 1), (-1, 0)]),
     ("4 places exactly two steps above, below, left and right of it", [(-2, 0), (2, 0), (0, -2), (0, 2)]),
 ]
 
@@ -123,7 +123,7 @@ def _neighbours(rng: random.Random, roles: _Roles) -> Rule:
     places, offsets = rng.choice(_NEIGHBOURHOODS)
     many = len(offsets) // 2
     amount, test = rng.choice(
-        [(f"at least {many}", f">= {many}"), ("exactly 1", "== 1"), ("an odd number", "% 2 == 1")]
+        [(f"at least {many}", f">= {many}"), ("exactly 1", "== 1"), ("odd", "% 2 == 1")]
     )
     counted = rng.choice([new, other])
     edge, look = rng.choice(
@@ -145,7 +145,8 @@ def _neighbours(rng: random.Random, roles: _Roles) -> Rule:
         )
         seen = "cells"
     return Rule(
-        f"Every `{old}` becomes `{new}` if `{counted}` is at {amount} of the {places}. {edge} {timing}",
+        f"Every `{old}` becomes `{new}` if the number of `{counted}` in the {places} is {amount}. "
+        f"{edge} {timing}",
         f"""
         seen = {seen}
         for r, c in cells:
@@ -296,7 +297,7 @@ def _slide(rng: random.Random, roles: _Roles) -> Rule:
     mover, gap, _ = roles
     reading, code = rng.choice(_DIRECTIONS)
     return Rule(
-        f"In {reading}, the `{mover}` cells slide in that direction: each changes places with the next "
+        f"Read {reading}. The `{mover}` cells slide in that direction: each changes places with the next "
         f"cell for as long as that is `{gap}`, until none of them can move.",
         f"""
         for line in {code}:
@@ -311,7 +312,7 @@ def _slide(rng: random.Random, roles: _Roles) -> Rule:
 def _shift(rng: random.Random, roles: _Roles) -> Rule:
     reading, code = rng.choice(_DIRECTIONS)
     return Rule(
-        f"The letters of {reading}, all move in that direction by as many cells as that line holds "
+        f"Read {reading}. A line's letters all move in that direction, one cell for each of its "
         f"`{roles.old}`. Letters that pass the end come in again at the start.",
         f"""
         for line in {code}:

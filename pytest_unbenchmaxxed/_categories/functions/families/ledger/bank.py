@@ -423,10 +423,10 @@ def _question(rng: random.Random) -> _Question:
                 "figures.append(max(balance) - min(balance) + balance[0])",
             ),
             _Question(
-                'Return an object with two keys: "total", the sum of the final balances, and "spent", a list '
-                "that gives for each account, in account order, the total amount of its accepted payments, "
-                "fees not counted.",
-                '{"total": sum(balance), "spent": [sum(amounts) for amounts in paid]}',
+                'Return an object with two keys: "balances", the list of final balances, and "spent", a list '
+                "that gives for each account the total amount of its accepted payments, "
+                "fees not counted. Both lists are in account order.",
+                '{"balances": balance, "spent": [sum(amounts) for amounts in paid]}',
             ),
             _Question(
                 "Return a list with one integer for each account, in account order: the sum of the balances "

@@ -170,10 +170,10 @@ def compose(rng: random.Random) -> Composition:
         "processing its entries in order. The balance at the end is its closing balance. Before an entry "
         "acts on the balance, it passes through these two rules, in this order:",
         numbered(each.sentence for each in adjustments),
-        "Rule 2 and the balance see x as the rules before them left it, and no rule looks at the balance."
+        "Rule 1 sees an entry as it is written, rule 2 as rule 1 left it, and the balance as rule 2 left it."
         + (
             " A cancelled entry does not act on the balance. If rule 1 cancels it, then for rule 2 it was "
-            "never in the statement; what a rule has already noted of it stays noted."
+            "never in the statement. If rule 2 cancels it, it has still had its full effect on rule 1."
             if any("$cancel" in each.code for each in adjustments)
             else ""
         ),
@@ -255,7 +255,7 @@ def _adjustments(rng: random.Random) -> list[_Adjustment]:
         ),
         _Adjustment(
             "If the latest deposit so far had an odd x when it reached this rule, a withdrawal has its x "
-            "halved, rounding up. Before the first deposit, it does not.",
+            "halved, rounding up. Withdrawals before the first deposit are not halved.",
             """
             if kind == "deposit":
                 $flag = x % 2 == 1
@@ -266,7 +266,7 @@ def _adjustments(rng: random.Random) -> list[_Adjustment]:
         _Adjustment(
             "The account starts in normal mode, and each `mirror` entry switches between normal and mirrored "
             "mode. In mirrored mode, a deposit becomes a withdrawal of the same x and a withdrawal becomes "
-            "a deposit, for all that follows this rule.",
+            "a deposit.",
             """
             if kind == "mirror":
                 $flag = not $flag

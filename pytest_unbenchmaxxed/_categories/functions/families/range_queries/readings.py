@@ -23,8 +23,6 @@ _READING = """
 
     def reading(part):
         $steps
-        if not part:
-            return $empty
         $summary
 """
 
@@ -94,24 +92,23 @@ class _Link(NamedTuple):
 
 def compose(rng: random.Random, difficulty: Difficulty) -> Composition:
     medium = difficulty == "medium"
-    span, summary, empty = _span(rng), _summary(rng), rng.choice([0, -1, -100])
+    span, summary = _span(rng), _summary(rng)
     steps = [rng.choice(_filters(rng)), *rng.sample(_reshapings(rng), 2 if medium else 1)]
     rng.shuffle(steps)
     reading = fill(
         _READING,
         positions=span.code,
         steps=lines(step.code for step in steps),
-        empty=empty,
         summary=summary.code,
     )
     explanation = paragraphs(
         f"The range from a to b is a sequence of positions. {span.sentence}",
         "To take the reading of a range, copy its values, in the range's order, and put the copy through "
-        "these steps. Each works on what the step before left; on an empty sequence, it leaves it empty.",
+        "these steps. Each works on what the step before left.",
         numbered(
             [
                 *(step.sentence for step in steps),
-                f"If nothing is left, the reading is {empty}. Otherwise it is {summary.sentence}",
+                f"The reading is {summary.sentence}",
             ]
         ),
         "Division rounds toward minus infinity, "
@@ -210,7 +207,7 @@ def _span(rng: random.Random) -> Rule:
 
 
 def _filters(rng: random.Random) -> list[Rule]:
-    k, gap = rng.randint(3, 5), rng.randint(2, 4)
+    k, gap, empty = rng.randint(3, 5), rng.randint(2, 4), rng.choice([0, -1, -100])
     return [
         Rule(
             f"Remove every value v with v mod {k} equal to that of the last value, but keep the last itself.",
@@ -240,8 +237,14 @@ def _filters(rng: random.Random) -> list[Rule]:
             """,
         ),
         Rule(
-            "Remove every occurrence of the greatest value.",
-            "greatest = max(part, default=0)\npart = [v for v in part if v != greatest]",
+            "Remove every occurrence of the greatest value. If that leaves nothing, skip the other steps: "
+            f"the reading is {empty}.",
+            f"""
+            greatest = max(part)
+            part = [v for v in part if v != greatest]
+            if not part:
+                return {empty}
+            """,
         ),
         Rule(
             "Keep only the values that are at least the exact mean of the sequence.",
@@ -401,7 +404,7 @@ def _link(rng: random.Random) -> _Link:
             ),
             _Link(
                 "While the latest reading is odd, every operation first exchanges its a and b, and then "
-                "halves a (a becomes a / 2). Before the first reading, none does.",
+                "replaces the new a by a / 2. Before the first reading, none does.",
                 before="if answers and answers[-1] % 2:\n    a, b = b // 2, a",
             ),
             _Link(
