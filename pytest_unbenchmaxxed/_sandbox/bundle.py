@@ -5,6 +5,8 @@ from importlib.machinery import SourceFileLoader
 from pathlib import Path
 
 from pytest_unbenchmaxxed._sandbox.inside import wire
+from pytest_unbenchmaxxed._sandbox.limits import MAX_VALUE_BYTES
+from pytest_unbenchmaxxed._values import MAX_DEPTH
 
 _ROOT = Path(__file__).parent.parent
 _INSIDE = _ROOT / "_sandbox" / "inside"
@@ -46,5 +48,6 @@ def greeting(kind: str) -> bytes:
         name = _name(path)
         loader = SourceFileLoader(name, str(path))
         modules[name] = loader.get_source(name) if kind == "container" else loader.get_code(name)
-    settings = {"kind": kind, "runner.js": (_INSIDE / "runner.js").read_text(encoding="utf-8")}
+    script = (_INSIDE / "runner.js").read_text(encoding="utf-8")
+    settings = {"kind": kind, "node_runner": [script, str(MAX_VALUE_BYTES), str(MAX_DEPTH)]}
     return wire.pack((modules, "supervisor", settings))

@@ -8,6 +8,7 @@ import resource
 import sys
 import threading
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from pytest_unbenchmaxxed._sandbox.limits import RECURSION_LIMIT
@@ -29,6 +30,7 @@ _LIBRARIES = tuple(
 # One level of recursion may count four times: the function, its cache, a builtin, a generator expression.
 _FRAMES = 4 * RECURSION_LIMIT + 1000
 _MIN_THREAD_STACK, _MAX_THREAD_STACK = 8 * 2**20, 192 * 2**20
+_thread_state = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_int))(("PyThreadState_Get", ctypes.pythonapi))
 
 
 def prepare() -> None:
@@ -42,8 +44,8 @@ def prepare() -> None:
         stream.reconfigure(errors="backslashreplace", line_buffering=False)  # type: ignore[union-attr]
     sys.setrecursionlimit(_FRAMES)
     _thread.stack_size(_MIN_THREAD_STACK)
-    if (3, 12) <= sys.version_info < (3, 14):
-        _lift_c_recursion_limits()
+    if (counters := _recursion_counters()) and (3, 12) <= sys.version_info < (3, 14):
+        _lift_c_recursion_limits(counters[1])
     # The usual ways to ask for deep recursion succeed, and leave every answer the same limits.
     sys.setrecursionlimit = resource.setrlimit = _ignore
     threading.stack_size = _stack_size
@@ -64,17 +66,30 @@ def _stack_size(size: int = 0) -> int:
     return _thread.stack_size(_MAX_THREAD_STACK if size > _MIN_THREAD_STACK else _MIN_THREAD_STACK)
 
 
-def _lift_c_recursion_limits() -> None:
-    """Python 3.12 and 3.13 stop recursion through C, such as `lru_cache`, at a depth that no setting moves.
+@cache
+def _recursion_counters() -> tuple[Any, int] | None:
+    """The main thread's state as integers, and the place of its recursion limit, for which there is no API.
 
-    The thread's state holds what is left of that depth, right after the ordinary limit.
+    What is left of that limit comes just before it; in Python 3.12 and 3.13, what is left for C just after.
     """
-    state = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_int))(("PyThreadState_Get", ctypes.pythonapi))
-    place = state()[:32].index(_FRAMES) + 1
+    state = _thread_state()
+    return (state, state[:32].index(_FRAMES)) if _FRAMES in state[:32] else None
+
+
+def is_far_too_deep() -> bool:
+    """In constant time: walking the frames would slow deep, correct code to a halt."""
+    if counters := _recursion_counters():
+        state, place = counters
+        return bool(state[place - 1] < _FRAMES // 2)
+    return False
+
+
+def _lift_c_recursion_limits(place: int) -> None:
+    """Python 3.12 and 3.13 stop recursion through C, such as `lru_cache`, at a depth no setting moves."""
     start_thread = threading.Thread._bootstrap_inner  # type: ignore[attr-defined]
 
     def lift() -> None:
-        state()[place] = 3 * _FRAMES
+        _thread_state()[place + 1] = 3 * _FRAMES
 
     def start_lifted(thread: threading.Thread) -> None:
         lift()

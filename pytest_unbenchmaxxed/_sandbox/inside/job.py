@@ -74,6 +74,9 @@ class Job:
                 raise _stop(kind, body)
             data, overrun = b"", max(spent - allowance, 0)
         kind, body, seconds = child.exchange(wire.CALL, data, limit)
+        if kind == wire.DEEP:
+            kind, body, spent = _go_deeper(child, limit - seconds)
+            seconds += spent
         if kind == wire.RETURNED:
             kind, body, spent = child.exchange(wire.FETCH, b"", _MAX_ENCODE_SECONDS + limit)
             # Freeing what a call built takes less than building it did.
@@ -91,6 +94,15 @@ class Job:
         if seconds > limit:
             return "timeout", seconds, "", "over the limit of CPU time"
         return status, seconds, body.decode("ascii", "replace"), ""
+
+
+def _go_deeper(child: Child, limit: float) -> tuple[bytes, bytes, float]:
+    try:
+        return child.exchange(wire.CALL, b"", limit)
+    except Stopped as stop:
+        if stop.status != "timeout":
+            raise
+        raise Stopped("crash", "RecursionError: out of time, deep in recursion") from None
 
 
 def _stop(kind: bytes, body: bytes) -> Stopped:

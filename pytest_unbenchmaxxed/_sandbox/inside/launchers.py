@@ -12,7 +12,7 @@ from pytest_unbenchmaxxed._sandbox.inside import linux, wire
 from pytest_unbenchmaxxed._sandbox.inside.child import Child
 from pytest_unbenchmaxxed._sandbox.inside.confinement import Confinement
 from pytest_unbenchmaxxed._sandbox.inside.wire import ServerError
-from pytest_unbenchmaxxed._sandbox.limits import MAX_VALUE_BYTES, MEMORY_BYTES
+from pytest_unbenchmaxxed._sandbox.limits import MEMORY_BYTES
 
 _NODE_STACK_BYTES = 64 * 2**20
 # V8 reserves far more addresses than it uses, so the limit on data is the one that binds.
@@ -101,13 +101,11 @@ class PythonLauncher:
 class NodeLauncher:
     """Node cannot fork, so each child is a new process. Starting it wipes the supervisor's memory."""
 
-    def __init__(self, confinement: Confinement, files: list[str], runner: str) -> None:
+    def __init__(self, confinement: Confinement, files: list[str], arguments: list[str]) -> None:
         self._confinement = confinement
         self._filter = confinement.filter(may_execute=True)
-        from pytest_unbenchmaxxed._values import MAX_DEPTH  # Slow to import.
-
         self._files = files
-        self._command = [self._files[0], *_NODE_OPTIONS, "-e", runner, str(MAX_VALUE_BYTES), str(MAX_DEPTH)]
+        self._command = [self._files[0], *_NODE_OPTIONS, "-e", *arguments]
 
     def launch(self) -> Child:
         ours, theirs = socket.socketpair()

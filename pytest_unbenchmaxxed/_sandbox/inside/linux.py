@@ -1,4 +1,4 @@
-"""The few kernel calls that the standard library lacks."""
+"""Kernel calls that the standard library lacks, and resource limits."""
 
 import ctypes
 import os

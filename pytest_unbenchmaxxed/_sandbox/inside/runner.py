@@ -3,6 +3,7 @@
 import gc
 import random
 import re
+import signal
 import sys
 from _thread import _count as count_threads
 from collections.abc import Callable
@@ -13,6 +14,7 @@ from types import ModuleType
 from typing import Any
 
 from pytest_unbenchmaxxed._sandbox.inside import wire
+from pytest_unbenchmaxxed._sandbox.inside.interpreter import is_far_too_deep
 from pytest_unbenchmaxxed._sandbox.limits import MAX_VALUE_BYTES
 from pytest_unbenchmaxxed._values import NotAValue, decode, encode
 
@@ -22,6 +24,7 @@ _IMPORT = re.compile(
     r"(?:^|[:;])[ \t]*(?:from[ \t]+([\w.]+)[ \t]+import|import[ \t]+([\w., ]+))", re.MULTILINE
 )
 _QUICK_SECONDS = 0.002
+_DEPTH_CHECK_SECONDS = 0.004
 _SMALL_BYTES = 16_384
 _TOO_BIG = f"the result takes more than {MAX_VALUE_BYTES // 2**20} MB as text".encode()
 
@@ -29,10 +32,11 @@ _TOO_BIG = f"the result takes more than {MAX_VALUE_BYTES // 2**20} MB as text".e
 class Runner:
     def __init__(self) -> None:
         self._token = bytes(8)
-        self._is_off_the_clock = False
+        self._is_off_the_clock = self._is_deep = False
 
     def serve(self) -> None:
         rehearse()
+        signal.signal(signal.SIGPROF, self._check_depth)
         self._send(wire.HELLO)
         code, name = decode(self._receive()[1])
         try:
@@ -41,6 +45,7 @@ class Runner:
             self._send(*_failure(error))
             return
         gc.freeze()
+        signal.setitimer(signal.ITIMER_PROF, _DEPTH_CHECK_SECONDS, _DEPTH_CHECK_SECONDS)
         self._send(wire.OK)
         while True:
             reply = self._call(function)
@@ -50,7 +55,7 @@ class Runner:
 
     def _call(self, function: Callable[..., object]) -> _Reply:
         arguments = self._arguments()
-        self._is_off_the_clock = False
+        self._is_off_the_clock = self._is_deep = False
         started = perf_counter()
         try:
             value = function(*arguments)
@@ -74,6 +79,13 @@ class Runner:
         self._send(wire.OK)
         self._receive()
         return arguments
+
+    def _check_depth(self, *_: object) -> None:
+        """Unwinding runaway recursion can outlast the time limit, and would pass for a timeout."""
+        if not self._is_deep and is_far_too_deep():
+            self._is_deep = True
+            self._send(wire.DEEP)
+            self._receive()
 
     def _stop_the_clock(self) -> None:
         self._is_off_the_clock = True

@@ -105,7 +105,7 @@ class Supervisor:
 
             if not (files := files or node_files.find()):
                 raise ServerError(f"{node_files.MISSING} in the image")
-            self._node = NodeLauncher(self._confinement, files, self._settings["runner.js"])
+            self._node = NodeLauncher(self._confinement, files, self._settings["node_runner"])
         return self._node
 
 

@@ -8,10 +8,11 @@ from pytest_unbenchmaxxed._sandbox.inside.wire import ServerError
 from pytest_unbenchmaxxed._sandbox.limits import MAX_IDLE_SECONDS, MAX_THREADS, MIN_IDLE_SECONDS
 
 TICK_SECONDS = 0.01
-# Fresh memory costs kernel time that varies widely between machines, and runaway recursion needs some time
-# to hit its limit. So a child that grows may run a little longer. Only its kernel time is then forgiven.
+# Fresh memory costs kernel time that varies widely between machines, so a child that grows may run
+# a little longer. Only its kernel time is then forgiven.
 _GRACE_SECONDS_PER_BYTE = 2e-8
-_MAX_GRACE_SECONDS = 0.5
+_MAX_GRACE_SECONDS = 0.25
+_STARVED_SECONDS = 120
 _PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
 _CLOCK_TICKS = os.sysconf("SC_CLK_TCK")
 _STATE, _KERNEL_TICKS, _THREADS, _RESIDENT_PAGES = 0, 12, 17, 21
@@ -30,10 +31,6 @@ def cpu_seconds(pid: int) -> float:
     if not _HAS_CLOCKS:
         return time.monotonic()
     return time.clock_gettime(~pid << 3 | 2)  # What clock_getcpuclockid(3) returns.
-
-
-def starvation_seconds(limit: float) -> float:
-    return 120 + 100 * limit
 
 
 def _statistics(path: str) -> list[bytes]:
@@ -65,7 +62,7 @@ class Watch:
             raise Stopped("timeout", "over the limit of CPU time")
         if self._idle > min(max(self._limit, MIN_IDLE_SECONDS), MAX_IDLE_SECONDS):
             raise Stopped("timeout", "asleep or deadlocked")
-        if now - self._started > starvation_seconds(self._limit):
+        if now - self._started > _STARVED_SECONDS + 100 * self._limit:
             raise ServerError("the machine gave a test almost no CPU time")
 
     def finish(self) -> tuple[float, float]:
