@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from pytest_unbenchmaxxed._budget import Budget
-from pytest_unbenchmaxxed._contestants.agents import Agent, AgentOptions
+from pytest_unbenchmaxxed._contestants.agents import Agent, AgentOptions, load_harnesses
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._llm import Client, Endpoints, RequestOptions
 from pytest_unbenchmaxxed._sandbox.workspace import open_workspaces
@@ -17,6 +17,57 @@ from tests.support.model_server import ModelServer, catalog_row
 KEY = "sk-real-key-marker"
 MODEL = "acme/one"
 RECORDED = Path(__file__).parents[1] / "agents" / "recorded"
+SEVENTH = """
+[seventh]
+argv = ["seventh", "--server", "{{url}}"]
+env = { KEY = "{{key}}" }
+files."~/.seventh/model" = "{{model}}"
+
+[seventh.login]
+paths = [".seventh/login.json"]
+
+[seventh.fields]
+text = "[-1].said"
+finished = "[?said != null]"
+failed = "[?broke]"
+input_tokens = "[].read"
+"""
+SEVENTH_CLI = """#!/usr/bin/env python3
+import json, os, socket, subprocess, sys
+
+if sys.argv[1] == "--version":
+    print("Seventh v7.0.1-beta (fake)")
+    sys.exit()
+prompt = sys.stdin.read()
+if prompt.startswith("!"):
+    os.execvp("bash", ["bash", "-c", prompt[1:]])
+messages = [{"role": "user", "content": prompt}]
+model = open(os.path.expanduser("~/.seventh/model")).read()
+while True:
+    body = json.dumps({"model": model, "messages": messages})
+    with socket.create_connection(("127.0.0.1", int(sys.argv[2].rpartition(":")[2]))) as server:
+        head = f"POST /chat/completions HTTP/1.0\\r\\nContent-Length: {len(body)}"
+        server.sendall(f"{head}\\r\\n\\r\\n{body}".encode())
+        reply = server.makefile().read().partition("\\n\\n")[2]
+    if not reply:
+        continue  # Like the real ones, it retries without end.
+    messages.append(message := json.loads(reply)["choices"][0]["message"])
+    for call in message.get("tool_calls", ()):
+        output = subprocess.getoutput(json.loads(call["function"]["arguments"])["line"])
+        messages.append({"role": "tool", "tool_call_id": call["id"], "content": output})
+    if "tool_calls" not in message:
+        print(json.dumps({"said": message["content"], "broke": message["content"] in ("", "break")}))
+        break
+"""
+
+
+def fake_cli(folder):
+    """A made-up CLI in `folder`/bin, and its profile. It runs a prompt that starts with ! as a script."""
+    (folder / "bin").mkdir(parents=True)
+    (folder / "bin/seventh").write_text(SEVENTH_CLI)
+    (folder / "bin/seventh").chmod(0o755)
+    (folder / "harnesses.toml").write_text(SEVENTH)
+    return load_harnesses(folder / "harnesses.toml")["seventh"]
 
 
 @functools.cache

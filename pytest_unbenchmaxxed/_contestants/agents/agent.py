@@ -147,8 +147,8 @@ class Agent:
         finally:
             meter.close()
         # A call that outlived the CLI matters only if the CLI was waiting for it.
-        if fault := meter.fault if done.timed_out or fault else None:
-            raise fault
+        if meter.fault and (fault or done.timed_out):
+            raise meter.fault
         usage = Usage.total([reply.usage for reply in meter.replies]).model_copy(update={"seconds": seconds})
         output = self.profile.fields.read(done.stdout)
         return output.text, cut or self._judge(done, output, meter), usage

@@ -53,15 +53,16 @@ def program_paths(program: Path) -> list[Path]:
     return [program, prefix / "lib"] if (prefix / "conda-meta").is_dir() else [program]
 
 
-def secret_paths(hidden: Iterable[Path]) -> set[Path]:
+def secret_paths(hidden: Iterable[Path], shown: Iterable[Path]) -> set[Path]:
     """Where any of these lies within something allowed, it is covered."""
     here = Path.cwd()
     projects = [folder for folder in here.parents if (folder / ".git").exists()]
     sites = [*site.getsitepackages([sys.prefix, sys.base_prefix]), site.getusersitepackages()]
     copies = [
         copy
-        for prefix in ("/usr", "/usr/local")
-        for copy in Path(prefix).glob(f"lib*/python*/*-packages/{PACKAGE.name}")
+        for folder in shown
+        for within in ("", "lib*/", "local/lib*/")
+        for copy in folder.glob(f"{within}python*/*-packages/{PACKAGE.name}")
     ]
     paths = [here, *projects, Path.home(), Path("/usr/src"), PACKAGE, *map(Path, sites), *copies, *hidden]
     paths += [here / ".env", here / ".private"]  # Either may be a link to elsewhere.

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+from pytest_unbenchmaxxed._errors import Fault
 from pytest_unbenchmaxxed._sandbox.workspace import allowlist
 
 MEMORY = 4 << 30
@@ -54,14 +55,16 @@ def _packages() -> dict[str, Path]:
 class Bubblewrap:
     hidden: Sequence[Path]
     kind = "native"
-    advice = "install bubblewrap and allow it user namespaces, or use --ubx-sandbox container"
+    advice = "on Linux, install bubblewrap 0.7 or later and allow it user namespaces"
 
     def launch(self, programs: Sequence[str], network: bool) -> Launch:
+        if not (bwrap := shutil.which("bwrap")):
+            raise Fault("bwrap was not found")
         found = allowlist.find_programs(programs)
         shown = [*map(Path, allowlist.SYSTEM + (allowlist.NETWORK if network else ()))]
         shown += allowlist.python_paths()
         shown += [path for program in found.values() for path in allowlist.program_paths(program)]
-        command = [shutil.which("bwrap") or "bwrap", "--as-pid-1", "--new-session", "--hostname", "sandbox"]
+        command = [bwrap, "--as-pid-1", "--new-session", "--hostname", "sandbox"]
         command += ["--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"]
         command += [] if network else ["--unshare-net"]
         command += ["--proc", "/proc", "--dev", "/dev", "--dir", "/etc", "--dir", "/opt", "--dir", SITE]
@@ -80,7 +83,7 @@ class Bubblewrap:
 
     def _mounts(self, wanted: list[Path]) -> list[str]:
         """Outermost first, so that a cover hides part of a mount, and a program can lie under a cover."""
-        secret = allowlist.secret_paths(self.hidden)
+        secret = allowlist.secret_paths(self.hidden, wanted)
         shown = {path for path in wanted if path.exists() and path.resolve() not in secret}
         options: list[str] = []
         covers: list[str] = []
