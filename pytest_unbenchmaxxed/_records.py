@@ -138,6 +138,19 @@ class Slot(Record):
     teacher: str
     """`builtin`, a model as typed with its effort, or `files` for imported tasks."""
     reviewer: str | None = None
+    twin_of: int | None = None
+    """The public problem that this task retells."""
+    aim: dict[str, str] = {}
+    """The recipe features that calibration chose for this slot."""
+
+
+class Subset(Record):
+    """How a suite was cut from another one."""
+
+    suite: str
+    made: datetime
+    chosen_by: tuple[str, ...]
+    """The ids of the contestants whose verdicts chose the tasks."""
 
 
 class Manifest(Record):
@@ -149,6 +162,9 @@ class Manifest(Record):
     """`public` is a published, static data set; `files` are the user's own."""
     left_out: dict[str, str] = {}
     """Problems of a public data set that cannot be expressed as tasks: name and reason."""
+    subset: Subset | None = None
+    inspiration: tuple[str, ...] = ()
+    """The user's own commits or issues, which give recipes their domains. As private as a task."""
 
 
 class Attempt(Record):

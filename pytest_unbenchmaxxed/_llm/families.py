@@ -38,7 +38,7 @@ _FAMILY_OF_MAKER = {
 
 
 def model_family(name: str) -> str:
-    """The maker's line of models. An unknown name, less any `:variant`, is its own family."""
+    """The maker's line of models. For an unknown line, the maker; else the name less any `:variant`."""
     name = name.strip().lower().removeprefix("~").partition("@preset/")[0] or name
     maker, _, model = name.rpartition("/")
     if maker in _FAMILY_OF_MAKER:
@@ -46,4 +46,4 @@ def model_family(name: str) -> str:
     if re.match(r"o\d($|[-:])", model):
         return "gpt"
     known = (_FAMILY_OF_WORD[word] for word in re.findall("[a-z]+", model) if word in _FAMILY_OF_WORD)
-    return next(known, name.partition(":")[0])
+    return next(known, maker if maker and "/" not in maker else name.partition(":")[0])

@@ -41,7 +41,7 @@ def score(
         sandbox=run.means.sandbox.kind,
         partial=partial,
         problems=list(dict.fromkeys(problems)),
-        run_cost_usd=None if budget.unpriced_calls else budget.spent,
+        run_cost_usd=None if budget.unpriced_calls or budget.assumed else budget.spent,
         reused_answers=reused,
         data_collection_allowed=run.settings.allow_data_collection or run.suite.privacy_relaxed(),
         now=datetime.now(UTC),

@@ -138,7 +138,7 @@ class Run:
         stored, category = self.suite.task(number), self.categories[self.slots[number].category]
         if stored.version > category.version:
             raise UsageError(
-                f"task {number} in {self.suite.folder} comes from a newer {category.name} category: upgrade it"
+                f"task {number} in {self.suite.folder} needs a newer {category.name} category: upgrade it"
             )
         return stored.task
 

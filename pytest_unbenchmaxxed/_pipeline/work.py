@@ -30,8 +30,10 @@ class Work:
 
 
 def missing_work(run: Run, seats: Sequence[Seat]) -> Work:
-    """Reads every saved task and answer that the run will use, so damage shows before anything is paid for."""
+    """Reads every saved task and answer that the run will use, so that damage shows before paying."""
     work = Work()
+    for read in (run.suite.attempts, run.suite.results, run.suite.misses, run.suite.privacy_relaxed):
+        read()
     wanted = sorted({seat.slot for seat in seats}) if run.contestants else list(run.slots)
     unwritten = {number for number in wanted if not run.has_task(number)}
     if unwritten and run.manifest.origin != "fresh":

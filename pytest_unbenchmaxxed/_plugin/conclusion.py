@@ -1,7 +1,7 @@
 """After the last verdict: scorecard, gate, reports and exit status. It runs while JUnit is still open."""
 
 from collections import Counter
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,10 +48,10 @@ def conclude(
         for reason, times in Counter(ledger.faults.values()).most_common(5)
     ]
     # Under the lock, so that of two runs on one suite the later report holds both.
-    with run.suite.locked() if run.suite.exists() else suppress():
+    with run.suite.locked() if run.suite.exists() else nullcontext():
         scorecard = score(run, results, partial=partial, problems=problems, reused=reused)
         _remember_misses(run, ledger)
-        scorecard = add_own_verdicts(scorecard, _own_verdicts(config, scorecard, troubles))
+        scorecard = _with_own_gates(config, scorecard, troubles)
         summary = run.settings.variables.get("GITHUB_STEP_SUMMARY")
         try:
             reports = write_reports(scorecard, run.settings.report_dir, Path(summary) if summary else None)
@@ -59,7 +59,7 @@ def conclude(
             troubles.append(f"cannot write the reports: {error.strerror}")
     gated = status.DONE
     if gate := scorecard.gate:
-        gated = status.of_gate(gate.verdict, run.settings.on_inconclusive)
+        gated = status.BLOCKED[gate.verdict] if gate.blocks else status.DONE
         ending: Ending = (
             "passed" if gated == status.DONE else "error" if gated == status.INCOMPLETE else "failure"
         )
@@ -68,15 +68,15 @@ def conclude(
     return Conclusion(scorecard, reports, troubles, status.unfinished(unfinished) if unfinished else gated)
 
 
-def _own_verdicts(config: pytest.Config, scorecard: Scorecard, troubles: list[str]) -> list[object]:
+def _with_own_gates(config: pytest.Config, scorecard: Scorecard, troubles: list[str]) -> Scorecard:
     """A gate that breaks must not pass, nor cost the run its reports."""
     try:
-        return list(config.hook.pytest_ubx_gate(scorecard=scorecard))
+        return add_own_verdicts(scorecard, config.hook.pytest_ubx_gate(scorecard=scorecard))
     except (AssertionError, pytest.fail.Exception):
-        return ["fail"]
+        return add_own_verdicts(scorecard, ["fail"])
     except Exception as error:
-        troubles.append(f"pytest_ubx_gate raised {error!r}")
-        return ["invalid"]
+        troubles.append(f"pytest_ubx_gate is broken: {type(error).__name__}: {error}")
+        return add_own_verdicts(scorecard, ["invalid"])
 
 
 def _remember_misses(run: Run, ledger: Ledger) -> None:

@@ -47,8 +47,8 @@ def control(config: pytest.Config, run: Run) -> None:
     if hasattr(config.option, "numprocesses"):
         if run.settings.dry_run:
             config.option.numprocesses = 0
-        elif whole:
-            choose_workers(config, plan)
+        else:
+            choose_workers(config, plan, whole=whole)
         config.pluginmanager.register(Distribution(controller), "ubx-distribution")
 
 
@@ -122,13 +122,17 @@ class Controller:
                 self._conclude(stopped_early=True)
         return True
 
+    @pytest.hookimpl(specname="pytest_runtestloop", tryfirst=True)
+    def pytest_runtestloop_begin(self, session: pytest.Session) -> bool | None:
+        """Under xdist the scheduler begins instead, once the workers have collected."""
+        distributed = self._config.pluginmanager.has_plugin("dsession")
+        if not (distributed or session.testsfailed or self._config.option.collectonly):
+            self.begin([item.nodeid for item in session.items])
+        return True if self.run.settings.dry_run else None
+
     def _grade(self, session: pytest.Session) -> Generator[None, Any, bool]:
         """Runs pytest's loop, and says whether `-x` or the like stopped it."""
         try:
-            if not self._config.pluginmanager.has_plugin("dsession") and not session.testsfailed:
-                self.begin([item.nodeid for item in session.items])
-                if self.run.settings.dry_run:
-                    session.items = []
             yield
         except (session.Failed, pytest.exit.Exception):
             return True

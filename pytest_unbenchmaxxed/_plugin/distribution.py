@@ -27,10 +27,12 @@ STARTING_WORKERS = 2.0
 SENDING_AN_ITEM = 0.0005
 
 
-def choose_workers(config: pytest.Config, plan: Plan) -> None:
+def choose_workers(config: pytest.Config, plan: Plan, *, whole: bool) -> None:
     """Without `-n` or `--tx`, start workers where they save more time than they take."""
     option = config.option
-    if option.numprocesses is not None or option.tx or option.usepdb or option.collectonly:
+    if option.tx and option.dist == "no":
+        option.dist = "load"
+    if option.numprocesses is not None or option.tx or option.usepdb or option.collectonly or not whole:
         return
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     workers = min(MAX_DEFAULT_WORKERS, cores)

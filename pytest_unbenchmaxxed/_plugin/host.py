@@ -41,7 +41,9 @@ def neutralise(config: pytest.Config) -> None:
         config.option.reportchars = "N"
     if hasattr(typed, "timeout"):
         config.option.timeout = typed.timeout
-        config.option.session_timeout = typed.session_timeout or math.inf
+        config.option.session_timeout = typed.session_timeout
+        if config.getini("session_timeout"):
+            config.option.session_timeout = typed.session_timeout or math.inf
     for name, flag in REFUSED.items():
         if getattr(config.option, name, False):
             raise UsageError(

@@ -1,6 +1,7 @@
 """Hands workers whole answers, in linear time."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 import pytest
 from xdist.remote import Producer
@@ -40,4 +41,6 @@ class AnswerScheduling(LoadScheduling):
         pending, answers, size = self.pending, self._answers, 0
         while size < len(pending) and answers[pending[size]] == answers[pending[0]]:
             size += 1
-        self._send_tests(node, size)
+        # The node may have died with its last events still queued. Its items come back when that is seen.
+        with suppress(OSError):
+            self._send_tests(node, size)

@@ -11,12 +11,8 @@ INTERNAL_ERROR = 3
 NOTHING_SELECTED = 5
 INCONCLUSIVE = 10
 INCOMPLETE = 11
+BLOCKED = {"fail": GATE_FAILED, "inconclusive": INCONCLUSIVE, "invalid": INCOMPLETE}
 
 
 def unfinished(reasons: Iterable[str]) -> int:
     return INTERNAL_ERROR if any(BUG in reason for reason in reasons) else INCOMPLETE
-
-
-def of_gate(verdict: str, on_inconclusive: str) -> int:
-    undecided = DONE if on_inconclusive == "pass" else INCONCLUSIVE
-    return {"pass": DONE, "fail": GATE_FAILED, "inconclusive": undecided, "invalid": INCOMPLETE}[verdict]

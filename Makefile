@@ -1,0 +1,39 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+CONTROLS = control:reference,control:examples,control:mutant
+
+.PHONY: demo test lint bench test-real-model test-container test-browser test-agents test-install test-chaos
+
+demo: $(VENV)/installed
+	$(BIN)/pytest --ubx-models $(CONTROLS) --ubx-teacher builtin --ubx-n 12
+
+test: $(VENV)/installed
+	$(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal
+
+lint: $(VENV)/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(VENV)/installed: pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@
+
+# The targets below are opt-in: they are slow, or install a real outside component.
+
+test-install: $(VENV)/installed
+	$(BIN)/pytest -m heavy tests/heavy/test_install.py
+
+test-chaos: $(VENV)/installed
+	$(BIN)/pytest -m heavy tests/heavy/test_chaos.py
+
+test-real-model: $(VENV)/installed
+	tests/heavy/smollm-server.sh install
+	$(BIN)/pytest -m heavy tests/heavy/test_real_model.py
+
+# Needs Chromium on the PATH.
+test-browser: $(VENV)/installed
+	$(BIN)/pytest -m heavy tests/heavy/test_html_page.py

@@ -1,0 +1,43 @@
+"""The package as users get it: installed outside the checkout. Needs a package index."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+pytestmark = [pytest.mark.heavy, pytest.mark.timeout(900)]
+CHECKOUT = Path(__file__).parents[2]
+
+
+def run(*command, cwd=None):
+    # Without PYTHONPATH, which holds the guard that keeps tests off the network.
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_it_runs_in_an_empty_folder_and_in_a_project(tmp_path, source):
+    run(sys.executable, "-m", "venv", tmp_path / "venv")
+    pip, installed = tmp_path / "venv/bin/pip", tmp_path / "venv/bin/pytest"
+    if source == "wheel":
+        run(pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, CHECKOUT)
+        run(pip, "install", next(tmp_path.glob("*.whl")))
+    else:
+        run(pip, "install", f"git+{CHECKOUT.as_uri()}")
+
+    empty, project = tmp_path / "empty", tmp_path / "project"
+    empty.mkdir()
+    (project / "checks").mkdir(parents=True)
+    (project / "pytest.ini").write_text("[pytest]\ntestpaths = checks\n")
+    (project / "checks/test_own.py").write_text("def test_own():\n    assert 1 + 1 == 2\n")
+    for folder in (empty, project):
+        output = run(installed, "--ubx-models", "control:reference", "--ubx-n", "3", "-n", "2", cwd=folder)
+        assert "90 passed" in output
+        (report,) = folder.glob("reports/*.json")
+        assert json.loads(report.read_text())["contestants"][0]["score"] == 1
+    assert "1 passed" in run(installed, cwd=project)

@@ -1,0 +1,14 @@
+import pytest
+
+from tests.support.model_server import ModelServer
+from tests.support.project import KEY, Project
+from tests.support.scripted import CATALOG, cast
+
+
+@pytest.fixture
+def project(pytester, monkeypatch):
+    with ModelServer(cast, catalog=CATALOG, key=KEY) as server:
+        monkeypatch.setenv("OPENROUTER_BASE_URL", server.url)
+        monkeypatch.setenv("OPENROUTER_API_KEY", KEY)
+        monkeypatch.setenv("COLUMNS", "80")
+        yield Project(pytester, server)

@@ -1,0 +1,235 @@
+"""Outages, budgets, interruptions and damage: never a score, and nothing is lost or paid for twice."""
+
+import json
+import os
+import shlex
+import shutil
+import signal
+import threading
+from pathlib import Path
+
+import pytest
+from junitparser import Error
+
+from tests.support.model_server import HttpError, Say, Trickle
+from tests.support.project import TAUGHT, wait_until
+from tests.support.scripted import cast, factor_in
+
+
+def resume_command(output):
+    return shlex.split(output.rpartition(": pytest ")[2].splitlines()[0])
+
+
+@pytest.mark.parametrize("status", [429, 402])
+def test_an_outage_is_no_score_and_a_rerun_asks_only_for_what_is_missing(project, status):
+    project.server.respond = lambda r: cast(r) if len(project.server.requests) <= 2 else HttpError(status)
+    flags = ("--ubx-models", "acme/good", "--ubx-retries", "0", "--ubx-concurrency", "1")
+    result = project.run(*project.tasks(4), *flags, "--junitxml=junit.xml")
+    assert result.ret == 11
+    (row,) = project.report["contestants"]
+    assert (row["score"], row["ci"], row["verdicts"]) == (None, None, {"pass": 12, "fault": 12})
+    assert sum(isinstance(each, Error) for case in project.cases() for each in case.result) == 12
+    assert len(project.server.requests) == (4 if status == 429 else 3)
+
+    project.server.requests.clear()
+    project.server.respond = cast
+    assert project.run(*resume_command(result.stdout.str())).ret == 0
+    assert len(project.server.requests) == 2
+    assert project.scores == {"acme/good": 1}
+
+
+def test_the_budget_holds_under_concurrency_and_the_run_can_be_finished(project):
+    project.server.respond = lambda request: Say(cast(request), output_tokens=1000, delay=0.02)
+    flags = ("--ubx-models", "acme/good,bolt/good", "--ubx-max-tokens", "1000", "--ubx-concurrency", "8")
+    result = project.run(*TAUGHT, "--ubx-n", "4", "--ubx-tests", "5", *flags, "--ubx-budget", "0.03")
+    assert result.ret == 11
+    assert 0.01 < project.server.billed <= 0.03
+    assert "--ubx-budget" in project.report["problems"][0]
+    assert project.run("--ubx-suite", "latest", "--ubx-budget", "1").ret == 0
+    assert len(project.server.requests) == 4 * 5
+    assert project.scores == {"acme/good": 1, "bolt/good": 1}
+
+
+def processes_of(session):
+    """Sandbox servers may start sessions of their own, so a marker in the environment would not do."""
+    parents = {}
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        try:
+            fields = stat.read_text().rpartition(")")[2].split()
+        except OSError:
+            continue
+        if fields[0] != "Z":
+            parents[int(stat.parent.name)] = int(fields[1])
+    family = {session}
+    while children := {pid for pid, parent in parents.items() if parent in family} - family:
+        family |= children
+    return family, set(parents)
+
+
+@pytest.mark.parametrize(
+    ("stop", "workers"),
+    [(signal.SIGINT, "0"), (signal.SIGINT, "2"), (signal.SIGTERM, "0"), (signal.SIGKILL, "0")],
+)
+def test_a_run_stopped_while_generating_resumes_and_pays_only_for_the_rest(project, stop, workers):
+    release = threading.Event()
+
+    def respond(request):
+        if len(project.server.requests) == 7:
+            release.wait(60)
+        return cast(request)
+
+    project.server.respond = respond
+    flags = (
+        "--ubx-n",
+        "3",
+        "--ubx-tests",
+        "5",
+        "--ubx-seed",
+        "hush",
+        "--ubx-concurrency",
+        "1",
+        "-n",
+        workers,
+    )
+    with project.start(*TAUGHT, "--ubx-models", "acme/good", *flags) as process:
+        wait_until(lambda: len(project.server.requests) == 7)
+        wait_until(lambda: saved_replies(project) == 6)
+        family, _ = processes_of(process.pid)
+        (os.killpg if stop == signal.SIGINT else os.kill)(process.pid, stop)
+        output = process.communicate()[0]
+    release.set()
+    assert len(family) > 1
+    wait_until(lambda: not family & processes_of(process.pid)[1])
+    assert "hush" not in output and "Traceback" not in output
+    if stop == signal.SIGKILL:
+        command = ["--ubx-suite", project.suite.name]
+        assert " ".join(command) in output
+    else:
+        assert process.returncode == 2
+        command = resume_command(output)
+    assert project.run(*command).ret == 0
+    assert project.scores == {"acme/good": 1}
+    assert len(project.server.requests) == 3 * 4 + 1
+
+
+def saved_replies(project):
+    try:
+        journals = {
+            p.stem: json.loads(p.read_text())["record"] for p in project.suite.glob("journals/*.json")
+        }
+    except FileNotFoundError:
+        return None
+    finished = 3 * len(list(project.suite.glob("tasks/*.json"))) + len(
+        list(project.suite.glob("answers/*.json"))
+    )
+    return finished + sum(len(journal["replies"]) for journal in journals.values())
+
+
+def test_a_kill_while_grading_an_endless_loop_leaves_no_process(project):
+    project.server.respond = lambda request: "```python\ndef solve(xs):\n    while True: pass\n```"
+    with project.start(*project.tasks(4, tests=30), "--ubx-models", "cog/bad", "-n", "2") as process:
+        wait_until(lambda: len(list(project.path.glob(".private/suites/*/answers/*.json"))) == 4)
+        before = processes_of(process.pid)[0]
+        wait_until(lambda: len(processes_of(process.pid)[0] - before) >= 3)
+        family, _ = processes_of(process.pid)
+        process.kill()
+    wait_until(lambda: not family & processes_of(process.pid)[1])
+
+
+def test_the_backstop_gives_a_fault(project):
+    project.server.respond = lambda request: "```python\ndef solve(xs):\n    while True: pass\n```"
+    result = project.run(
+        *project.tasks(1, tests=30), "--ubx-models", "cog/bad,control:examples", "--timeout", "2"
+    )
+    assert result.ret == 11
+    assert project.scores["cog/bad"] is None and project.scores["control:examples"] is not None
+
+
+FULL_DISK = """
+import errno, os
+
+def pytest_configure():
+    replace = os.replace
+
+    def fail(source, target):
+        if "answers" in str(target) and len(os.listdir(os.path.dirname(target))) > 1:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        replace(source, target)
+
+    os.replace = fail
+"""
+
+
+def test_a_full_disk_stops_the_spending_and_loses_nothing_saved(project):
+    project.write("conftest.py", FULL_DISK)
+    result = project.run(*project.tasks(12), "--ubx-models", "acme/good", "--ubx-concurrency", "1")
+    assert result.ret == 11 and "No space left" in result.stdout.str()
+    assert len(project.server.requests) < 12
+    assert not list(project.suite.rglob("*.tmp"))
+    (project.path / "conftest.py").unlink()
+    assert project.run("--ubx-suite", "latest").ret == 0
+    assert len(project.server.requests) == 12
+
+
+def test_two_runs_on_one_suite_pay_once_and_keep_both_rows(project):
+    project.run(*project.tasks(3), "--ubx-generate")
+    project.server.respond = lambda request: Say(cast(request), delay=0.3)
+    runs = [
+        project.start("--ubx-suite", "latest", "--ubx-models", f"acme/good,{m}")
+        for m in ("cog/bad", "bolt/good")
+    ]
+    for process in runs:
+        output = process.communicate()[0]
+        assert process.returncode == 0, output
+    assert project.calls() == {"acme/good": 3, "cog/bad": 3, "bolt/good": 3}
+    assert project.scores == {"acme/good": 1, "bolt/good": 1, "cog/bad": 0}
+
+
+def test_a_late_answer_is_asked_again_only_with_more_time(project):
+    project.server.respond = lambda request: Trickle()
+    project.run(*project.tasks(1), "--ubx-models", "acme/good", "--ubx-timeout", "1")
+    assert project.report["contestants"][0]["verdicts"] == {"late": 6}
+    project.server.respond = cast
+    project.run("--ubx-suite", "latest")
+    assert project.scores == {"acme/good": 0}
+    project.run("--ubx-suite", "latest", "--ubx-timeout", "60")
+    assert project.scores == {"acme/good": 1}
+    assert [factor_in(request.prompt) for request in project.server.requests] == [2, 2]
+
+
+@pytest.fixture
+def stored(project):
+    shutil.copytree(Path(__file__).parent / "format-1", project.path / ".private")
+    return project
+
+
+def test_a_format_1_store_opens_whole(stored, monkeypatch):
+    monkeypatch.setenv("OPENROUTER_BASE_URL", "http://127.0.0.1:9/v1")
+    monkeypatch.delenv("OPENROUTER_API_KEY")
+    assert stored.run("--ubx-suite", "latest", "--ubx-models", "bolt/half").ret == 0
+    report = stored.report
+    assert stored.scores == {"acme/good@high": 1, "bolt/half": HALF_SCORE}
+    assert (report["reused_answers"], report["validation"]["accepted"], report["endpoints_seen"]) == (2, 2, 1)
+
+
+HALF_SCORE = 0.5
+
+
+@pytest.mark.parametrize(
+    ("pattern", "content", "cause"),
+    [
+        ("answers/*", b'{"format": 1, "rec', "is damaged"),
+        ("tasks/t02.json", b'{"format": 1, "record": {"task": "SECRET"}}', "is damaged"),
+        ("results/*", b"\xff\xfe", "is damaged"),
+        ("manifest.json", b'{"format": 2}', "upgrade"),
+    ],
+)
+def test_a_damaged_or_newer_store_is_named_before_paying(stored, monkeypatch, pattern, content, cause):
+    monkeypatch.setenv("OPENROUTER_BASE_URL", "http://127.0.0.1:9/v1")
+    files = list(stored.suite.glob(pattern))
+    for file in files:
+        file.write_bytes(content)
+    result = stored.run("--ubx-suite", "latest", "--ubx-models", "bolt/half,cog/bad")
+    assert result.ret == 4
+    assert cause in result.errlines[0] and any(str(file) in result.errlines[0] for file in files)
+    assert "SECRET" not in result.stderr.str()

@@ -1,0 +1,28 @@
+from collections import Counter
+
+from pytest_unbenchmaxxed._llm import Endpoints
+from pytest_unbenchmaxxed._pipeline.manifests import fresh_manifest
+from pytest_unbenchmaxxed._settings import Sources, resolve
+
+
+def manifest(folder, **flags):
+    return fresh_manifest(resolve(Sources(flags, {}, {}, (), folder)), Endpoints({}, None, ()))
+
+
+def test_defaults_are_twelve_balanced_built_in_tasks_from_a_new_seed(tmp_path):
+    first, second = manifest(tmp_path), manifest(tmp_path)
+    assert Counter(slot.difficulty for slot in first.slots) == {"easy": 4, "medium": 4, "hard": 4}
+    assert {(slot.teacher, slot.reviewer, slot.tests) for slot in first.slots} == {("builtin", None, 30)}
+    assert first.seed != second.seed and len(first.seed) == 32
+
+
+def test_the_id_does_not_come_from_the_seed(tmp_path):
+    first, second = manifest(tmp_path, seed="s"), manifest(tmp_path, seed="s")
+    assert first.slots == second.slots and first.id != second.id
+
+
+def test_teachers_share_every_level_and_are_reviewed_by_another_family(tmp_path):
+    drawn = manifest(tmp_path, n="18", teacher="acme/a,bolt/b,builtin", reviewer="acme/r,bolt/r")
+    assert set(Counter((slot.teacher, slot.difficulty) for slot in drawn.slots).values()) == {2}
+    pairs = {(slot.teacher, slot.reviewer) for slot in drawn.slots}
+    assert pairs == {("acme/a", "bolt/r"), ("bolt/b", "acme/r"), ("builtin", None)}
