@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 CONTROLS = control:reference,control:examples,control:mutant
 
-.PHONY: demo test lint bench test-real-model test-container test-browser test-agents test-install test-chaos
+.PHONY: demo test lint bench test-real-model test-container test-browser test-agents test-install test-chaos test-families
 
 demo: $(VENV)/installed
 	$(BIN)/pytest --ubx-models $(CONTROLS) --ubx-teacher builtin --ubx-n 12
@@ -37,3 +37,11 @@ test-real-model: $(VENV)/installed
 # Needs Chromium on the PATH.
 test-browser: $(VENV)/installed
 	$(BIN)/pytest -m heavy tests/heavy/test_html_page.py
+
+# Needs root, podman, runc and debootstrap.
+test-container: $(VENV)/installed
+	tests/heavy/podman-image.sh
+	$(BIN)/pytest -m heavy tests/sandbox
+
+test-families: $(VENV)/installed
+	$(BIN)/pytest -m heavy tests/families

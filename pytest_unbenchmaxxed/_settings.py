@@ -17,7 +17,7 @@ from pytest_unbenchmaxxed._records import Record
 
 MAX_TASKS = 10_000
 MAX_TESTS = 1_000
-LISTS = ("models", "category", "teacher", "reviewer", "provider")
+LISTS = ("models", "category", "teacher", "reviewer", "provider", "agent_login")
 
 
 def _names(text: str) -> tuple[str, ...]:
@@ -59,6 +59,9 @@ class Settings(Record):
     provider: Names = ()
     allow_data_collection: bool = False
     budget: Annotated[Number, Field(ge=0), BeforeValidator(lambda text: text.lstrip("$"))] | None = None
+    harnesses: Path | None = None
+    agent_requests: Annotated[int, Field(ge=1)]
+    agent_login: tuple[Path, ...] = ()
     baseline: str | None = None
     margin: Annotated[Number, Field(ge=0, le=1)]
     min_score: Annotated[Number, Field(ge=0, le=1)] | None = None
@@ -118,9 +121,11 @@ def resolve(sources: Sources, remembered: Mapping[str, str] | None = None) -> Se
                 break
         if text := given.get(option.name, option.default):
             values[option.name] = text
-    for name in ("tasks", "private_dir", "report_dir"):
+    for name in ("tasks", "harnesses", "private_dir", "report_dir"):
         if name in values:
             values[name] = sources.folder / Path(values[name]).expanduser()
+    logins = filter(None, map(str.strip, values.get("agent_login", "").split(",")))
+    values["agent_login"] = [sources.folder / Path(login).expanduser() for login in logins]
     try:
         settings = Settings(
             **values,

@@ -29,6 +29,9 @@ class Contestant(ABC):
     identity: Identity
     model: Model | None = None
     """The model that is paid for, if any."""
+    is_agent = False
+    own_login = False
+    """It reaches its model by itself, so it needs no key and has no price."""
 
     def check(self) -> None:  # noqa: B027
         """Raise `UsageError` if this contestant cannot work here. Runs before anything is paid for."""

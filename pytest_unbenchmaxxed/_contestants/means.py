@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 from functools import cached_property
+from typing import Any
 
 from pytest_unbenchmaxxed._budget import Budget
 from pytest_unbenchmaxxed._llm import Client, Endpoints, RequestOptions
@@ -23,6 +24,13 @@ class Means:
             allow_data_collection=settings.allow_data_collection,
             provider=settings.provider,
         )
+        self.sandbox_arguments: dict[str, Any] = {
+            "choice": settings.sandbox,
+            "image": settings.container_image,
+            "run_options": settings.container_options,
+            "engine": settings.container_engine,
+            "hidden": (str(settings.private_dir),),
+        }
         self._opened = ExitStack()
 
     @cached_property
@@ -33,19 +41,16 @@ class Means:
 
     @cached_property
     def sandbox(self) -> Sandbox:
-        sandbox = open_sandbox(
-            self.settings.sandbox,
-            image=self.settings.container_image,
-            run_options=self.settings.container_options,
-            engine=self.settings.container_engine,
-        )
+        sandbox = open_sandbox(**self.sandbox_arguments)
         self._opened.callback(sandbox.close)
         return sandbox
 
     def cancel(self) -> None:
-        """Make calls in flight end soon."""
+        """Make calls and sandboxed work in flight end soon."""
         if "client" in vars(self):
             self.client.cancel()
+        if "sandbox" in vars(self):
+            self.sandbox.close()
 
     def close(self) -> None:
         self._opened.close()

@@ -1,12 +1,13 @@
 """From `--ubx-models` to contestants."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from pytest_unbenchmaxxed._categories.protocol import Category
 from pytest_unbenchmaxxed._contestants.chat import ChatModel, identify
 from pytest_unbenchmaxxed._contestants.contestant import Contestant
 from pytest_unbenchmaxxed._contestants.controls import ControlContestant
 from pytest_unbenchmaxxed._contestants.means import Means
+from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._llm import Model
 
 
@@ -14,18 +15,43 @@ def enter(text: str, categories: Sequence[Category], means: Means) -> Contestant
     prefix, colon, rest = text.partition(":")
     if colon and prefix.lower() == "control":
         return ControlContestant(rest)
+    if colon and prefix.lower() in _harnesses(means):
+        from pytest_unbenchmaxxed._contestants.harnessed import CodingAgent
+
+        model = means.endpoints.model(rest)
+        return CodingAgent(_label(text, model), prefix.lower(), model, categories, means)
     model = means.endpoints.model(text)
+    if any(category.needs == "workspace" for category in categories):
+        from pytest_unbenchmaxxed._contestants.harnessed import ShellLoopModel
+
+        return ShellLoopModel(_label(text, model), model, means)
     tool_access = "the task's own" if any(category.needs == "tools" for category in categories) else "none"
     return ChatModel(identify(_label(text, model), model, means.options, tool_access=tool_access), model)
 
 
 def roster(categories: Sequence[Category], means: Means) -> list[Contestant]:
     """Two spellings of one contestant make one, under the first."""
+    if logins := means.settings.agent_login:
+        from pytest_unbenchmaxxed._contestants.agents import check_logins, load_harnesses
+
+        named = {text.partition(":")[0].lower() for text in means.settings.models}
+        profiles = load_harnesses(means.settings.harnesses)
+        check_logins([profile for name, profile in profiles.items() if name in named], logins)
     by_id: dict[str, Contestant] = {}
     for text in means.settings.models:
         contestant = enter(text, categories, means)
         by_id.setdefault(contestant.identity.id, contestant)
     return list(by_id.values())
+
+
+def _harnesses(means: Means) -> Collection[str]:
+    # The agents' code loads only for a name that has a prefix.
+    from pytest_unbenchmaxxed._contestants.agents import load_harnesses
+
+    names = load_harnesses(means.settings.harnesses).keys()
+    if clash := sorted(names & set(means.endpoints.names)):
+        raise UsageError(f"{clash[0]!r} names both a harness and an endpoint: rename one")
+    return names
 
 
 def _label(text: str, model: Model) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from pytest_unbenchmaxxed._categories import registry
+from pytest_unbenchmaxxed._contestants.agents import load_harnesses
 from pytest_unbenchmaxxed._contestants.means import Means
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._pipeline.board import count
@@ -24,6 +25,9 @@ def listing(settings: Settings) -> Iterator[str]:
             yield f"{name:<12}{category.group:<11}{category.description}"
     elif settings.list == "harnesses":
         yield f"{'api':<13}one request to the model's API, with no tools; the default"
+        yield f"{'shell-loop':<13}a plain model with one shell tool; its default on workspace tasks"
+        for name, profile in load_harnesses(settings.harnesses).items():
+            yield f"{name:<13}{profile.description}{'' if profile.verified else ' (unverified)'}"
     else:
         suites = Store(settings.private_dir).suites()
         yield from sorted(map(_describe, suites), key=lambda line: line.split(maxsplit=1)[1])

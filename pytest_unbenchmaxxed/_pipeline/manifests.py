@@ -16,8 +16,8 @@ from pytest_unbenchmaxxed._teachers.panel import Panel
 from pytest_unbenchmaxxed._teachers.recipes import difficulties
 
 DEFAULT_TASKS = 12
-# With fewer, one test is over 30% of a task, and no task can pass the constant-answer check.
-MIN_FRESH_TESTS = 4
+# With fewer, hardly any task passes the constant-answer and test-strength checks.
+MIN_FRESH_TESTS = 5
 GROUP_SHARES = {"agentic": 6, "coding": 10, "reasoning": 4}
 
 

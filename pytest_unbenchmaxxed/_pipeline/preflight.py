@@ -88,11 +88,16 @@ def _estimate(run: Run, work: Work) -> str:
             steps[author.label, guess] += 1
     for seat in work.all_seats():
         contestant, category = run.contestants[seat.contestant], run.categories[run.slots[seat.slot].category]
-        if contestant.model:
+        if contestant.model and not contestant.own_login:
             steps[contestant.model.label, WITH_TOOLS if contestant.uses_tools(category) else ANSWERING] += 1
     calls = sum(guess.calls * times for (_, guess), times in steps.items())
     if not calls:
-        return "0 model calls: this run is free"
+        logins = any(run.contestants[seat.contestant].own_login for seat in work.all_seats())
+        return (
+            "agents with their own login make calls that are not counted"
+            if logins
+            else "0 model calls: this run is free"
+        )
     costs = {step: _cost(run, models[step[0]], step[1]) for step in steps}
     unpriced = sorted({label for (label, _), cost in costs.items() if cost is None})
     total = sum(cost * steps[step] for step, cost in costs.items() if cost)

@@ -33,7 +33,17 @@ SHAPING = (
 """Settings that a manifest fixes for good."""
 RESUMED = frozenset(
     {"models", "trials", "base_url", "max_tokens", "temperature", "provider", "allow_data_collection"}
-    | {"timeout", "budget", "baseline", "margin", "min_score", "metric", "on_inconclusive"}
+    | {
+        "harnesses",
+        "agent_requests",
+        "timeout",
+        "budget",
+        "baseline",
+        "margin",
+        "min_score",
+        "metric",
+        "on_inconclusive",
+    }
 )
 
 
@@ -76,7 +86,7 @@ class Run:
         self.slots = {slot.number: slot for slot in self.manifest.slots}
         self.categories = {slot.category: registry.category(slot.category) for slot in self.manifest.slots}
         self.contestants = [] if settings.generate else roster(list(self.categories.values()), means)
-        agents = any(each.identity.harness not in ("api", "control") for each in self.contestants)
+        agents = any(each.is_agent for each in self.contestants)
         self.trials = settings.trials or (AGENT_TRIALS if agents else 1)
         items = len(self.contestants) * self.trials * sum(slot.tests for slot in self.manifest.slots)
         if items > MAX_ITEMS:

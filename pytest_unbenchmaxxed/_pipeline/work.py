@@ -25,7 +25,8 @@ class Work:
     def models(self, run: Run) -> list[Model]:
         models = [model for slot in self.slots for model in run.authors_of(slot)]
         asked = sorted({seat.contestant for seat in self.all_seats()})
-        models += [model for index in asked if (model := run.contestants[index].model)]
+        contestants = [run.contestants[index] for index in asked]
+        models += [each.model for each in contestants if each.model and not each.own_login]
         return list({model.label: model for model in models}.values())
 
 

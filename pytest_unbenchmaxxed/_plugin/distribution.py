@@ -48,20 +48,13 @@ class Distribution:
         self._controller = controller
 
     def pytest_configure_node(self, node: "WorkerController") -> None:
-        run = self._controller.run
         channel = node.gateway.newchannel()
         channel.setcallback(partial(self._serve, channel))
-        settings = run.settings
         node.workerinput["mainargv"] = ["pytest"]
         node.workerinput[WORKER_KEY] = {
             "plan": self._controller.plan.pack(),
             "channel": channel,
-            "sandbox": run.means.sandbox.kind,
-            "container": {
-                "image": settings.container_image,
-                "run_options": settings.container_options,
-                "engine": settings.container_engine,
-            },
+            "sandbox": self._controller.run.means.sandbox_arguments,
         }
 
     def _serve(self, channel: "Channel", request: tuple[str, Any]) -> None:

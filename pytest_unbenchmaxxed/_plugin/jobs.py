@@ -3,7 +3,6 @@
 import pytest
 
 from pytest_unbenchmaxxed._contestants.means import Means
-from pytest_unbenchmaxxed._pipeline import lookups
 from pytest_unbenchmaxxed._pipeline.board import Board, printable
 from pytest_unbenchmaxxed._pipeline.prepare import prepare
 from pytest_unbenchmaxxed._pipeline.run import Run
@@ -13,6 +12,8 @@ from pytest_unbenchmaxxed._settings import Settings
 
 
 def look_up(settings: Settings, means: Means) -> int:
+    from pytest_unbenchmaxxed._pipeline import lookups  # It loads more than a run needs.
+
     for text in lookups.listing(settings) if settings.list else lookups.show(settings, means):
         print(printable(text, keep="\n\t" if settings.show else ""))
     return status.DONE

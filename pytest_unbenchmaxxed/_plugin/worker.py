@@ -37,7 +37,7 @@ def work_for(config: pytest.Config, orders: dict[str, Any]) -> None:
 
     @cache
     def sandbox() -> Sandbox:
-        opened = open_sandbox(orders["sandbox"], **orders["container"])
+        opened = open_sandbox(**orders["sandbox"])
         config.add_cleanup(opened.close)
         opened.check()
         return opened

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._sandbox.bundle import PYTHON_ARGUMENTS
@@ -14,6 +16,9 @@ from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._sandbox.limits import MEMORY_BYTES
 from pytest_unbenchmaxxed._sandbox.pool import Pool
 from pytest_unbenchmaxxed._sandbox.server import Launch
+
+if TYPE_CHECKING:
+    from pytest_unbenchmaxxed._sandbox.workspace import Workspaces
 
 DEFAULT_IMAGE = "python:3.13-slim"
 _ENGINES = ("docker", "podman")
@@ -36,18 +41,35 @@ _RUN_OPTIONS = (
 
 
 def open_sandbox(
-    choice: str, *, image: str | None = None, run_options: Sequence[str] = (), engine: str | None = None
+    choice: str,
+    *,
+    image: str | None = None,
+    run_options: Sequence[str] = (),
+    engine: str | None = None,
+    hidden: Sequence[str] = (),
 ) -> Sandbox:
-    """Starts nothing yet. `auto` is `native` where that can work, else `container`, and never `none`."""
+    """Starts nothing yet. `hidden` are folders to keep out of workspaces, besides the usual ones."""
+
+    def workspaces() -> "Workspaces":
+        from pytest_unbenchmaxxed._sandbox.workspace import open_workspaces
+
+        folders = [Path(folder) for folder in hidden]
+        return open_workspaces(choice, image=image, run_options=run_options, engine=engine, hidden=folders)
+
+    return Pool(_launch(choice, image, run_options, engine), workspaces)
+
+
+def _launch(choice: str, image: str | None, run_options: Sequence[str], engine: str | None) -> Launch:
+    """`auto` is `native` where that can work, else `container`, and never `none`."""
     if choice not in ("auto", "native", "container", "none"):
         raise UsageError(f"there is no sandbox {choice!r}: use auto, native, container or none")
     if choice == "none":
         if os.name != "posix":
             raise UsageError("--ubx-sandbox none needs Linux or macOS: use --ubx-sandbox container, or WSL")
-        return Pool(_local("none"))
+        return _local("none")
     obstacle = None if choice == "container" else _native_obstacle()
     if choice != "container" and not obstacle:
-        return Pool(_local("native"))
+        return _local("native")
     if choice == "native":
         raise UsageError(f"the native sandbox cannot run here, since {obstacle}: use --ubx-sandbox container")
     program = shutil.which(engine) if engine else _find_engine()
@@ -58,7 +80,7 @@ def open_sandbox(
             "or run untrusted code unconfined with --ubx-sandbox none"
         )
     command = [program, "run", *_RUN_OPTIONS, *run_options, image or DEFAULT_IMAGE, *PYTHON_ARGUMENTS]
-    return Pool(Launch("container", command, None))
+    return Launch("container", command, None)
 
 
 def _find_engine() -> str | None:

@@ -2,7 +2,10 @@
 
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol
+
+if TYPE_CHECKING:
+    from pytest_unbenchmaxxed._sandbox.workspace import Workspaces
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +26,10 @@ class Sandbox(Protocol):
 
     @property
     def kind(self) -> str: ...
+
+    @property
+    def workspaces(self) -> "Workspaces":
+        """The profile for agents and shell checks, in which processes may run."""
 
     def check(self, language: str = "python") -> None:
         """Prove that code runs and is confined, or raise `UsageError`."""

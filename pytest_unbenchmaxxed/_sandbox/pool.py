@@ -4,15 +4,19 @@ import itertools
 import os
 import threading
 import weakref
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from pytest_unbenchmaxxed._errors import Fault, UsageError
 from pytest_unbenchmaxxed._sandbox import selftest
 from pytest_unbenchmaxxed._sandbox.inside import node_files
 from pytest_unbenchmaxxed._sandbox.interface import Call
 from pytest_unbenchmaxxed._sandbox.server import Launch, Server
+
+if TYPE_CHECKING:
+    from pytest_unbenchmaxxed._sandbox.workspace import Workspaces
 
 _LANGUAGES = ("python", "javascript")
 _REQUEST_BYTES = 2**16
@@ -26,8 +30,10 @@ def _cores() -> int:
 class Pool:
     """A run holds a server only while it waits for a reply. In between, its child is paused."""
 
-    def __init__(self, launch: Launch) -> None:
+    def __init__(self, launch: Launch, open_workspaces: Callable[[], "Workspaces"]) -> None:
         self._launch = launch
+        self._open_workspaces = open_workspaces
+        self._workspaces: Workspaces | None = None
         self._size = _cores()
         self._runs: dict[Server, set[int]] = {}
         self._busy: set[Server] = set()
@@ -39,6 +45,12 @@ class Pool:
     @property
     def kind(self) -> str:
         return self._launch.kind
+
+    @property
+    def workspaces(self) -> "Workspaces":
+        with self._change:
+            self._workspaces = self._workspaces or self._open_workspaces()
+            return self._workspaces
 
     def check(self, language: str = "python") -> None:
         if language == "javascript" and self.kind != "container" and not self._node:
@@ -72,6 +84,8 @@ class Pool:
             self._is_closed = True
             self._change.notify_all()
         self._close_servers()
+        if self._workspaces:
+            self._workspaces.close()
 
     @cached_property
     def _node(self) -> list[str]:

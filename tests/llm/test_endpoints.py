@@ -129,8 +129,8 @@ def test_families():
         ["qwen3:8b", "qwen/qwen3-coder", "Qwen/QwQ-32B", "/models/Qwen2.5-7B.gguf"],
         ["openai/o3", "o3-mini", "gpt-5", "gpt-oss:20b"],
         ["deepseek/deepseek-v4", "unsloth/DeepSeek-R1-Distill-Qwen-7B"],
-        ["acme/one", "acme/one:free"],
-        ["acme/two"],
+        ["acme/one", "acme/one:free", "acme/two"],
+        ["bolt/two"],
         ["dolphin"],
         ["phi4"],
     ]

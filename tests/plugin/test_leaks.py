@@ -30,7 +30,7 @@ def generate_tests(rng):
 """
 REPLIES = {
     "acme/good": "MARK_answer\n```python\ndef solve(text):\n    print(text)\n    return 'MARK_wrong'\n```",
-    "bolt/good": "```python\ndef solve(text):\n    raise ValueError('MARK_raised\\x00\\x1b\\udc80]]>' + text)\n```",
+    "bolt/good": "```python\ndef solve(x):\n    raise ValueError('MARK_raised\\x00\\x1b\\udc80]]>' + x)\n```",
     "bolt/half": HttpError(
         400, {"error": {"message": "MARK_body", "metadata": {"flagged_input": "MARK_spec"}}}
     ),
