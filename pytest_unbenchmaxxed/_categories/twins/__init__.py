@@ -1,0 +1,1 @@
+"""Twins: public problems retold, so that remembering them no longer helps."""
