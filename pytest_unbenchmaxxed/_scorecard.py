@@ -45,6 +45,24 @@ class Breakdown(_Part):
     solved_rate: float
 
 
+class HomeAdvantage(_Part):
+    """A contestant's score on its own family's tasks, less what the other results predict for it."""
+
+    tasks: Annotated[int, _about("Those written by this contestant's family.")]
+    difference: float
+    ci: Annotated[Interval, _about("The difference's 95% interval.")]
+    joint: Annotated[bool, _about("With no neutral teacher, it includes the rival family's advantage.")]
+
+
+class Benchmaxxing(_Part):
+    """A contestant's results on public problems and on their twins, over the same pairs."""
+
+    index: Annotated[float, _about("The score on the originals minus the score on the twins.")]
+    ci: Annotated[Interval, _about("The index's 95% interval.")]
+    originals: Breakdown
+    twins: Breakdown
+
+
 class Row(_Part):
     """One contestant. While it has a fault, every score and rate is null and every breakdown empty."""
 
@@ -92,6 +110,12 @@ class Row(_Part):
     providers: tuple[str, ...]
     max_tokens: Annotated[int | None, _about("The output cap that was sent, if any.")]
     temperature: Annotated[float | None, _about("The temperature that was sent, if any.")]
+    by_teacher: Annotated[dict[str, Breakdown], _about("Empty unless there are several teachers.")] = {}
+    without_own_family: Annotated[
+        Breakdown | None, _about("With several teachers: on the tasks that its family did not write.")
+    ] = None
+    home_advantage: Annotated[HomeAdvantage | None, _about("Null where it cannot be measured.")] = None
+    benchmaxxing: Annotated[Benchmaxxing | None, _about("Null in a suite without twins.")] = None
 
 
 class TaskSlot(_Part):
@@ -105,6 +129,21 @@ class TaskSlot(_Part):
     flagged: Annotated[
         bool, _about("Models of different families gave the same wrong result on one of its tests.")
     ]
+    twin_of: Annotated[int | None, _about("The number of the public problem that this task retells.")] = None
+
+
+class Twins(_Part):
+    """How the twins were made. If any were rewritten, the benchmaxxing index uses only those."""
+
+    rewritten: Annotated[int, _about("By a model teacher.")]
+    renamed: Annotated[int, _about("Mechanically, which is a weaker test.")]
+
+
+class SubsetOrigin(_Part):
+    """The suite whose most informative tasks these are."""
+
+    suite: str
+    chosen_by: Annotated[tuple[str, ...], _about("Ids of the contestants whose verdicts chose the tasks.")]
 
 
 class Validation(_Part):
@@ -193,6 +232,8 @@ class Scorecard(_Part):
     validation: Validation
     slots: tuple[TaskSlot, ...]
     left_out: Annotated[dict[str, str], _about("A public data set's problems that were not run, and why.")]
+    twins: Annotated[Twins | None, _about("Null in a suite without twins.")] = None
+    subset_of: Annotated[SubsetOrigin | None, _about("Null unless the suite was cut from another.")] = None
 
     def contestant(self, label: str) -> Row:
         """The row with this label: this run's if there is one, else the latest."""

@@ -1,14 +1,19 @@
 """What a reader must know before trusting the numbers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from pytest_unbenchmaxxed._records import BUILTIN
 from pytest_unbenchmaxxed._report import wording
-from pytest_unbenchmaxxed._scorecard import Scorecard
+from pytest_unbenchmaxxed._scorecard import Row, Scorecard
+
+_CEILING = 0.9
+# A constant answer may pass three tests in ten, so a score up to that is no sign of progress.
+_FLOOR, _FLOOR_SOLVED = 0.3, 0.05
 
 
 def caveats(card: Scorecard) -> tuple[str, ...]:
-    return tuple(wording.plain(note) for note in (*_of_run(card), *_of_suite(card), *_of_rows(card)))
+    topics = (_of_run, _of_range, _of_subset, _of_suite, _of_twins, _of_teachers, _of_rows)
+    return tuple(wording.plain(note) for topic in topics for note in topic(card))
 
 
 def _of_run(card: Scorecard) -> Iterator[str]:
@@ -21,6 +26,62 @@ def _of_run(card: Scorecard) -> Iterator[str]:
         yield "The sandbox was 'none': answers ran without isolation and could have read the hidden tests."
     if card.data_collection_allowed:
         yield "Data collection was allowed: providers may keep these tasks and train on them."
+
+
+def _of_range(card: Scorecard) -> Iterator[str]:
+    models = [row for row in card.contestants if row.rank and row.harness != "control"]
+    top = [row for row in models if (row.score or 0) >= _CEILING]
+    bottom = [row for row in models if (row.score or 0) <= _FLOOR and (row.solved_rate or 0) <= _FLOOR_SOLVED]
+    for rows, extreme, sign, remedy in (
+        (top, "easy", f"each scores {_CEILING:g} or more", "hard"),
+        (bottom, "hard", "each solves next to nothing", "easy"),
+    ):
+        if level := _not_told_apart(rows):
+            advice = f" Try --ubx-difficulty auto, or {remedy}." if card.origin == "fresh" else ""
+            yield f"This suite is too {extreme} to rank {wording.some(level)}: {sign}.{advice}"
+
+
+def _not_told_apart(rows: Sequence[Row]) -> list[str]:
+    def level(one: Row, other: Row) -> bool:
+        return one is not other and one.id not in other.clearly_above and other.id not in one.clearly_above
+
+    return [row.label for row in rows if any(level(row, other) for other in rows)]
+
+
+def _of_subset(card: Scorecard) -> Iterator[str]:
+    if (origin := card.subset_of) is None:
+        return
+    yield (
+        f"This suite is a subset of {origin.suite}: its most informative tasks, not a random sample. "
+        "Scores do not compare with those on a whole suite."
+    )
+    if choosers := [row.label for row in card.contestants if row.id in origin.chosen_by]:
+        yield f"The results of {wording.some(choosers)} chose these tasks, which can exaggerate their gaps."
+
+
+def _of_twins(card: Scorecard) -> Iterator[str]:
+    if card.twins and not card.twins.rewritten:
+        yield (
+            "The twins were only renamed, which is a weaker test than rewriting: a model can still recognise "
+            "the problem, so a low benchmaxxing index proves little. A model as --ubx-teacher rewrites them."
+        )
+    elif card.twins and card.twins.renamed:
+        yield (
+            f"The benchmaxxing index uses the {wording.count(card.twins.rewritten, 'rewritten twin')}, and "
+            f"leaves out {card.twins.renamed:,} that could only be renamed."
+        )
+
+
+def _of_teachers(card: Scorecard) -> Iterator[str]:
+    rows = card.contestants
+    if joint := [row.label for row in rows if row.home_advantage and row.home_advantage.joint]:
+        yield (
+            f"The home advantage of {wording.some(joint)} is joint: it is about the sum of both families' "
+            "advantages, and either may own it. A teacher or contestant of a third family would tell."
+        )
+    families = {row.family for row in rows if row.rank and row.family}
+    if len(families) == 1 and any(row.by_teacher and row.shares_author_family for row in rows):
+        yield "No home advantage can be measured without a ranked contestant of another family."
 
 
 def _of_suite(card: Scorecard) -> Iterator[str]:

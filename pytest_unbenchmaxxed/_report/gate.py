@@ -104,6 +104,9 @@ def _flaws(card: Scorecard, served: Iterable[tuple[str, Sequence[str]]]) -> tupl
         for label, models in served
         if len(models) > 1
     ]
+    chosen_by = card.subset_of.chosen_by if card.subset_of else ()
+    if choosers := [row.label for row in card.contestants if row.this_run and row.id in chosen_by]:
+        reasons.append(f"these tasks were chosen by the results of {wording.some(choosers)}")
     return tuple(reasons)
 
 
@@ -116,11 +119,12 @@ def _missing_sides(rules: GateRules, baseline: Sheet | None, candidates: Sequenc
 
 
 def _compare(card: Scorecard, candidate: Sheet, baseline: Sheet, rules: GateRules) -> Comparison:
-    sample = Sample.of_differences(candidate.values(rules.metric), baseline.values(rules.metric))
+    sample = candidate.lead_over(baseline, rules.metric)
     ci = sample.interval()
     verdict = decide(ci, -rules.margin)
     tasks = tasks_to_decide(sample, -rules.margin) if verdict == "inconclusive" else None
-    wins, losses, ties = sample.signs()
+    by_task = Sample.of_differences(candidate.values(rules.metric), baseline.values(rules.metric))
+    wins, losses, ties = by_task.signs()
     return Comparison(
         label=_label(candidate),
         verdict=verdict,
@@ -135,7 +139,7 @@ def _compare(card: Scorecard, candidate: Sheet, baseline: Sheet, rules: GateRule
 
 
 def _measure(card: Scorecard, candidate: Sheet, least: float, rules: GateRules) -> Minimum:
-    sample = Sample.of_scores(candidate.values(rules.metric))
+    sample = candidate.sample(rules.metric)
     ci = sample.interval()
     verdict = decide(ci, least)
     tasks = tasks_to_decide(sample, least) if verdict == "inconclusive" else None

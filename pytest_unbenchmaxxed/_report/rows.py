@@ -6,22 +6,28 @@ from typing import TypeVar
 
 from pytest_unbenchmaxxed._records import DIFFICULTIES, Identity, Slot
 from pytest_unbenchmaxxed._report.scoring import Sheet, mean
+from pytest_unbenchmaxxed._report.teachers import Teachers
+from pytest_unbenchmaxxed._report.twins import Pairs
 from pytest_unbenchmaxxed._report.wording import to_points
 from pytest_unbenchmaxxed._scorecard import Breakdown, Row
-from pytest_unbenchmaxxed._stats.bootstrap import Sample
 
 Key = TypeVar("Key", bound=str)
 
 
 def ranked_rows(
-    sheets: Sequence[Sheet], current: Sequence[Sheet], slots: Sequence[Slot], authors: Mapping[str, Identity]
+    sheets: Sequence[Sheet],
+    current: Sequence[Sheet],
+    slots: Sequence[Slot],
+    authors: Mapping[str, Identity],
+    pairs: Pairs,
 ) -> tuple[Row, ...]:
     """Whole rows by score, then partial rows, then rows with no score."""
     this_run = {(sheet.result.contestant.id, sheet.result.finished) for sheet in current}
-    rows = [
-        _row(sheet, slots, authors, (sheet.result.contestant.id, sheet.result.finished) in this_run)
-        for sheet in sheets
-    ]
+    teachers = Teachers(slots, authors, sheets)
+    rows = []
+    for sheet in sheets:
+        row = _row(sheet, slots, authors, (sheet.result.contestant.id, sheet.result.finished) in this_run)
+        rows.append(pairs.describe(teachers.describe(row, sheet), sheet))
     whole = [(row, sheet) for row, sheet in zip(rows, sheets, strict=True) if sheet.rankable]
     whole.sort(key=lambda pair: (-(pair[0].score or 0), -(pair[0].solved_rate or 0), pair[0].label))
     others = [row for row, sheet in zip(rows, sheets, strict=True) if not sheet.rankable]
@@ -30,11 +36,11 @@ def ranked_rows(
 
 
 def _placed(row: Row, sheet: Sheet, whole: Sequence[tuple[Row, Sheet]]) -> Row:
-    score, values = row.score or 0, sheet.values("score")
+    score = row.score or 0
     clearly_above = tuple(
         other.id
         for other, its in whole
-        if (other.score or 0) < score and Sample.of_differences(values, its.values("score")).lower() > 0
+        if (other.score or 0) < score and sheet.lead_over(its, "score").lower() > 0
     )
     rank = 1 + sum((other.score or 0) > score for other, _ in whole)
     return row.model_copy(update={"rank": rank, "clearly_above": clearly_above})
@@ -62,7 +68,7 @@ def _row(sheet: Sheet, slots: Sequence[Slot], authors: Mapping[str, Identity], t
         score=overall.score if overall else None,
         ci=overall.ci if overall else None,
         solved_rate=overall.solved_rate if overall else None,
-        solved_rate_ci=Sample.of_scores(solved).interval() if overall else None,
+        solved_rate_ci=sheet.sample("solved-rate").interval() if overall else None,
         points=to_points(overall.solved_rate) if overall else None,
         always_solved_rate=mean([rate == 1 for rate in solved]) if overall else None,
         by_difficulty={level: by_difficulty[level] for level in DIFFICULTIES if level in by_difficulty},

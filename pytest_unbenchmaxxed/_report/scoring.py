@@ -23,6 +23,8 @@ class Sheet:
     verdicts: dict[Verdict, int]
     faults: dict[str, int]
     usage: Usage
+    originals: dict[int, int]
+    """By twin. An interval takes an original and its twin as one unit."""
 
     @property
     def rankable(self) -> bool:
@@ -32,11 +34,20 @@ class Sheet:
         """In task order, so that two whole sheets pair up."""
         return list((self.scores if metric == "score" else self.solved).values())
 
+    def sample(self, metric: Metric) -> Sample:
+        return Sample.of_scores(self.values(metric), self._units(self.scores))
+
+    def lead_over(self, other: "Sheet", metric: Metric) -> Sample:
+        return Sample.of_differences(self.values(metric), other.values(metric), self._units(self.scores))
+
+    def _units(self, numbers: Iterable[int]) -> list[int]:
+        return [self.originals.get(number, number) for number in numbers] if self.originals else []
+
     def breakdown(self, numbers: Iterable[int]) -> Breakdown | None:
         scored = [number for number in numbers if number in self.scores]
         if not scored:
             return None
-        sample = Sample.of_scores([self.scores[number] for number in scored])
+        sample = Sample.of_scores([self.scores[number] for number in scored], self._units(scored))
         solved_rate = mean([self.solved[number] for number in scored])
         return Breakdown(tasks=len(scored), score=sample.mean, ci=sample.interval(), solved_rate=solved_rate)
 
@@ -62,6 +73,7 @@ def score_result(result: Result, slots: Sequence[Slot]) -> Sheet:
         verdicts={verdict: tally[verdict] for verdict in get_args(Verdict) if tally[verdict]},
         faults=faults,
         usage=Usage.total([answer.usage for answer in result.answers if answer.usage]),
+        originals={slot.number: slot.twin_of for slot in slots if slot.twin_of},
     )
 
 

@@ -42,8 +42,9 @@ def names(card: Scorecard) -> dict[str, str]:
 
 def results(card: Scorecard) -> list[Table]:
     """What every report shows, most important first."""
-    tables = [ranking(card), leaderboard(card), by_difficulty(card), by_category(card), verdicts(card)]
-    return [table for table in (*tables, usage(card), comparisons(card), minimums(card)) if table.lines]
+    scores = (ranking, benchmaxxing, leaderboard, by_teacher, home_advantage, by_difficulty, by_category)
+    tables = (make(card) for make in (*scores, verdicts, usage, comparisons, minimums))
+    return [table for table in tables if table.lines]
 
 
 def details(card: Scorecard) -> list[Table]:
@@ -110,16 +111,17 @@ def leaderboard(card: Scorecard) -> Table:
     return Table("Leaderboard", columns, lines, legend + " Always: solved in every trial." * repeated)
 
 
+def part_cell(part: Breakdown | None) -> str:
+    if part is None:
+        return wording.UNKNOWN
+    return f"{wording.score(part.score)} ({wording.interval(part.ci, '-')})"
+
+
 def _breakdown(
     card: Scorecard, title: str, keys: Sequence[str], parts: Callable[[Row], Mapping[Any, Breakdown]]
 ) -> Table:
-    def cell(part: Breakdown | None) -> str:
-        if part is None:
-            return wording.UNKNOWN
-        return f"{wording.score(part.score)} ({wording.interval(part.ci, '-')})"
-
     wanted = len(keys) > 1 and any(parts(row) for row in card.contestants)
-    lines = _lines(card, lambda row: [cell(parts(row).get(key)) for key in keys]) if wanted else []
+    lines = _lines(card, lambda row: [part_cell(parts(row).get(key)) for key in keys]) if wanted else []
     return Table(title, keys, lines)
 
 
@@ -132,6 +134,48 @@ def by_difficulty(card: Scorecard) -> Table:
 def by_category(card: Scorecard) -> Table:
     categories = sorted({slot.category for slot in card.slots})
     return _breakdown(card, "Score by category", categories, lambda row: row.by_category)
+
+
+def by_teacher(card: Scorecard) -> Table:
+    teachers = [name for name in card.teachers if any(name in row.by_teacher for row in card.contestants)]
+    return _breakdown(card, "Score by teacher", teachers, lambda row: row.by_teacher)
+
+
+def home_advantage(card: Scorecard) -> Table:
+    def cells(row: Row) -> list[str]:
+        home = row.home_advantage
+        advantage = wording.change(home.difference) + " (joint)" * home.joint if home else wording.UNKNOWN
+        return [
+            part_cell(row.without_own_family),
+            advantage,
+            wording.change_interval(home.ci if home else None),
+        ]
+
+    lines = _lines(card, cells) if any(row.by_teacher for row in card.contestants) else []
+    legend = (
+        "Without own family: the score on tasks from other teachers, which are different tasks for each "
+        "family. Advantage: the score on its own family's tasks, less what its strength and the other "
+        "families' results on those tasks predict."
+    )
+    return Table("Home advantage", ["Without own family", "Advantage", "95% interval"], lines, legend)
+
+
+def benchmaxxing(card: Scorecard) -> Table:
+    def cells(row: Row) -> list[str]:
+        if (drop := row.benchmaxxing) is None:
+            return [wording.UNKNOWN] * len(columns)
+        scores = [part_cell(drop.originals), part_cell(drop.twins)]
+        return [wording.change(drop.index), wording.change_interval(drop.ci), *scores]
+
+    columns = ["Index", "95% interval", "Originals", "Twins"]
+    pairs = max((row.benchmaxxing.twins.tasks for row in card.contestants if row.benchmaxxing), default=0)
+    kind = "rewritten" if card.twins and card.twins.rewritten else "renamed"
+    legend = (
+        f"Index: the drop in score from public problems to their {kind} twins, over "
+        f"{wording.count(pairs, 'pair')}. An interval above zero suggests memorised answers, or twins that "
+        "came out harder."
+    )
+    return Table("Benchmaxxing index", columns, _lines(card, cells) if pairs else [], legend)
 
 
 def verdicts(card: Scorecard) -> Table:

@@ -12,7 +12,8 @@ from pytest_unbenchmaxxed._report.gate import judge
 from pytest_unbenchmaxxed._report.rows import ranked_rows
 from pytest_unbenchmaxxed._report.scoring import Sheet, score_result
 from pytest_unbenchmaxxed._report.suite import flagged_tasks, summarise_validation
-from pytest_unbenchmaxxed._scorecard import GateRules, Scorecard, TaskSlot
+from pytest_unbenchmaxxed._report.twins import Pairs
+from pytest_unbenchmaxxed._scorecard import GateRules, Scorecard, SubsetOrigin, TaskSlot
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ def _scorecard(evidence: Evidence, shown: Sequence[Sheet], current: Sequence[She
     costs = _costs(evidence)
     known_cost = round(math.fsum(cost for cost in costs if cost), 12)
     flagged = flagged_tasks(evidence.results)
+    pairs = Pairs(slots, evidence.attempts)
     return Scorecard(
         suite=manifest.id,
         origin=manifest.origin,
@@ -73,10 +75,12 @@ def _scorecard(evidence: Evidence, shown: Sequence[Sheet], current: Sequence[She
         run_cost_usd=evidence.run_cost_usd,
         reused_answers=evidence.reused_answers,
         gate=None,
-        contestants=ranked_rows(shown, current, slots, evidence.authors),
+        contestants=ranked_rows(shown, current, slots, evidence.authors, pairs),
         validation=summarise_validation(evidence.attempts),
         slots=tuple(TaskSlot(**slot.model_dump(), flagged=slot.number in flagged) for slot in slots),
         left_out=manifest.left_out,
+        twins=pairs.counts,
+        subset_of=SubsetOrigin(**manifest.subset.model_dump()) if manifest.subset else None,
     )
 
 

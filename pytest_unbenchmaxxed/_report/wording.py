@@ -44,6 +44,15 @@ def precise_interval(bounds: Interval | None, *, signed: bool = False) -> str:
     return " to ".join(precise(bound, signed=signed) for bound in bounds) if bounds else UNKNOWN
 
 
+def change(value: float) -> str:
+    """A difference of scores."""
+    return f"{value:+.2f}" if round(value, 2) else "0.00"
+
+
+def change_interval(bounds: Interval | None) -> str:
+    return " to ".join(f"{bound:+.2f}" for bound in bounds) if bounds else UNKNOWN
+
+
 def to_points(rate: float) -> float:
     """Out of 100 and never rounded up; the inner rounding only removes float dust."""
     return math.floor(round(rate * 10_000, 6)) / 100

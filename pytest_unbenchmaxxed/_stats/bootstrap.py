@@ -5,18 +5,20 @@ bound one at the best, which for all-or-nothing scores is the Clopper-Pearson in
 
 The bootstrap's quantile is computed by a saddlepoint formula and not from random draws, so no verdict
 depends on a seed, on the order of tasks or on sampling noise.
+
+Tasks that succeed and fail together, as an original and its twin do, are resampled as one unit.
 """
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 TAIL = 0.025
-_Z_TAIL = 1.959963984540054
+Z_TAIL = 1.959963984540054
 _GRID = np.linspace(0.0, 1.0, 24)
 
 Floats = NDArray[np.float64]
@@ -24,30 +26,44 @@ Floats = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Sample:
-    """Each distinct task value, how many tasks have it, and the range that a task's value can take."""
+    """Each distinct value, how many independent units have it, and the range that a value can take."""
 
     values: Floats
     counts: Floats
     worst: float
     best: float
+    unit_size: float = 1.0
+    """Tasks in a unit."""
 
     @classmethod
-    def of_scores(cls, scores: Sequence[float] | Floats) -> Self:
-        return cls._of(np.asarray(scores, dtype=float), worst=0.0)
+    def of_scores(cls, scores: Sequence[float] | Floats, units: Sequence[int] = ()) -> Self:
+        """Tasks with the same number in `units` are one unit."""
+        return cls._of(np.asarray(scores, dtype=float), units, worst=0.0)
 
     @classmethod
-    def of_differences(cls, candidate: Sequence[float] | Floats, baseline: Sequence[float] | Floats) -> Self:
-        return cls._of(np.subtract(candidate, baseline, dtype=float), worst=-1.0)
+    def of_differences(
+        cls,
+        candidate: Sequence[float] | Floats,
+        baseline: Sequence[float] | Floats,
+        units: Sequence[int] = (),
+    ) -> Self:
+        return cls._of(np.subtract(candidate, baseline, dtype=float), units, worst=-1.0)
 
     @classmethod
-    def _of(cls, per_task: Floats, worst: float) -> Self:
+    def _of(cls, per_task: Floats, units: Sequence[int], worst: float) -> Self:
+        unit_size = 1.0
+        if len(set(units)) < len(units):
+            _, unit, sizes = np.unique(units, return_inverse=True, return_counts=True)
+            per_task = (np.bincount(unit, per_task) / sizes)[unit]
+            # Kish's effective size: exact for pairs alone, and every task keeps its weight in the mean.
+            unit_size = float(sizes @ sizes / sizes.sum())
         # Rounding keeps float dust from turning a tie into a win.
         values, counts = np.unique(per_task.round(12), return_counts=True)
-        return cls(values, counts.astype(float), worst, 1.0)
+        return cls(values, counts / unit_size, worst, 1.0, unit_size)
 
     @property
     def tasks(self) -> int:
-        return round(float(self.counts.sum()))
+        return round(float(self.counts.sum()) * self.unit_size)
 
     @property
     def mean(self) -> float:
@@ -55,7 +71,8 @@ class Sample:
 
     @property
     def deviation(self) -> float:
-        return math.sqrt((self.values - self.mean) ** 2 @ self.counts / self.counts.sum())
+        """Divided by the root of the number of tasks, it is the mean's standard error."""
+        return math.sqrt(self.unit_size * (self.values - self.mean) ** 2 @ self.counts / self.counts.sum())
 
     def signs(self) -> tuple[int, int, int]:
         """How many tasks are above, below and at zero."""
@@ -63,11 +80,11 @@ class Sample:
         return above, below, self.tasks - above - below
 
     def mirrored(self) -> "Sample":
-        return Sample(-self.values[::-1], self.counts[::-1], -self.best, -self.worst)
+        return Sample(-self.values[::-1], self.counts[::-1], -self.best, -self.worst, self.unit_size)
 
     def scaled_to(self, tasks: int) -> "Sample":
         """The same mix of values on a suite of another size."""
-        return Sample(self.values, self.counts * tasks / self.counts.sum(), self.worst, self.best)
+        return replace(self, counts=self.counts * tasks / self.unit_size / self.counts.sum())
 
     def interval(self) -> tuple[float, float]:
         return self.lower(), _tidy(-self.mirrored().lower())
@@ -93,9 +110,9 @@ def _low_quantile(heights: Floats, counts: Floats) -> float:
     for _ in range(3):
         log_offsets = low + (high - low) * _GRID
         means, z = _saddlepoints(heights / top, counts, np.exp(log_offsets))
-        past = max(1, int(np.argmax(z < _Z_TAIL)))
+        past = max(1, int(np.argmax(z < Z_TAIL)))
         low, high = log_offsets[past - 1], log_offsets[past]
-    return top * float(np.interp(-_Z_TAIL, -z, means))
+    return top * float(np.interp(-Z_TAIL, -z, means))
 
 
 def _saddlepoints(heights: Floats, counts: Floats, offsets: Floats) -> tuple[Floats, Floats]:

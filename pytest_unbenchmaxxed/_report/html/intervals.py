@@ -1,13 +1,13 @@
-"""Charts of a number on its interval: the ranking, the gate, and scores by kind of task."""
+"""Charts of a number on its interval: the ranking, the gate, biases, and scores by kind of task."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from pytest_unbenchmaxxed._report import tables, wording
 from pytest_unbenchmaxxed._report.html.axis import SCORES, Axis, linear
 from pytest_unbenchmaxxed._report.html.markup import Content, Html, tag
-from pytest_unbenchmaxxed._report.html.parts import contestant, ruler, section, track
-from pytest_unbenchmaxxed._scorecard import Breakdown, Comparison, Minimum, Row, Scorecard
+from pytest_unbenchmaxxed._report.html.parts import contestant, grid, ruler, section, track
+from pytest_unbenchmaxxed._scorecard import Breakdown, Comparison, Interval, Minimum, Row, Scorecard
 
 
 def ranking(card: Scorecard) -> Html | None:
@@ -76,6 +76,37 @@ def minimums(card: Scorecard) -> Html | None:
 
     legend = f"The {wording.metric(gate.metric)} passes when its whole interval is clear of the hatched zone."
     return section(f"Against the minimum of {gate.min_score:g}", legend, _chart(SCORES, map(line, checks)))
+
+
+def benchmaxxing(card: Scorecard) -> Html | None:
+    drops = [row.benchmaxxing for row in card.contestants]
+    return _changes(tables.benchmaxxing(card), [(drop.index, drop.ci) if drop else None for drop in drops])
+
+
+def home_advantage(card: Scorecard) -> Html | None:
+    homes = [row.home_advantage for row in card.contestants]
+    return _changes(tables.home_advantage(card), [(h.difference, h.ci) if h else None for h in homes])
+
+
+def _changes(table: tables.Table, changes: Sequence[tuple[float, Interval] | None]) -> Html | None:
+    """Each contestant's difference against zero, above the table that it comes from."""
+    if not table.lines:
+        return None
+    shown = [(line.name, *change) for line, change in zip(table.lines, changes, strict=True) if change]
+    if not shown:
+        return section(table.title, table.legend, grid(table))
+    axis = linear([bound for _, _, bounds in shown for bound in bounds])
+    zero = tag("i.zero", style=f"left:{axis.percent(0)}%")
+    lines = (
+        tag(
+            "div.line.check",
+            tag("div.who", tag("div.name", name)),
+            tag("div.plot", track(axis, value, bounds, zero)),
+            _figure(wording.change(value), wording.change_interval(bounds)),
+        )
+        for name, value, bounds in shown
+    )
+    return section(table.title, table.legend, _chart(axis, lines), grid(table))
 
 
 def breakdown(
