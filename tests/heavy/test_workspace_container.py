@@ -39,9 +39,9 @@ def test_an_agent_in_a_container_reaches_the_proxy(tmp_path):
 
 
 def test_a_cli_missing_from_the_image_is_named(workspaces):
-    with served_agent(load_harnesses()["pi"], in_turn(""), workspaces) as (agent, _):
-        with pytest.raises(UsageError, match="needs the command pi; .*docker/Dockerfile"):
-            agent.check()
+    refused = pytest.raises(UsageError, match=r"needs the command pi; .*docker/Dockerfile")
+    with served_agent(load_harnesses()["pi"], in_turn(""), workspaces) as (agent, _), refused:
+        agent.check()
 
 
 def test_a_missing_image_is_named():
