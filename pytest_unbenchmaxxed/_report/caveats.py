@@ -90,9 +90,10 @@ def _of_suite(card: Scorecard) -> Iterator[str]:
     if card.left_out:
         problems = wording.count(len(card.left_out), "problem")
         yield f"{problems} left out, as no task can express them: {wording.some(list(card.left_out))}."
-    if BUILTIN in card.teachers:
+    if BUILTIN in card.teachers and not card.twins:
         yield "The built-in teacher is a public generator: a model can be trained on tasks like these."
-    if card.origin == "fresh" and card.reviewer is None and set(card.teachers) - {BUILTIN}:
+    by_models = card.origin == "fresh" and set(card.teachers) - {BUILTIN}
+    if card.reviewer is None and (by_models or (card.twins and card.twins.rewritten)):
         yield "No reviewer checked the model-written tasks, so some may be ambiguous or wrong."
     if flagged := [wording.task(slot.number) for slot in card.slots if slot.flagged]:
         yield (

@@ -3,6 +3,7 @@
 The prediction is logit(mean score) = contestant's strength + teacher's ease, fitted to the cells of the
 teacher-by-contestant table in which nobody is at home. Logits, because an easy teacher lifts a middling
 contestant by more points than one near the ceiling, which plain differences would take for an advantage.
+The curve starts at the score that a wrong answer gets by luck, not at zero.
 """
 
 import math
@@ -20,6 +21,7 @@ Mask = NDArray[np.bool_]
 _SMOOTHING = 0.25
 """Imaginary passes and misses in each cell, so that a perfect one has a logit."""
 _MOST_ROUNDS = 50
+_MOST_LUCK = 0.3
 
 
 @dataclass(frozen=True)
@@ -40,11 +42,12 @@ def home_advantages(scores: Sequence[Floats], at_home: Mask) -> list[Advantage |
 
 
 class _Table:
-    """Cells run teacher by teacher."""
+    """Cells run teacher by teacher. Scores are rescaled so that the floor is zero."""
 
     def __init__(self, scores: Sequence[Floats]) -> None:
         teachers, contestants = len(scores), scores[0].shape[1]
-        self.scores = scores
+        self.floor = _floor(scores)
+        self.scores = scores = [(block - self.floor) / (1 - self.floor) for block in scores]
         self.tasks = np.repeat([float(len(block)) for block in scores], contestants)
         totals = np.concatenate([block.sum(axis=0) for block in scores])
         self.means = (totals + _SMOOTHING) / (self.tasks + 2 * _SMOOTHING)
@@ -85,6 +88,14 @@ class _Table:
         return math.sqrt(variance)
 
 
+def _floor(scores: Sequence[Floats]) -> float:
+    """What a miss scores on average, kept well under every cell's mean so that each has a logit."""
+    every = np.concatenate(scores)
+    misses = every[every < 1]
+    lowest = min(block.mean(axis=0).min() for block in scores)
+    return float(min(misses.mean(), 0.75 * lowest, _MOST_LUCK)) if misses.size else 0.0
+
+
 def _advantage(table: _Table, at_home: Mask, contestant: int) -> Advantage | None:
     homes = at_home[:, contestant]
     if not homes.any():
@@ -96,7 +107,7 @@ def _advantage(table: _Table, at_home: Mask, contestant: int) -> Advantage | Non
     if joint and not table.links(used, wanted):
         return None
     predicted, response = table.predict(used)
-    shares = wanted * table.tasks / (wanted @ table.tasks)
+    shares = (1 - table.floor) * wanted * table.tasks / (wanted @ table.tasks)
     difference = float(shares @ (table.means - predicted))
     reach = Z_TAIL * table.error(shares - shares @ response)
     low, middle, high = (

@@ -101,12 +101,12 @@ def separation(difficulty: Floats, spread: float, abilities: Floats) -> Floats:
     chance = sigmoid(middles - _LEVELS[:, None])
     information = _level_prior(difficulty, spread) @ (chance * (1 - chance))
     # Gaps are estimates, so none is trusted to be under half a logit.
-    needed: Floats = (1 / (information * np.maximum(gaps, 0.5) ** 2)).sum(axis=1)
-    return 1 / needed
+    needed = (1 / (information * np.maximum(gaps, 0.5) ** 2)).sum(axis=1)
+    return np.asarray(1 / needed, dtype=float)
 
 
 def _logits(ability: Floats) -> Floats:
-    return _SLOPE[:, None] * ability - _LEVEL[:, None]
+    return np.asarray(_SLOPE[:, None] * ability - _LEVEL[:, None], dtype=float)
 
 
 def _level_prior(expected: Floats, spread: float) -> Floats:

@@ -44,8 +44,8 @@ class History:
 
 
 def credit(share: float) -> float:
-    """Squared, since a wrong answer passes some tests by luck, and would make a hard task look middling."""
-    return share**2
+    """Cubed, since a wrong answer passes some tests by luck, and would make a hard task look middling."""
+    return share**3
 
 
 def mean_credits(task: Seen) -> dict[str, float]:

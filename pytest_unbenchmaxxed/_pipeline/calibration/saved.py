@@ -132,8 +132,8 @@ class Calibration:
 
     def _conclusion(self) -> Iterator[str]:
         yield from _wrap(
-            "Numbers are logits with 95% ranges. The average contestant has ability 0, and even odds on a "
-            "task of difficulty 0. Discrimination is how much ability helps; 1 is usual."
+            "Numbers are logits with rough 95% ranges. The average contestant has ability 0, and even "
+            "odds on a task of difficulty 0. Discrimination is how much ability helps; 1 is usual."
         )
         flags = Counter(task.flag == INVERTED for task in self.tasks.values() if task.flag)
         if flags[False]:
