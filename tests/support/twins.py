@@ -76,8 +76,8 @@ def twin_teacher(prompt):
 
 ```python
 def {name}(tip: int, baskets: list[int]) -> dict[str, int]:
-    """A basket of pears that can be packed in rows of {rule.modulus} with exactly {rule.remainder} left over \
-earns {rule.factor} coins a pear.
+    """A basket of pears that can be packed in rows of {rule.modulus} with exactly {rule.remainder} left \
+over earns {rule.factor} coins a pear.
     Other baskets earn nothing. The picker also gets a tip. Report all pay under the key "coins".
     >>> {name}(1, [3, 4, 5, 6])
     {{"coins": {rule([3, 4, 5, 6], 1)}}}

@@ -8,7 +8,7 @@ from pytest_unbenchmaxxed._categories.functions.prompting import render
 from pytest_unbenchmaxxed._categories.functions.review import read_verdict
 from pytest_unbenchmaxxed._categories.protocol import Rejected
 from pytest_unbenchmaxxed._categories.replies import without_thinking
-from pytest_unbenchmaxxed._categories.twins import likeness, proof, prompts
+from pytest_unbenchmaxxed._categories.twins import likeness, prompts, proof
 from pytest_unbenchmaxxed._categories.twins.draft import Draft, read_draft
 from pytest_unbenchmaxxed._categories.twins.mapping import require_repacking
 from pytest_unbenchmaxxed._categories.twins.renaming import rename

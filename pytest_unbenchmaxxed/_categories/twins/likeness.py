@@ -3,7 +3,7 @@
 import re
 
 from pytest_unbenchmaxxed._categories.protocol import Rejected
-from pytest_unbenchmaxxed._categories.twins.statement import Statement, is_coined, parameters_of
+from pytest_unbenchmaxxed._categories.twins.statement import Statement, descriptions, is_coined, parameters_of
 
 MAX_SHARED = 0.3
 """The share of the original's three-word phrases that may come back."""
@@ -11,11 +11,6 @@ _COPIED_RUN = 10
 _SPARE_WORDS = 50
 _DATA_SETS = re.compile(r"\b(?:human[-_ ]?eval|mbpp)\b", re.I)
 _NOT_WORDING = re.compile(r">>>.*|\bwrite an? (?:python )?function(?: to| that)?|\b(?:true|false|none)\b")
-
-
-def example_range(original: Statement) -> range:
-    shown = original.examples()
-    return range(max(shown - 1, 1), shown + 2) if shown else range(1)
 
 
 def max_words(original: Statement) -> int:
@@ -40,11 +35,13 @@ def require_disguised(original: Statement, twin: Statement) -> float:
 
 
 def require_as_informative(original: Statement, twin: Statement, checked_examples: int) -> None:
-    allowed = example_range(original)
-    if checked_examples not in allowed or twin.examples() not in allowed:
+    shown = original.examples()
+    spare = 1 if shown else 0
+    too_few = checked_examples < max(shown - spare, spare)
+    if too_few or checked_examples > shown + spare or twin.worked_cases() > original.worked_cases() + spare:
         raise Rejected(
             "twin shows another number of examples",
-            f"Show {original.examples()} examples, as the original does; any that you show start with `>>>`.",
+            f"Show {shown} examples, as the original does. Write none except after `>>>`.",
         )
     if len(_words(twin)) > max_words(original):
         raise Rejected(
@@ -60,14 +57,17 @@ def _kept_names(original: Statement, twin: Statement) -> list[str]:
         # `median` is free as a word, but `is_prime` is given away by `isPrime` and `is_prime_day` too.
         parts = "_?".join(map(re.escape, filter(None, re.split(r"_|(?<=[a-z])(?=[A-Z])", name))))
         pattern = rf"(?<![a-z]){parts}(?![a-z])" if is_coined(name) else rf"(?<![\w.]){parts}\("
-        if re.search(pattern, spec, re.I):
+        if re.search(pattern, spec, re.I) or name.lower() in twin.function.lower().split("_"):
             kept.append(name)
     old, new = (set(parameters_of(each.functions()[each.function])) for each in (original, twin))
     return [*kept, *sorted(old & new)]
 
 
 def _words(statement: Statement) -> list[str]:
-    return re.findall(r"[^\W\d_]+", _NOT_WORDING.sub(" ", statement.prose().casefold()))
+    """A helper's docstring counts too: in some problems it says more than the function's own."""
+    docstrings = [str(each.value) for node in statement.functions().values() for each in descriptions(node)]
+    text = statement.text or "\n".join(docstrings)
+    return re.findall(r"[^\W\d_]+", _NOT_WORDING.sub(" ", text.casefold()))
 
 
 def _phrases(statement: Statement, length: int) -> set[str]:

@@ -38,10 +38,10 @@ and do not say where it comes from.
 - Change the surface, lightly and in a way that suits the story: the order of the arguments, or how an \
 argument or the result is represented. At least one must change. Results that hold floats, sets or dicts \
 keep those types.
-- Keep the computation and the difficulty. Add no rule, step or trap, and remove none. Give a hint only where \
+- Keep the computation and the difficulty. Add no rule, step or trap, and remove none. Hint only where \
 the original gives it. If the original relies on a well-known term, such as "prime", use it or define it.
-- A careful reader must get the result of every hidden test, so say how arguments and result are represented. \
-Use at most {words} words.
+- A careful reader must get the result of every hidden test, so say how arguments and result are \
+represented. Use at most {words} words.
 - {examples}
 
 ## The reference
@@ -128,9 +128,9 @@ Check two things.
 1. Would a careful reader of the twin get each result above? Work them out. Look at the order and \
 representation of the arguments and of the result, ties, boundaries and empty input. A gap or an error that \
 the original has too is not a defect.
-2. Is it the same computation, and about as hard? New names, a new story and a light change of representation \
-are intended. An added or dropped rule or step is a defect, and so is a hint at the method that the original \
-does not give.
+2. Is it the same computation, and about as hard? New names, a new story and a light change of \
+representation are intended. An added or dropped rule or step is a defect, and so is a hint at the method \
+that the original does not give.
 
 Object only to a real defect, and name it. Give your reasons briefly. End with a line that holds `VERDICT:` \
 and one of these words:

@@ -11,8 +11,10 @@ from pytest_unbenchmaxxed._records import Task
 
 _BEFORE_SIGNATURE = render("mbpp", text="", signature="\0").partition("\0")[0]
 # The ways in which public problems write an example, apart from a plain call.
+_DOCTEST = re.compile(r">>> .*\(")
 _EXAMPLE_MARKS = (
-    re.compile(r">>> .*\("),
+    _DOCTEST,
+    re.compile(r"\A(?=.*\bexamples?:)", re.S | re.I),
     re.compile(r"^\W*Output\s*:", re.M | re.I),
     re.compile(r"^.*[)\]\"'][ #]*(?:=+>|➞|==)", re.M),
     re.compile(r"^\W*For \w+ ?=", re.M),
@@ -53,7 +55,11 @@ class Statement:
         return "\n".join(str(node.value) for node in descriptions(self.functions()[self.function]))
 
     def examples(self) -> int:
-        """An estimate: public problems write their examples in many ways."""
+        """Exact for doctests; otherwise an estimate, since public problems write examples in many ways."""
+        return len(_DOCTEST.findall(self.prose())) or self.worked_cases()
+
+    def worked_cases(self) -> int:
+        """Whatever looks like an example. That includes the first terms of a recurrence."""
         call = re.compile(rf"\b{re.escape(self.function)} ?\(\s*(?:[-\d\[({{'\"]|True|False|None)")
         prose = self.prose()
         return max(len(mark.findall(prose)) for mark in (call, *_EXAMPLE_MARKS))

@@ -17,14 +17,22 @@ _PRIVATE = re.compile(
     | (?<![\w.+%-])[\w.+%\[\]-]{1,80}@[\w-]+(?:\.[\w-]+)*
     | (?<!\w)@[\w-]+
     | (?:(?<=/home/)|(?<=/Users/)|(?<=\\Users\\))[^\s/\\]+
-    | \b(?:Bearer|Basic)\ (?=[a-z]*[A-Z\d]\S*[A-Z\d=]|[a-z]+\d)[\w.~+/=-]{8,}
-    | \b(?:[spr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|npm_|pypi-|AIza|AKIA|ASIA|eyJ)[\w.-]{12,}""",
+    | \b(?i:authorization):\ *(?:\w+\ )?\S+
+    | \b(?i:bearer)\ (?=\S*\d)\S{8,}
+    | \b(?:[spr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|npm_|pypi-|AIza|AKIA|ASIA|eyJ)
+      [\w.-]{12,}""",
     re.S | re.X,
 )
 _ASSIGNED_SECRET = re.compile(
-    r"""((?:(?:pass(?:word|wd|phrase)|pwd|secret|token|credentials?|(?:api|access|private)[-_ ]?key|[-_]key|_pass)
-    (?:[-_]\w{1,30})?["'`*]{0,2}[ \t]*(?::=|=>|[:=])|--(?:password|token|secret)[ ]|\bpassword[ ](?:is|was)[ ])\s*)
-    (?:"[^"\n]*"|'[^'\n]*'|\S+)""",
+    r"""(
+        (?: (?: pass(?:word|wd|phrase) | pwd | secret | token | credentials? | _pass
+              | (?:api|access|private)[-_ ]?key | [-_]key )
+            (?:[-_]\w{1,30})? ["'`*]{0,2} [ \t]* (?: := | => | [:=] )
+          | --(?:password|token|secret)[ ]
+          | \bpassword[ ](?:is|was)[ ]
+        ) [*]{0,2} \s*
+    )
+    (?: "[^"\n]*" | '[^'\n]*' | \S+ )""",
     re.I | re.X,
 )
 _LONG_RUN = re.compile(r"[A-Za-z0-9+/=_-]{20,}")
