@@ -1,0 +1,1 @@
+"""A simulated environment, worked through function calls and graded on its final state."""

@@ -1,0 +1,1 @@
+"""Questions about an invented world, whose answers a solver derives."""

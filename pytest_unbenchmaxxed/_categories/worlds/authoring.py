@@ -1,0 +1,100 @@
+"""What `worlds`, `writing` and `tools` share to write, run and review a task file."""
+
+import contextlib
+import inspect
+import json
+import random
+from collections.abc import Callable, Mapping, Sequence
+from types import ModuleType
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from pytest_unbenchmaxxed._categories.functions.prompting import render
+from pytest_unbenchmaxxed._categories.functions.review import read_verdict
+from pytest_unbenchmaxxed._categories.protocol import Rejected
+from pytest_unbenchmaxxed._categories.replies import without_thinking
+from pytest_unbenchmaxxed._sandbox.interface import Sandbox
+from pytest_unbenchmaxxed._values import NotAValue, decode, encode
+
+SECONDS_A_CALL = 20.0
+_FEEDBACK = 3000
+_ONSETS = "b br d dr f fl g gr h j k kl l m n p pr r s sk st t tr v w y z"
+_CODAS = "bek dan dor lin lo mar mek nar nu rin ro sel tan tor vek vin wen zor"
+_FAILURES = {
+    "crash": "crashes",
+    "timeout": "is too slow",
+    "memory": "runs out of memory",
+    "invalid": "returns something other than plain data",
+}
+
+T = TypeVar("T")
+
+
+def invent_names(rng: random.Random, count: int) -> list[str]:
+    """No two start with the same syllable, so that none is mistaken for another."""
+    starts = rng.sample([onset + vowel for onset in _ONSETS.split() for vowel in "aeiou"], count)
+    return [(start + rng.choice(_CODAS.split())).capitalize() for start in starts]
+
+
+def program(module: ModuleType, rules: Mapping[str, Any], entry_points: str) -> str:
+    """A built-in family's module, which imports the standard library only, bound to one task's rules."""
+    return f"{inspect.getsource(module)}\n\nRULES = {dict(rules)!r}\n\n\n{entry_points}"
+
+
+def evaluate(
+    sandbox: Sandbox, part: str, code: str, function: str, arguments: list[Any], hash_seed: int = 0
+) -> Any:
+    """Call a task file's code in a process of its own. `part` names that code in the rejection."""
+    calls = sandbox.run(code, function, [encode(arguments)], [SECONDS_A_CALL], hash_seed=hash_seed)
+    with contextlib.closing(calls):
+        call = next(calls)
+    if call.status == "ok":
+        with contextlib.suppress(NotAValue):
+            return decode(call.value)
+    failure = f"{part} {_FAILURES.get(call.status, _FAILURES['invalid'])}"
+    raise Rejected(failure, f"The {failure}. {call.detail}")
+
+
+def read_json(block: str, shape: TypeAdapter[T], part: str) -> T:
+    try:
+        return conform(json.loads(block), shape, part)
+    except json.JSONDecodeError as error:
+        raise Rejected(f"invalid JSON in {part}", f"Invalid JSON in {part}: {error}") from None
+
+
+def conform(value: Any, shape: TypeAdapter[T], part: str) -> T:
+    try:
+        return shape.validate_python(value)
+    except ValidationError as error:
+        faults = [f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:5]]
+        raise Rejected(f"malformed {part}", "\n".join([f"Malformed {part}:", *faults])) from None
+
+
+class Weaknesses:
+    """A weakness rejects a teacher's task, and is only noted for a user's own."""
+
+    def __init__(self, own: bool) -> None:
+        self._own = own
+        self.found: tuple[str, ...] = ()
+
+    def add(self, reason: str, feedback: str) -> None:
+        if not self._own:
+            raise Rejected(reason, feedback)
+        self.found += (reason,)
+
+
+def ask_verdict(
+    ask: Callable[[str], str], prompt: str, approvals: Sequence[str], objections: Mapping[str, str]
+) -> tuple[str, str]:
+    """One of `approvals`, with the reviewer's reasons. An objection rejects the task for its reason."""
+    words = [*approvals, *objections]
+    for reminder in ("", "\n\n" + render("reminder", words=", ".join(words))):
+        reply = ask(prompt + reminder)
+        verdict = read_verdict(reply, words)
+        reasons = without_thinking(reply).strip()[-_FEEDBACK:]
+        if verdict and verdict in objections:
+            raise Rejected(objections[verdict], f"A reviewer wrote:\n\n{reasons}")
+        if verdict:
+            return verdict, reasons
+    raise Rejected("reviewer gave no verdict", "The reviewer reached no verdict. Make the spec plainer.")

@@ -1,0 +1,1 @@
+"""A text under interacting constraints, each checked by code."""
