@@ -61,7 +61,7 @@ def describe(rules: Data) -> str:
         "included, and no notice revokes it. For each claim, take these steps in order, and stop at the "
         "first decline:\n\n"
         + "\n".join(steps)
-        + "\n\nIf it was not declined, approve it, with the payer, item, quantity and charge that you arrived at."
+        + "\n\nIf it was not declined, approve it with the resulting payer, item, quantity and charge."
     )
 
 
