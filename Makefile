@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+PEERS = .tools/peers/bin
 CONTROLS = control:reference,control:examples,control:mutant
 
 .PHONY: demo test lint bench test-real-model test-container test-browser test-agents test-install test-chaos test-families
@@ -45,3 +46,12 @@ test-container: $(VENV)/installed
 
 test-families: $(VENV)/installed
 	$(BIN)/pytest -m heavy tests/families
+
+# The peers are installed without their model clients, which grading does not use.
+bench: $(VENV)/installed
+	test -n "$(HUMANEVAL)" || { echo "usage: make bench HUMANEVAL=path/to/HumanEval.jsonl.gz"; exit 2; }
+	test -x $(PEERS)/python || $(PYTHON) -m venv .tools/peers
+	$(PEERS)/pip install --quiet --no-deps evalplus==0.3.1
+	$(PEERS)/pip install --quiet --no-warn-conflicts human-eval appdirs datasets fire multipledispatch numpy \
+		psutil rich tempdir termcolor tqdm tree-sitter tree-sitter-python wget
+	$(BIN)/python -m benchmarks.speed $(ONLY) --humaneval "$(HUMANEVAL)" --peers $(PEERS)/python

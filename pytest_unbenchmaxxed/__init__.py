@@ -4,12 +4,36 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from pytest_unbenchmaxxed._categories.protocol import Category, Chat, Rejected, Workspace
+    from pytest_unbenchmaxxed._errors import UsageError
     from pytest_unbenchmaxxed._plugin.hookspecs import pytest_ubx_gate
+    from pytest_unbenchmaxxed._records import Answer, Outcome, Recipe, Task
+    from pytest_unbenchmaxxed._sandbox.interface import Sandbox
     from pytest_unbenchmaxxed._scorecard import Scorecard
 
-__all__ = ["Scorecard", "pytest_ubx_gate"]
+__all__ = [
+    "Answer",
+    "Category",
+    "Chat",
+    "Outcome",
+    "Recipe",
+    "Rejected",
+    "Sandbox",
+    "Scorecard",
+    "Task",
+    "UsageError",
+    "Workspace",
+    "pytest_ubx_gate",
+]
 
-_HOMES = {"Scorecard": "_scorecard", "pytest_ubx_gate": "_plugin.hookspecs"}
+_HOMES = {
+    **dict.fromkeys(("Category", "Chat", "Rejected", "Workspace"), "_categories.protocol"),
+    **dict.fromkeys(("Answer", "Outcome", "Recipe", "Task"), "_records"),
+    "Sandbox": "_sandbox.interface",
+    "Scorecard": "_scorecard",
+    "UsageError": "_errors",
+    "pytest_ubx_gate": "_plugin.hookspecs",
+}
 
 
 def __getattr__(name: str) -> object:

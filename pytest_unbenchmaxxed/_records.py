@@ -16,6 +16,7 @@ Message = dict[str, Any]
 """One chat message in OpenAI's shape: `role`, `content` and, with tools, `tool_calls` or `tool_call_id`."""
 
 BUILTIN = "builtin"
+FILES = "files"
 
 
 class Record(BaseModel):

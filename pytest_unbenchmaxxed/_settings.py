@@ -4,6 +4,7 @@ import io
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -37,10 +38,16 @@ class Settings(Record):
     tasks: Path | None = None
     list: Annotated[Literal["categories", "suites", "harnesses"], Lowered] | None = None
     show: str | None = None
+    calibrate: bool = False
+    informative: Annotated[int, Field(ge=1)] | None = None
+    variants: bool = False
+    inspire: Path | None = None
+    since: Annotated[date, BeforeValidator(date.fromisoformat)] | None = None
+    tournament: bool = False
     dry_run: bool = False
     ask_again: bool = False
     n: Annotated[int, Field(ge=1, le=MAX_TASKS)] | None = None
-    difficulty: Annotated[Literal["mixed", "easy", "medium", "hard"], Lowered]
+    difficulty: Annotated[Literal["mixed", "easy", "medium", "hard", "auto"], Lowered]
     category: Annotated[Names, Lowered, Field(min_length=1)]
     tests: Annotated[int, Field(ge=1, le=MAX_TESTS)]
     trials: Annotated[int, Field(ge=1, le=100)] | None = None
@@ -121,7 +128,7 @@ def resolve(sources: Sources, remembered: Mapping[str, str] | None = None) -> Se
                 break
         if text := given.get(option.name, option.default):
             values[option.name] = text
-    for name in ("tasks", "harnesses", "private_dir", "report_dir"):
+    for name in ("tasks", "inspire", "harnesses", "private_dir", "report_dir"):
         if name in values:
             values[name] = sources.folder / Path(values[name]).expanduser()
     logins = filter(None, map(str.strip, values.get("agent_login", "").split(",")))
@@ -168,12 +175,21 @@ def _refuse_clashes(settings: Settings, folder: Path) -> None:
     for one, other, fix in (
         ("suite", "tasks", "a suite is either saved or read from files"),
         ("generate", "models", "leave out --ubx-generate to grade as well"),
+        ("inspire", "tasks", "only fresh tasks can be inspired"),
         ("no_review", "reviewer", "leave out one of them"),
     ):
         if {one, other} <= settings.typed:
             raise UsageError(f"{BY_NAME[one].flag} and {BY_NAME[other].flag} do not go together: {fix}")
-    if settings.show and not settings.suite:
-        raise UsageError("--ubx-show needs a saved suite: add --ubx-suite ID, or --ubx-suite latest")
+    for name, needed in (
+        ("show", "suite"),
+        ("calibrate", "suite"),
+        ("informative", "suite"),
+        ("since", "inspire"),
+        ("variants", "tasks"),
+    ):
+        if name in settings.typed and not {needed, "suite"} & settings.typed:
+            flag, other = BY_NAME[name].flag, BY_NAME[needed]
+            raise UsageError(f"{flag} does nothing alone: add {other.flag} {other.metavar}")
     if settings.sandbox == "none" and "sandbox" not in settings.typed:
         raise UsageError("running untrusted code unconfined must be typed: pass --ubx-sandbox none as a flag")
     private, reports = settings.private_dir.resolve(), settings.report_dir.resolve()

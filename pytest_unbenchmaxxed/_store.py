@@ -72,7 +72,7 @@ class Store:
             )
         if wanted.lower() == "latest":
             last_day = saved[-1].id.rpartition("-")[0]
-            return max((s for s in saved if s.id.startswith(last_day)), key=lambda s: s.manifest().created)
+            return max((s for s in saved if s.id.startswith(last_day)), key=_made)
         for suite in saved:
             if suite.id == wanted.lower():
                 return suite
@@ -185,6 +185,10 @@ class Suite:
     def endpoints_seen(self) -> int:
         return len(list(self.folder.glob("seen/*.json")))
 
+    def copy_exposure(self, other: "Suite") -> None:
+        for path in other.folder.glob("seen/*.json"):
+            self._save(f"seen/{path.stem}", _read(path, Seen))
+
     def privacy_relaxed(self) -> bool:
         return any(seen.data_collection for seen in self._load_all("seen", Seen))
 
@@ -209,6 +213,11 @@ class Suite:
             _write_atomically(path, text)
         except OSError as error:
             raise Halt(f"cannot save to the private folder: {error.strerror}") from None
+
+
+def _made(suite: Suite) -> datetime:
+    manifest = suite.manifest()
+    return manifest.subset.made if manifest.subset else manifest.created
 
 
 def _read(path: Path, kind: type[R], fix: str = "restore it, or delete it to have it made again") -> R:

@@ -44,6 +44,17 @@ def roster(categories: Sequence[Category], means: Means) -> list[Contestant]:
     return list(by_id.values())
 
 
+def named_models(means: Means) -> list[Model]:
+    """The models behind the contestants."""
+    models = []
+    for text in means.settings.models:
+        prefix, colon, rest = text.partition(":")
+        if not (colon and prefix.lower() == "control"):
+            harnessed = colon and prefix.lower() in _harnesses(means)
+            models.append(means.endpoints.model(rest if harnessed else text))
+    return models
+
+
 def _harnesses(means: Means) -> Collection[str]:
     # The agents' code loads only for a name that has a prefix.
     from pytest_unbenchmaxxed._contestants.agents import load_harnesses

@@ -7,16 +7,17 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from pytest_unbenchmaxxed._categories import registry, taskfile
+from pytest_unbenchmaxxed._categories.functions.datasets import read_dataset
 from pytest_unbenchmaxxed._categories.protocol import Category, Rejected
+from pytest_unbenchmaxxed._categories.repo.packs import is_pack, read_pack
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._pipeline.manifests import seed_of
-from pytest_unbenchmaxxed._records import Difficulty, Manifest, Recipe, Slot, Task
+from pytest_unbenchmaxxed._records import FILES, Difficulty, Manifest, Recipe, Slot, Task
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._seeds import derive
 from pytest_unbenchmaxxed._settings import MAX_TASKS, Settings
 from pytest_unbenchmaxxed._store import new_suite_id
 
-FILES = "files"
 MAX_FILE_BYTES = 1_000_000
 MARKDOWN = (".md", ".markdown")
 
@@ -44,11 +45,15 @@ def import_tasks(path: Path, settings: Settings, sandbox: Sandbox) -> Imported:
     public = path.is_file() and path.suffix.lower() not in MARKDOWN
     left_out: dict[str, str] = {}
     if public:
-        from pytest_unbenchmaxxed._categories.functions.datasets import read_dataset
-
         dataset = read_dataset(path, sandbox, settings.n)
         python, left_out = registry.category("python"), dataset.left_out
         entries = [Entry(name, python, "easy", task) for name, task in dataset.tasks]
+    elif is_pack(path):
+        repo = registry.category("repo")
+        repo.check(sandbox)
+        entries = [
+            Entry(name, repo, level, task) for name, level, task in read_pack(path, sandbox, settings.n)
+        ]
     else:
         files = _task_files(path)[: settings.n]
         with ThreadPoolExecutor(os.cpu_count()) as pool:

@@ -1,4 +1,4 @@
-"""The answers to `--ubx-list` and `--ubx-show`."""
+"""The answers to `--ubx-list`, `--ubx-show` and `--ubx-calibrate`."""
 
 import re
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ from pytest_unbenchmaxxed._contestants.agents import load_harnesses
 from pytest_unbenchmaxxed._contestants.means import Means
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._pipeline.board import count
+from pytest_unbenchmaxxed._pipeline.calibration import calibrate
 from pytest_unbenchmaxxed._pipeline.run import answer_key
 from pytest_unbenchmaxxed._records import Answer, Result
 from pytest_unbenchmaxxed._settings import Settings
@@ -18,7 +19,16 @@ PRIVATE = (
 )
 
 
-def listing(settings: Settings) -> Iterator[str]:
+def look_up(settings: Settings, means: Means) -> Iterator[str]:
+    if settings.list:
+        return _listing(settings)
+    if settings.show:
+        return _show(settings, means)
+    store = Store(settings.private_dir)
+    return calibrate(store, store.find(settings.suite or "")).lines()
+
+
+def _listing(settings: Settings) -> Iterator[str]:
     if settings.list == "categories":
         for name in registry.names():
             category = registry.category(name)
@@ -51,13 +61,13 @@ def _describe(suite: Suite) -> str:
     return "  ".join([suite.id, *parts])
 
 
-def show(settings: Settings, means: Means) -> Iterator[str]:
+def _show(settings: Settings, means: Means) -> Iterator[str]:
     """The one way that task content reaches a terminal."""
     suite = Store(settings.private_dir).find(settings.suite or "")
     slots = {slot.number: slot for slot in suite.manifest().slots}
     match = re.fullmatch(r"[tT]?(\d{1,6})", settings.show or "")
     if not match or int(match[1]) not in slots:
-        raise UsageError(f"--ubx-show takes a task of this suite, from t01 to t{len(slots):02}")
+        raise UsageError(f"--ubx-show takes a task of this suite, from t{min(slots):02} to t{max(slots):02}")
     slot = slots[int(match[1])]
     if not suite.has_task(slot.number):
         raise UsageError(

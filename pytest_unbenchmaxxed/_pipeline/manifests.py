@@ -8,7 +8,6 @@ from fractions import Fraction
 
 from pytest_unbenchmaxxed._categories import registry
 from pytest_unbenchmaxxed._errors import UsageError
-from pytest_unbenchmaxxed._llm import Endpoints
 from pytest_unbenchmaxxed._records import Manifest, Slot
 from pytest_unbenchmaxxed._settings import Settings
 from pytest_unbenchmaxxed._store import new_suite_id
@@ -25,18 +24,17 @@ def seed_of(settings: Settings) -> str:
     return settings.seed or secrets.token_hex(16)
 
 
-def fresh_manifest(settings: Settings, endpoints: Endpoints) -> Manifest:
+def fresh_manifest(settings: Settings, panel: Panel) -> Manifest:
     if settings.tests < MIN_FRESH_TESTS:
         raise UsageError(
             f"--ubx-tests must be at least {MIN_FRESH_TESTS}, or a constant answer scores too well"
         )
     seed = seed_of(settings)
     count = settings.n or DEFAULT_TASKS
-    levels = difficulties(seed, count, settings.difficulty)
+    levels = difficulties(seed, count, "mixed" if settings.difficulty == "auto" else settings.difficulty)
     # Dealing in order of difficulty gives each category, and then each teacher, its share of every level.
     by_level = sorted(range(count), key=levels.__getitem__)
     kinds = dict(zip(by_level, deal(_shares(settings.category), count), strict=True))
-    panel = Panel(settings, endpoints)
     by_cell = sorted(by_level, key=lambda index: (levels[index], kinds[index]))
     authors = {
         index: panel.assign(panel.teachers[turn % len(panel.teachers)]) for turn, index in enumerate(by_cell)

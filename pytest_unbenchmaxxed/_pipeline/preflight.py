@@ -9,6 +9,7 @@ from pytest_unbenchmaxxed._llm import Model
 from pytest_unbenchmaxxed._pipeline.board import Board, count
 from pytest_unbenchmaxxed._pipeline.run import Run
 from pytest_unbenchmaxxed._pipeline.work import Work
+from pytest_unbenchmaxxed._records import BUILTIN
 from pytest_unbenchmaxxed._report.gate import too_few_tasks
 
 
@@ -36,7 +37,8 @@ def preflight(run: Run, work: Work, board: Board) -> None:
     for index in sorted({seat.contestant for seat in work.all_seats()}):
         run.contestants[index].check()
     warnings = run.warnings + _bias_warnings(run, work)
-    if run.rules and (hopeless := too_few_tasks(len(run.slots), run.rules)):
+    independent = sum(slot.twin_of is None for slot in run.manifest.slots)
+    if run.rules and (hopeless := too_few_tasks(independent, run.rules)):
         warnings.append(hopeless)
     if run.means.sandbox.kind == "none":
         warnings.append("--ubx-sandbox none: model-written code runs unconfined, with your rights")
@@ -49,6 +51,11 @@ def preflight(run: Run, work: Work, board: Board) -> None:
         warnings += run.means.client.check(models, need_tools=with_tools)
     for warning in warnings:
         board.warn(warning)
+    for note in run.notes:
+        board.say(note)
+    if run.manifest.inspiration and (readers := {slot.teacher for slot in work.slots} - {BUILTIN}):
+        items = count(len(run.manifest.inspiration), "item")
+        board.say(f"text from your commits or issues ({items}) goes to {', '.join(sorted(readers))}")
     if work.reused:
         board.say(f"reused {count(work.reused, 'saved answer')}; --ubx-ask-again asks anew")
     board.say(_estimate(run, work))

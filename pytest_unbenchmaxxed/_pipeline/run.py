@@ -8,29 +8,15 @@ from pytest_unbenchmaxxed._contestants.means import Means
 from pytest_unbenchmaxxed._contestants.roster import enter, roster
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._llm import Model
-from pytest_unbenchmaxxed._pipeline.importing import FILES, import_tasks
-from pytest_unbenchmaxxed._pipeline.manifests import fresh_manifest
-from pytest_unbenchmaxxed._records import BUILTIN, Identity, Slot, Task
+from pytest_unbenchmaxxed._pipeline.shaping import fit_to, shape
+from pytest_unbenchmaxxed._records import BUILTIN, FILES, Identity, Slot, Submission, Task
 from pytest_unbenchmaxxed._scorecard import GateRules
 from pytest_unbenchmaxxed._seeds import derive
 from pytest_unbenchmaxxed._settings import Settings, Sources, resolve
-from pytest_unbenchmaxxed._store import Store, StoredTask
+from pytest_unbenchmaxxed._store import Store, StoredTask, Suite
 
 MAX_ITEMS = 2_000_000
 AGENT_TRIALS = 3
-SHAPING = (
-    "n",
-    "seed",
-    "difficulty",
-    "category",
-    "tests",
-    "teacher",
-    "teacher_effort",
-    "reviewer",
-    "reviewer_effort",
-    "no_review",
-)
-"""Settings that a manifest fixes for good."""
 RESUMED = frozenset(
     {"models", "trials", "base_url", "max_tokens", "temperature", "provider", "allow_data_collection"}
     | {
@@ -62,7 +48,11 @@ def answer_key(contestant: Identity, slot: int, task: Task, trial: int) -> str:
 def settle(sources: Sources) -> Settings:
     """The settings; a bare `--ubx-suite ID` takes up those of that suite's last command."""
     settings = resolve(sources)
-    if settings.suite and not settings.show and (settings.generate or not settings.models):
+    if (
+        settings.suite
+        and not (settings.show or settings.calibrate)
+        and (settings.generate or not settings.models)
+    ):
         return resolve(sources, Store(settings.private_dir).find(settings.suite).command())
     return settings
 
@@ -72,20 +62,14 @@ class Run:
         self.settings = settings
         self.means = means
         self.store = Store(settings.private_dir)
-        self.warnings: list[str] = []
-        self._unsaved: dict[int, Task] = {}
-        if settings.suite:
-            self.manifest = self.store.find(settings.suite).manifest()
-            self._keep_shape()
-        elif settings.tasks:
-            imported = import_tasks(settings.tasks, settings, means.sandbox)
-            self.manifest, self._unsaved, self.warnings = imported.manifest, imported.tasks, imported.warnings
-        else:
-            self.manifest = fresh_manifest(settings, means.endpoints)
+        found = shape(means, self.store)
+        self.categories = {slot.category: registry.category(slot.category) for slot in found.manifest.slots}
+        self.contestants = [] if settings.generate else roster(list(self.categories.values()), means)
+        fit_to(self.contestants, found, means, self.store)
+        self.manifest, self.warnings, self.notes = found.manifest, found.warnings, found.notes
+        self._unsaved, self._parent = found.tasks, found.parent
         self.suite = self.store.suite(self.manifest.id)
         self.slots = {slot.number: slot for slot in self.manifest.slots}
-        self.categories = {slot.category: registry.category(slot.category) for slot in self.manifest.slots}
-        self.contestants = [] if settings.generate else roster(list(self.categories.values()), means)
         agents = any(each.is_agent for each in self.contestants)
         self.trials = settings.trials or (AGENT_TRIALS if agents else 1)
         items = len(self.contestants) * self.trials * sum(slot.tests for slot in self.manifest.slots)
@@ -109,6 +93,9 @@ class Run:
         identity = self.contestants[seat.contestant].identity
         return answer_key(identity, seat.slot, self.task(seat.slot), seat.trial)
 
+    def saved_answer(self, seat: Seat) -> Submission | None:
+        return (self._parent or self.suite).answer(self.key(seat))
+
     @cached_property
     def authors(self) -> dict[str, Model]:
         """The models that teach or review, by their text in the manifest."""
@@ -130,7 +117,9 @@ class Run:
         """Put the suite on disk. Its manifest comes last, so that an imported suite is there whole or not."""
         for number, task in self._unsaved.items():
             self.save_task(number, task)
-        self._unsaved = {}
+        if self._parent:
+            self._inherit(self._parent)
+        self._unsaved, self._parent = {}, None
         resumed = {name: text for name, text in self.settings.given.items() if name in RESUMED}
         if self.settings.generate:
             resumed.pop("models", None)
@@ -142,6 +131,22 @@ class Run:
         version = self.categories[self.slots[number].category].version
         self.suite.save_task(number, StoredTask(version=version, task=task))
 
+    def _inherit(self, parent: Suite) -> None:
+        self.suite.copy_exposure(parent)
+        for attempt in parent.attempts():
+            if attempt.slot in self.slots:
+                self.suite.save_attempt(attempt)
+        trials = {result.contestant.id: (result.contestant, result.trials) for result in parent.results()}
+        keys = {self.key(seat) for seat in self.seats()} | {
+            answer_key(contestant, number, task, trial)
+            for number, task in self._unsaved.items()
+            for contestant, count in trials.values()
+            for trial in range(1, count + 1)
+        }
+        for key in keys:
+            if submission := parent.answer(key):
+                self.suite.save_answer(key, submission)
+
     def _load_task(self, number: int) -> Task:
         if number in self._unsaved:
             return self._unsaved[number]
@@ -152,22 +157,18 @@ class Run:
             )
         return stored.task
 
-    def _keep_shape(self) -> None:
-        count = len(self.manifest.slots)
-        if "n" in self.settings.typed and self.settings.n != count:
-            raise UsageError(f"this suite has {count} tasks: leave out --ubx-n, or select tasks with -k")
-        if ignored := [name for name in SHAPING[1:] if name in self.settings.typed]:
-            flags = ", ".join("--ubx-" + name.replace("_", "-") for name in ignored)
-            self.warnings.append(
-                f"a saved suite keeps the settings it was made with, so this ignores {flags}"
-            )
-
     def _rules(self) -> GateRules | None:
         settings = self.settings
         if settings.baseline is None and settings.min_score is None:
             if "margin" in settings.typed:
                 self.warnings.append("no gate is set, so --ubx-margin does nothing: add --ubx-baseline MODEL")
             return None
+        chosen_by = self.manifest.subset.chosen_by if self.manifest.subset else ()
+        if judged := [each.identity.label for each in self.contestants if each.identity.id in chosen_by]:
+            raise UsageError(
+                f"the answers of {judged[0]} helped to choose these tasks, so a gate on them would be "
+                "biased: gate on the whole suite or on a fresh one"
+            )
         baseline = None
         if settings.baseline:
             baseline = enter(settings.baseline, list(self.categories.values()), self.means).identity.id

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._llm import Model
 from pytest_unbenchmaxxed._pipeline.run import Run, Seat
-from pytest_unbenchmaxxed._records import Slot, Submission
+from pytest_unbenchmaxxed._records import FILES, Slot, Submission
 
 
 @dataclass
@@ -37,14 +37,12 @@ def missing_work(run: Run, seats: Sequence[Seat]) -> Work:
         read()
     wanted = sorted({seat.slot for seat in seats}) if run.contestants else list(run.slots)
     unwritten = {number for number in wanted if not run.has_task(number)}
-    if unwritten and run.manifest.origin != "fresh":
-        raise UsageError(
-            f"task {min(unwritten)} is missing from {run.suite.folder}: restore it from a backup"
-        )
+    if lost := [number for number in unwritten if run.slots[number].teacher == FILES]:
+        raise UsageError(f"task {min(lost)} is missing from {run.suite.folder}: restore it from a backup")
     work.slots = [run.slots[number] for number in sorted(unwritten)]
     for seat in seats:
         asked = seat.slot in unwritten or run.settings.ask_again
-        if asked or not _stands(run.suite.answer(run.key(seat)), run.settings.timeout):
+        if asked or not _stands(run.saved_answer(seat), run.settings.timeout):
             work.seats[seat.slot].append(seat)
         elif run.contestants[seat.contestant].model:
             work.reused += 1

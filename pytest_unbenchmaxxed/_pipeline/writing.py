@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable
 
-from pytest_unbenchmaxxed._categories.protocol import Rejected
+from pytest_unbenchmaxxed._categories.protocol import Category, Rejected
 from pytest_unbenchmaxxed._errors import Fault
 from pytest_unbenchmaxxed._pipeline.board import Board
 from pytest_unbenchmaxxed._pipeline.calls import Calls, Turnstile
@@ -57,31 +57,32 @@ class Writer:
 
     def fill(self, slot: Slot) -> None:
         rejected = self._rejected[slot.number]
-        for _ in range(ATTEMPTS):
+        builtin = [slot.teacher == BUILTIN] * ATTEMPTS
+        # One problem that a model cannot retell must not void all the others. Reports count these apart.
+        last_resort = [True] if slot.twin_of else []
+        for composed in builtin + last_resort:
             self._go_on()
-            attempt = self._attempt(slot, rejected[-1] if rejected else None)
+            attempt = self._attempt(slot, rejected[-1] if rejected else None, composed=composed)
             if attempt.rejection is None:
                 return
             rejected.append(attempt)
             self._board.rejected(slot.number, attempt.rejection)
         raise Unfilled([attempt.rejection or "" for attempt in rejected[-ATTEMPTS:]])
 
-    def _attempt(self, slot: Slot, previous: Attempt | None) -> Attempt:
-        run = self._run
+    def _attempt(self, slot: Slot, previous: Attempt | None, *, composed: bool) -> Attempt:
+        run, category = self._run, self._category(slot)
         number = previous.number + 1 if previous else 0
-        builtin = slot.teacher == BUILTIN
-        revised = previous if number % 2 and not builtin else None
-        recipe = revised.recipe if revised else self._recipe(slot, number if builtin else number // 2)
+        revised = previous if number % 2 and not composed else None
+        recipe = revised.recipe if revised else self._recipe(slot, number if composed else number // 2)
         calls = Calls(run, self._turnstile, f"t{slot.number:02}-{number}", urgent=True)
         source, task, rejection = "", None, None
         try:
             self._board.stage(slot.number, "revising" if revised else "writing")
-            source = (
-                run.categories[slot.category].compose(recipe)
-                if builtin
-                else self._ask(slot, recipe, revised, calls)
-            )
-            task = self._validate(slot, recipe, source, calls)
+            if composed:
+                source = category.compose(recipe)
+            else:
+                source = self._ask(slot, category.teacher_prompt(recipe, slot.tests), revised, calls)
+            task = self._validate(slot, category, recipe, source, calls)
         except Rejected as error:
             rejection = error
         # A check that was cut off by Ctrl-C says nothing about the task.
@@ -104,12 +105,32 @@ class Writer:
         calls.forget()
         return attempt
 
-    def _recipe(self, slot: Slot, index: int) -> Recipe:
-        seed, turn = self._run.manifest.seed, self._turns[slot.number]
-        return draw(seed, slot.number, index, slot.difficulty, turn, len(self._run.slots))
+    def _category(self, slot: Slot) -> Category:
+        if slot.twin_of is None:
+            return self._run.categories[slot.category]
+        from pytest_unbenchmaxxed._categories.twins.category import Twins
 
-    def _ask(self, slot: Slot, recipe: Recipe, revised: Attempt | None, calls: Calls) -> str:
-        prompt = self._run.categories[slot.category].teacher_prompt(recipe, slot.tests)
+        return Twins(self._run.task(slot.twin_of))
+
+    def _recipe(self, slot: Slot, index: int) -> Recipe:
+        manifest = self._run.manifest
+
+        def drawn(index: int) -> Recipe:
+            turn = self._turns[slot.number]
+            return draw(manifest.seed, slot.number, index, slot.difficulty, turn, len(manifest.slots))
+
+        recipe = drawn(index)
+        if slot.aim:
+            from pytest_unbenchmaxxed._pipeline.calibration import aimed
+
+            recipe = aimed(drawn, slot.aim, index)
+        if manifest.inspiration and slot.teacher != BUILTIN:
+            from pytest_unbenchmaxxed._teachers.inspiration import inspired
+
+            recipe = inspired(recipe, manifest.inspiration, manifest.seed, slot.number, index)
+        return recipe
+
+    def _ask(self, slot: Slot, prompt: str, revised: Attempt | None, calls: Calls) -> str:
         messages: list[Message] = [{"role": "user", "content": prompt}]
         if revised and revised.source.strip():
             messages.append({"role": "assistant", "content": revised.source})
@@ -119,8 +140,8 @@ class Writer:
             raise Rejected(CUT_REASONS[reply.cut])
         return reply.text
 
-    def _validate(self, slot: Slot, recipe: Recipe, source: str, calls: Calls) -> Task:
-        category, sandbox = self._run.categories[slot.category], self._run.means.sandbox
+    def _validate(self, slot: Slot, category: Category, recipe: Recipe, source: str, calls: Calls) -> Task:
+        sandbox = self._run.means.sandbox
         self._board.stage(slot.number, "checking")
         task = category.build(source, recipe, slot.tests, sandbox)
         if task.tests != slot.tests:
@@ -137,7 +158,8 @@ class Writer:
             self._board.stage(slot.number, "reviewing")
             task = category.review(task, recipe, ask, sandbox)
         # Last, or a task that the reviewer sent back would be a repeat of itself.
-        self._repeats.admit(task, builtin=slot.teacher == BUILTIN)
+        if slot.twin_of is None:
+            self._repeats.admit(task, builtin=slot.teacher == BUILTIN)
         return task
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._options import BY_NAME, ENDPOINTS_KEY, OPTIONS
-from pytest_unbenchmaxxed._pipeline.run import SHAPING
+from pytest_unbenchmaxxed._pipeline.shaping import SHAPING
 from pytest_unbenchmaxxed._plugin.entry import typed_options
 from pytest_unbenchmaxxed._settings import LISTS, Sources
 
@@ -59,5 +59,5 @@ def without_flags(arguments: Sequence[str], names: Collection[str] = BY_NAME) ->
 
 def resuming(arguments: Sequence[str], suite: str) -> str:
     """The same command on the saved suite. It never shows the seed."""
-    kept = without_flags(arguments, (*SHAPING, "suite", "tasks", "ask_again"))
+    kept = without_flags(arguments, (*SHAPING, "suite", "tasks", "informative", "ask_again"))
     return shlex.join(["pytest", "--ubx-suite", suite, *kept])

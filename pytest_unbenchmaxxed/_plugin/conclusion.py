@@ -1,6 +1,5 @@
 """After the last verdict: scorecard, gate, reports and exit status. It runs while JUnit is still open."""
 
-from collections import Counter
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from pytest_unbenchmaxxed._errors import Halt
-from pytest_unbenchmaxxed._pipeline.board import count
 from pytest_unbenchmaxxed._pipeline.results import score
 from pytest_unbenchmaxxed._pipeline.run import Run
 from pytest_unbenchmaxxed._plugin import status
@@ -43,10 +41,7 @@ def conclude(
     results = ledger.results(run, usage)
     partial = any(result.partial for result in results)
     reports: list[Path] = []
-    troubles = [
-        f"{count(times, 'answer')} not judged: {reason}"
-        for reason, times in Counter(ledger.faults.values()).most_common(5)
-    ]
+    troubles: list[str] = []
     # Under the lock, so that of two runs on one suite the later report holds both.
     with run.suite.locked() if run.suite.exists() else nullcontext():
         scorecard = score(run, results, partial=partial, problems=problems, reused=reused)
@@ -64,7 +59,7 @@ def conclude(
             "passed" if gated == status.DONE else "error" if gated == status.INCOMPLETE else "failure"
         )
         log_case(config.hook, GATE_ID, ending, gate.sentence, [("verdict", gate.verdict)])
-    unfinished = [*problems, *troubles, *scorecard.problems]
+    unfinished = [*troubles, *scorecard.problems, *ledger.faults.values()]
     return Conclusion(scorecard, reports, troubles, status.unfinished(unfinished) if unfinished else gated)
 
 

@@ -86,7 +86,7 @@ class Controller:
         seat = Seat(*place)
         if self._prepared and seat in self._prepared.faults:
             raise Fault(self._prepared.faults[seat])
-        if (submission := self.run.suite.answer(self.run.key(seat))) is None:
+        if (submission := self.run.saved_answer(seat)) is None:
             raise Fault("the saved answer is gone")
         self._usage[place] = submission.usage
         return submission

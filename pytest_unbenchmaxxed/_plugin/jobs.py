@@ -14,7 +14,7 @@ from pytest_unbenchmaxxed._settings import Settings
 def look_up(settings: Settings, means: Means) -> int:
     from pytest_unbenchmaxxed._pipeline import lookups  # It loads more than a run needs.
 
-    for text in lookups.listing(settings) if settings.list else lookups.show(settings, means):
+    for text in lookups.look_up(settings, means):
         print(printable(text, keep="\n\t" if settings.show else ""))
     return status.DONE
 

@@ -27,7 +27,7 @@ def started(config: pytest.Config) -> Iterator[None]:
             stack.enter_context(_sigterm_as_interrupt())
             settings = settle(command.sources(config, os.environ))
             means = stack.enter_context(closing(Means(settings)))
-            if settings.list or settings.show:
+            if settings.list or settings.show or settings.calibrate:
                 config.stash[JOB] = lambda: jobs.look_up(settings, means)
             elif settings.generate or (settings.suite and not settings.models):
                 config.stash[JOB] = lambda: jobs.generate(Run(settings, means), config)

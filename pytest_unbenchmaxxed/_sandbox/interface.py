@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 if TYPE_CHECKING:
     from pytest_unbenchmaxxed._sandbox.workspace import Workspaces
@@ -22,7 +22,10 @@ class Call:
 
 
 class Sandbox(Protocol):
-    """Safe to share between threads. Raises `Fault` when it, not the code, is what failed."""
+    """Safe to share between threads. Raises `Fault` when it, not the code, is what failed.
+
+    Only `check` and `evaluate` are public.
+    """
 
     @property
     def kind(self) -> str: ...
@@ -33,6 +36,21 @@ class Sandbox(Protocol):
 
     def check(self, language: str = "python") -> None:
         """Prove that code runs and is confined, or raise `UsageError`."""
+
+    def evaluate(
+        self,
+        code: str,
+        function: str,
+        argument_lists: Sequence[Sequence[object]],
+        *,
+        seconds: float = 1.0,
+        language: str = "python",
+    ) -> list[tuple[str, Any]]:
+        """Call `function` on each list, within `seconds` of CPU time each.
+
+        Returns each call's status (`ok`, `invalid`, `crash`, `timeout` or `memory`) and, if it is ok,
+        its result as plain data, or else None.
+        """
 
     def run(
         self,

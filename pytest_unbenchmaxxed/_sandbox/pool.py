@@ -7,13 +7,14 @@ import weakref
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pytest_unbenchmaxxed._errors import Fault, UsageError
 from pytest_unbenchmaxxed._sandbox import selftest
 from pytest_unbenchmaxxed._sandbox.inside import node_files
 from pytest_unbenchmaxxed._sandbox.interface import Call
 from pytest_unbenchmaxxed._sandbox.server import Launch, Server
+from pytest_unbenchmaxxed._values import NotAValue, decode, encode
 
 if TYPE_CHECKING:
     from pytest_unbenchmaxxed._sandbox.workspace import Workspaces
@@ -58,6 +59,18 @@ class Pool:
                 f"{node_files.MISSING}: install it on the PATH, or leave out the javascript category"
             )
         selftest.check(self, language)
+
+    def evaluate(
+        self,
+        code: str,
+        function: str,
+        argument_lists: Sequence[Sequence[object]],
+        *,
+        seconds: float = 1.0,
+        language: str = "python",
+    ) -> list[tuple[str, Any]]:
+        inputs = [encode(list(arguments)) for arguments in argument_lists]
+        return list(map(_plain, self.run(code, function, inputs, [seconds] * len(inputs), language=language)))
 
     def run(
         self,
@@ -142,6 +155,13 @@ class Pool:
             best = Server(self._launch)
             self._runs[best] = set()
         return best
+
+
+def _plain(call: Call) -> tuple[str, Any]:
+    try:
+        return call.status, decode(call.value) if call.status == "ok" else None
+    except NotAValue:
+        return "invalid", None
 
 
 def _close_all(servers: dict[Server, set[int]]) -> None:

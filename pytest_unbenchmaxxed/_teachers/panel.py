@@ -1,6 +1,7 @@
 """Who writes and who reviews."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import cycle
 
 from pytest_unbenchmaxxed._errors import UsageError
@@ -16,11 +17,19 @@ class Authors:
 
 
 class Panel:
-    def __init__(self, settings: Settings, endpoints: Endpoints) -> None:
+    def __init__(self, settings: Settings, endpoints: Endpoints, players: Sequence[Model] = ()) -> None:
+        """`players` are a tournament's contestants. They teach beside any teacher that was asked for."""
+        asked = settings.teacher if "teacher" in settings.given or not players else ()
         teachers = [
             None if text.lower() == BUILTIN else endpoints.model(text, settings.teacher_effort)
-            for text in settings.teacher
+            for text in asked
         ]
+        # A model that plays at several efforts, or in several harnesses, teaches once.
+        for player in players:
+            if not any(
+                each and (each.endpoint, each.name) == (player.endpoint, player.name) for each in teachers
+            ):
+                teachers.append(replace(player, effort=settings.teacher_effort or player.effort))
         self.teachers = list({teacher and teacher.label: teacher for teacher in teachers}.values())
         typed_reviewer = "reviewer" in settings.typed
         self._no_review = settings.no_review and not typed_reviewer

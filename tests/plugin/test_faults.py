@@ -208,11 +208,8 @@ def test_a_format_1_store_opens_whole(stored, monkeypatch):
     monkeypatch.delenv("OPENROUTER_API_KEY")
     assert stored.run("--ubx-suite", "latest", "--ubx-models", "bolt/half").ret == 0
     report = stored.report
-    assert stored.scores == {"acme/good@high": 1, "bolt/half": HALF_SCORE}
+    assert stored.scores == {"acme/good@high": 1, "bolt/half": pytest.approx(1 / 3)}
     assert (report["reused_answers"], report["validation"]["accepted"], report["endpoints_seen"]) == (2, 2, 1)
-
-
-HALF_SCORE = 0.5
 
 
 @pytest.mark.parametrize(

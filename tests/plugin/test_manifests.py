@@ -3,10 +3,12 @@ from collections import Counter
 from pytest_unbenchmaxxed._llm import Endpoints
 from pytest_unbenchmaxxed._pipeline.manifests import fresh_manifest
 from pytest_unbenchmaxxed._settings import Sources, resolve
+from pytest_unbenchmaxxed._teachers.panel import Panel
 
 
 def manifest(folder, **flags):
-    return fresh_manifest(resolve(Sources(flags, {}, {}, (), folder)), Endpoints({}, None, ()))
+    settings = resolve(Sources(flags, {}, {}, (), folder))
+    return fresh_manifest(settings, Panel(settings, Endpoints({}, None, ())))
 
 
 def test_defaults_are_twelve_balanced_built_in_tasks_from_a_new_seed(tmp_path):
@@ -26,3 +28,11 @@ def test_teachers_share_every_level_and_are_reviewed_by_another_family(tmp_path)
     assert set(Counter((slot.teacher, slot.difficulty) for slot in drawn.slots).values()) == {2}
     pairs = {(slot.teacher, slot.reviewer) for slot in drawn.slots}
     assert pairs == {("acme/a", "bolt/r"), ("bolt/b", "acme/r"), ("builtin", None)}
+
+
+def test_all_mixes_the_groups_six_ten_four_and_a_list_mixes_evenly(tmp_path):
+    slots = manifest(tmp_path, n="20", category="all").slots
+    assert Counter(slot.group for slot in slots) == {"agentic": 6, "coding": 10, "reasoning": 4}
+    assert len({slot.category for slot in slots}) == 6
+    slots = manifest(tmp_path, category="python,worlds").slots
+    assert set(Counter((slot.category, slot.difficulty) for slot in slots).values()) == {2}

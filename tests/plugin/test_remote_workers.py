@@ -7,6 +7,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from tests.support.agents import native_workspaces
 from tests.support.project import wait_until
 
 SERVE = """
@@ -16,15 +17,6 @@ from execnet.gateway_base import get_execmodel
 server.execmodel = get_execmodel("main_thread_only")
 listener = server.bind_and_listen("127.0.0.1:0", server.execmodel)
 open("port", "w").write(f"{listener.getsockname()[1]}\\n")
-
-# Stands in for another machine's disk: any use of the store ends this worker.
-import os, sys
-
-def guard(event, arguments):
-    if event in ("open", "os.scandir") and ".private" in str(arguments[0]):
-        os._exit(9)
-
-sys.addaudithook(guard)
 server.startserver(listener, loop=False)
 """
 DIE = """
@@ -37,14 +29,17 @@ def pytest_runtest_logfinish(nodeid):
 
 
 @pytest.fixture
-def machines(tmp_path_factory):
+def machines(project, tmp_path_factory):
+    native_workspaces()
+    # Another machine's disk: the project's folder is empty there.
+    elsewhere = ["bwrap", "--dev-bind", "/", "/", "--tmpfs", project.path, "--die-with-parent"]
     with ExitStack() as stack:
 
         def start(conftest=""):
             folder = tmp_path_factory.mktemp("machine")
             (folder / "conftest.py").write_text(conftest)
             environment = {name: os.environ[name] for name in ("PATH", "PYTHONPATH")}
-            process = subprocess.Popen([sys.executable, "-c", SERVE], cwd=folder, env=environment)
+            process = subprocess.Popen([*elsewhere, sys.executable, "-c", SERVE], cwd=folder, env=environment)
             stack.enter_context(process)
             stack.callback(process.kill)
             port = folder / "port"

@@ -5,6 +5,7 @@ import resource
 import socket
 import struct
 import sys
+from collections import deque
 from contextlib import suppress
 from typing import Any
 
@@ -14,6 +15,7 @@ from pytest_unbenchmaxxed._sandbox.inside.confinement import Confinement
 from pytest_unbenchmaxxed._sandbox.inside.wire import ServerError
 from pytest_unbenchmaxxed._sandbox.limits import MEMORY_BYTES
 
+_SPARES = 3
 _NODE_STACK_BYTES = 64 * 2**20
 # V8 reserves far more addresses than it uses, so the limit on data is the one that binds.
 _NODE_ADDRESS_SPACE = 4 * MEMORY_BYTES
@@ -36,7 +38,7 @@ def _environment(**settings: str) -> dict[str, str]:
 
 
 class PythonLauncher:
-    """Keeps one child forked ahead, so that a job seldom waits for it."""
+    """Keeps children forked ahead, so that a job seldom waits for one."""
 
     def __init__(self, confinement: Confinement, modules: dict[str, Any], hash_seed: int) -> None:
         self._is_confined = confinement.has_seccomp
@@ -54,7 +56,10 @@ class PythonLauncher:
             )
         own = {"kind": confinement.kind, "parent": os.getpid()}
         self._control.sendall(wire.pack((modules, "zygote", own)))
-        self._order_spare()
+        self._spares: deque[socket.socket] = deque()
+        self._pids: deque[int] = deque()
+        for _ in range(_SPARES):
+            self._order_spare()
 
     def launch(self) -> Child:
         child = self._take_spare()
@@ -63,24 +68,23 @@ class PythonLauncher:
 
     def close(self) -> None:
         with suppress(OSError, ServerError):
-            self._take_spare().kill()
+            while self._spares:
+                self._take_spare().kill()
         self._control.close()
         os.waitpid(self._pid, 0)
 
     def _order_spare(self) -> None:
-        self._spare, theirs = socket.socketpair()
-        self._spare_pid: int | None = None
+        ours, theirs = socket.socketpair()
+        self._spares.append(ours)
         with theirs:
             attached = (socket.SOL_SOCKET, socket.SCM_RIGHTS, struct.pack("i", theirs.fileno()))
             self._control.sendmsg([wire.ORDER.pack(wire.FORK, 0)], [attached])
 
-    def _await_spare(self) -> int:
-        self._spare_pid = self._spare_pid or self._answer()
-        return self._spare_pid
-
     def _take_spare(self) -> Child:
-        pid = self._await_spare()
-        return Child(pid, self._spare, is_confined=self._is_confined, poll=self._poll, reap=self._reap)
+        pid = self._pids.popleft() if self._pids else self._answer()
+        return Child(
+            pid, self._spares.popleft(), is_confined=self._is_confined, poll=self._poll, reap=self._reap
+        )
 
     def _answer(self) -> int:
         answer = self._control.recv(wire.ORDER.size)
@@ -89,7 +93,8 @@ class PythonLauncher:
         return int(wire.ORDER.unpack(answer)[1])
 
     def _poll(self, pid: int) -> int | None:
-        self._await_spare()
+        while len(self._pids) < len(self._spares):  # The zygote answers in order.
+            self._pids.append(self._answer())
         self._control.sendall(wire.ORDER.pack(wire.POLL, pid))
         status = self._answer()
         return None if status == wire.ALIVE else status

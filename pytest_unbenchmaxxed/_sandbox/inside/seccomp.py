@@ -9,7 +9,7 @@ from pytest_unbenchmaxxed._sandbox.inside import linux
 from pytest_unbenchmaxxed._sandbox.inside.syscalls import AUDIT_ARCHITECTURES, GUARDED, HARMLESS, MACHINES
 
 _Code = list[tuple[int, int, int, int]]
-_LOAD, _AND, _IF_EQUAL, _RETURN = 0x20, 0x54, 0x15, 0x06
+_LOAD, _AND, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
 _NUMBER, _ARCHITECTURE, _ARGUMENTS = 0, 4, 16
 _ALLOW: _Code = [(_RETURN, 0, 0, 0x7FFF0000)]
 _KILL: _Code = [(_RETURN, 0, 0, 0x80000000)]
@@ -71,12 +71,21 @@ def _guards(has_landlock: bool, may_execute: bool) -> dict[str, _Code]:
 def _program(guards: dict[str, _Code]) -> _Code:
     column = MACHINES.index(os.uname().machine)
     code: _Code = [(_LOAD, 0, 0, _ARCHITECTURE), (_IF_EQUAL, 1, 0, AUDIT_ARCHITECTURES[column]), *_KILL]
-    code.append((_LOAD, 0, 0, _NUMBER))
-    harmless = sorted(number for row in HARMLESS.values() if (number := row[column]) is not None)
-    for index, number in enumerate(harmless):
-        code.append((_IF_EQUAL, len(harmless) - 1 - index, int(index == len(harmless) - 1), number))
-    code += _ALLOW
-    for name, guard in guards.items():
-        if (guarded := GUARDED[name][column]) is not None:
-            code += [(_IF_EQUAL, 0, len(guard), guarded), *guard]
-    return code + _REFUSE
+    rules = {row[column]: _ALLOW for row in HARMLESS.values()}
+    rules |= {GUARDED[name][column]: guard for name, guard in guards.items()}
+    spans: list[tuple[int, _Code]] = []
+    # One past the last rule, so that the final span refuses every higher number.
+    for number in range(max(filter(None, rules)) + 2):
+        rule = rules.get(number, _REFUSE)
+        if not spans or spans[-1][1] != rule:
+            spans.append((number, rule))
+    return [*code, (_LOAD, 0, 0, _NUMBER), *_search(spans)]
+
+
+def _search(spans: list[tuple[int, _Code]]) -> _Code:
+    """Binary, since installing a filter makes the kernel run it once for every call's number."""
+    if len(spans) == 1:
+        return spans[0][1]
+    middle = len(spans) // 2
+    below = _search(spans[:middle])
+    return [(_IF_AT_LEAST, len(below), 0, spans[middle][0]), *below, *_search(spans[middle:])]

@@ -1,0 +1,44 @@
+"""Measures each speed target side by side with what it is compared against. See docs/speed.md."""
+
+import argparse
+import os
+import platform
+import tempfile
+from pathlib import Path
+
+from benchmarks.speed import items, load, peers, pipeline
+from benchmarks.speed.measure import Setting
+
+BENCHMARKS = {
+    "engine": peers.engine,
+    "command": peers.whole_command,
+    "items": items.against_bare_pytest,
+    "scale": items.scale,
+    "workers": items.workers,
+    "unused": items.unused,
+    "pipeline": pipeline.latency,
+    "load": load.false_timeouts,
+}
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("names", nargs="*", help=f"of {', '.join(BENCHMARKS)}; all by default")
+parser.add_argument("--humaneval", type=Path, help="HumanEval.jsonl.gz, for engine and command")
+parser.add_argument("--peers", type=Path, help="a Python that has evalplus and human-eval")
+parser.add_argument("--rounds", type=int, default=3)
+options = parser.parse_args()
+names = options.names or list(BENCHMARKS)
+if unknown := set(names) - BENCHMARKS.keys():
+    parser.error(f"no benchmark {unknown.pop()}")
+if {"engine", "command"} & set(names) and not (options.humaneval and options.peers):
+    parser.error("engine and command need --humaneval and --peers: run `make bench HUMANEVAL=PATH`")
+
+print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}", flush=True)
+missed = False
+for name in names:
+    with tempfile.TemporaryDirectory() as folder:
+        for line, reached in BENCHMARKS[name](
+            Setting(Path(folder), options.rounds, options.humaneval, options.peers)
+        ):
+            print(f"{'reached' if reached else 'MISSED ':8}{name}: {line}", flush=True)
+            missed |= not reached
+raise SystemExit(missed)
