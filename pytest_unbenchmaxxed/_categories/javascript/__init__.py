@@ -1,0 +1,1 @@
+"""Function tasks in JavaScript, run by Node."""
