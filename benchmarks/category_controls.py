@@ -58,7 +58,7 @@ def measure(category: Category, count: int, seed: str, sandbox: Sandbox) -> bool
     for group in sorted(rows, key=lambda group: (group != "all", group not in DIFFICULTIES)):
         print(f"{group:<16}{len(rows[group]):>6}" + "".join(f"{mean:>11.2f}" for mean in means[group]))
     if chances:
-        print(f"a uniform guess: {fmean(chances):.2f}")
+        print(f"chance level, as validation measured it: {fmean(chances):.2f}")
     print(f"rejected and redrawn: {dict(rejected) or 'none'}")
     overall = dict(zip(CONTROLS, means["all"], strict=True))
     return overall["examples"] < overall["mutant"] < overall["reference"] == 1

@@ -20,7 +20,7 @@ from pytest_unbenchmaxxed._values import NotAValue, decode, encode
 SECONDS_A_CALL = 20.0
 _FEEDBACK = 3000
 _ONSETS = "b br d dr f fl g gr h j k kl l m n p pr r s sk st t tr v w y z"
-_CODAS = "bek dan dor lin lo mar mek nar nu rin ro sel tan tor vek vin wen zor"
+_CODAS = "bek dan dor lek lo mar mek nar nu rin ro sel tul tor vek vin wen zor"
 _FAILURES = {
     "crash": "crashes",
     "timeout": "is too slow",
