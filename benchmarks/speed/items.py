@@ -46,7 +46,7 @@ def scale(setting):
     for count in (0, 2):
         before, run, after = (pytest(folder, *REGRADE, "-n", count) for folder in (small, large, small))
         ratio = run.seconds / ((before.seconds + after.seconds) / 2)
-        line = f"-n {count}: {run.seconds:.0f} s, {ratio:.1f}x the time of 10,000 items; {run.peak_megabytes:.0f} MB"
+        line = f"-n {count}: {run.seconds:.0f} s, {ratio:.1f}x 10,000 items; {run.peak_megabytes:.0f} MB"
         yield line, ratio <= 11 and run.peak_megabytes < 1000
 
 

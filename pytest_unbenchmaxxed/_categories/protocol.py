@@ -83,7 +83,7 @@ class Category(ABC):
         Each `ask` is a new conversation. It returns an empty text if the reply was cut short.
         """
 
-    def pose(self, task: Task, chat: Chat) -> Answer:
+    def pose(self, task: Task, chat: Chat, sandbox: Sandbox) -> Answer:
         """Get a chat model's answer, in as many turns as it takes."""
         return Answer(text=chat([{"role": "user", "content": task.prompt}]).get("content") or "")
 

@@ -1,7 +1,7 @@
 """A model behind a chat-completions API."""
 
 from pytest_unbenchmaxxed._contestants.contestant import Contestant, Question
-from pytest_unbenchmaxxed._contestants.conversation import Conversation, CutShort
+from pytest_unbenchmaxxed._contestants.conversation import CutShort
 from pytest_unbenchmaxxed._llm import Model, RequestOptions
 from pytest_unbenchmaxxed._records import Answer, Identity, Submission
 from pytest_unbenchmaxxed._seeds import derive
@@ -60,11 +60,8 @@ class ChatModel(Contestant):
     def answer(self, question: Question) -> Submission:
         conversation = question.converse(self.model)
         try:
-            answer = self._pose(question, conversation)
+            answer = question.category.pose(question.task, conversation, question.sandbox)
         except CutShort:
             answer = Answer(text=conversation.replies[-1].text)
         cut = next((reply.cut for reply in conversation.replies if reply.cut), None)
         return Submission(answer=answer, cut=cut, usage=conversation.usage)
-
-    def _pose(self, question: Question, conversation: Conversation) -> Answer:
-        return question.category.pose(question.task, conversation)

@@ -1,6 +1,5 @@
 """Makes a suite from `--ubx-tasks`: the user's own task files, or a public data set."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -14,6 +13,7 @@ from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._pipeline.manifests import seed_of
 from pytest_unbenchmaxxed._records import FILES, Difficulty, Manifest, Recipe, Slot, Task
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
+from pytest_unbenchmaxxed._sandbox.pool import cores
 from pytest_unbenchmaxxed._seeds import derive
 from pytest_unbenchmaxxed._settings import MAX_TASKS, Settings
 from pytest_unbenchmaxxed._store import new_suite_id
@@ -56,7 +56,7 @@ def import_tasks(path: Path, settings: Settings, sandbox: Sandbox) -> Imported:
         ]
     else:
         files = _task_files(path)[: settings.n]
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
+        with ThreadPoolExecutor(cores()) as pool:
             entries = list(pool.map(lambda file: _build(file, path, seed, settings, sandbox), files))
     if not entries:
         raise UsageError(f"--ubx-tasks: {path} holds no task; docs/tasks.md gives the formats")

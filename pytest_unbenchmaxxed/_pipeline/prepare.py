@@ -1,6 +1,5 @@
 """Writes the missing tasks and gets the missing answers, concurrently, saving each as it arrives."""
 
-import os
 import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -18,6 +17,7 @@ from pytest_unbenchmaxxed._pipeline.run import Run, Seat
 from pytest_unbenchmaxxed._pipeline.work import Work, missing_work
 from pytest_unbenchmaxxed._pipeline.writing import Unfilled, Writer
 from pytest_unbenchmaxxed._records import BUILTIN, Slot
+from pytest_unbenchmaxxed._sandbox.pool import cores
 from pytest_unbenchmaxxed._seeds import derive
 
 HOPELESS_SLOTS = 3
@@ -68,12 +68,12 @@ class _Pipeline:
         self._unwritten: dict[int, Exception] = {}
         self._filled = Counter(slot.teacher for slot in run.manifest.slots if run.has_task(slot.number))
         self._failed = Counter[str]()
-        cores, places = os.cpu_count() or 1, run.settings.concurrency
+        places = run.settings.concurrency
         # While some writers are in the sandbox, others keep every place at the turnstile taken.
-        self._paid_writers = ThreadPoolExecutor(2 * places + cores)
-        self._free_writers = ThreadPoolExecutor(cores + 1)
+        self._paid_writers = ThreadPoolExecutor(2 * places + cores())
+        self._free_writers = ThreadPoolExecutor(cores() + 1)
         self._paid_answers = ThreadPoolExecutor(2 * places)
-        self._free_answers = ThreadPoolExecutor(cores)
+        self._free_answers = ThreadPoolExecutor(cores())
 
     def go(self) -> Prepared:
         run, work = self._run, self._work

@@ -12,7 +12,7 @@ from pytest_unbenchmaxxed._pipeline.run import Run
 from pytest_unbenchmaxxed._plugin import status
 from pytest_unbenchmaxxed._plugin.ledger import Ledger
 from pytest_unbenchmaxxed._plugin.plan import ROOT, Place
-from pytest_unbenchmaxxed._plugin.verdicts import Ending, log_case
+from pytest_unbenchmaxxed._plugin.verdicts import Ending, case_report, closing_report
 from pytest_unbenchmaxxed._records import Usage
 from pytest_unbenchmaxxed._report.files import write_reports
 from pytest_unbenchmaxxed._report.gate import add_own_verdicts
@@ -58,7 +58,10 @@ def conclude(
         ending: Ending = (
             "passed" if gated == status.DONE else "error" if gated == status.INCOMPLETE else "failure"
         )
-        log_case(config.hook, GATE_ID, ending, gate.sentence, [("verdict", gate.verdict)])
+        report = case_report(GATE_ID, ending, gate.sentence)
+        report.user_properties = [("verdict", gate.verdict)]
+        for each in (report, closing_report(report)):
+            config.hook.pytest_runtest_logreport(report=each)
     unfinished = [*troubles, *scorecard.problems, *ledger.faults.values()]
     return Conclusion(scorecard, reports, troubles, status.unfinished(unfinished) if unfinished else gated)
 

@@ -12,15 +12,16 @@ from pytest_unbenchmaxxed._pipeline.run import Run, Seat
 from pytest_unbenchmaxxed._pipeline.work import missing_work
 from pytest_unbenchmaxxed._plugin import command, host, status
 from pytest_unbenchmaxxed._plugin.conclusion import Conclusion, conclude
-from pytest_unbenchmaxxed._plugin.distribution import Distribution, choose_workers
+from pytest_unbenchmaxxed._plugin.distribution import MAX_DEFAULT_WORKERS, Distribution, choose_workers
 from pytest_unbenchmaxxed._plugin.fixtures import Supply
-from pytest_unbenchmaxxed._plugin.grader import FAULT
+from pytest_unbenchmaxxed._plugin.grader import FAULT, check_early
 from pytest_unbenchmaxxed._plugin.ledger import Ledger
 from pytest_unbenchmaxxed._plugin.plan import Place, Plan, SlotShape
 from pytest_unbenchmaxxed._plugin.running import collect_and_run
 from pytest_unbenchmaxxed._plugin.terminal import Terminal
-from pytest_unbenchmaxxed._plugin.verdicts import log_verdict
+from pytest_unbenchmaxxed._plugin.verdicts import closing_report, verdict_report
 from pytest_unbenchmaxxed._records import Submission, Usage
+from pytest_unbenchmaxxed._sandbox.pool import cores
 
 
 def control(config: pytest.Config, run: Run) -> None:
@@ -41,7 +42,11 @@ def control(config: pytest.Config, run: Run) -> None:
         # The commonest slip, told before pytest prints anything.
         run.means.client.require_keys(models)
     controller = Controller(config, run, plan)
-    collect_and_run(config, Supply(plan, run.task, controller.answer, lambda: run.means.sandbox))
+    sandbox = run.means.sandbox
+    if not config.option.collectonly:
+        check_early(sandbox)
+    lookahead = 1 if getattr(config.option, "numprocesses", 0) == 0 else min(MAX_DEFAULT_WORKERS, cores())
+    collect_and_run(config, Supply(plan, run.task, controller.answer, lambda: sandbox, lookahead))
     config.pluginmanager.register(controller, "ubx-controller")
     config.pluginmanager.register(controller.terminal, "ubx-terminal")
     if hasattr(config.option, "numprocesses"):
@@ -91,9 +96,14 @@ class Controller:
         self._usage[place] = submission.usage
         return submission
 
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> Generator[None, None, None]:
         if carried := getattr(report, "ubx", None):
             self.ledger.record(report.nodeid, *carried)
+            report.user_properties = [*self.ledger.properties(report.nodeid), ("verdict", carried[0])]
+        yield
+        if carried:
+            self._config.hook.pytest_runtest_logreport(report=closing_report(report))
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
@@ -156,9 +166,8 @@ class Controller:
             )
         if not stopped_early:
             for nodeid in [nodeid for nodeid, verdict in self.ledger.verdicts() if verdict is None]:
-                log_verdict(
-                    self._config.hook, nodeid, self.ledger.group(nodeid), FAULT, "its verdict never arrived"
-                )
+                lost = verdict_report(nodeid, FAULT, "its verdict never arrived")
+                self._config.hook.pytest_runtest_logreport(report=lost)
         reused = self._prepared.reused if self._prepared else 0
         conclusion: Conclusion = conclude(
             self._config, self.run, self.ledger, self._usage, self.problems, reused

@@ -1,7 +1,6 @@
 """The controller's side of xdist."""
 
 import json
-import os
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -10,7 +9,10 @@ import pytest
 
 from pytest_unbenchmaxxed._errors import Fault, UsageError, describe_bug
 from pytest_unbenchmaxxed._plugin.entry import WORKER_KEY
+from pytest_unbenchmaxxed._plugin.grader import FAULT
 from pytest_unbenchmaxxed._plugin.plan import Plan
+from pytest_unbenchmaxxed._plugin.verdicts import verdict_report
+from pytest_unbenchmaxxed._sandbox.pool import cores
 
 if TYPE_CHECKING:
     from execnet import Channel
@@ -34,8 +36,7 @@ def choose_workers(config: pytest.Config, plan: Plan, *, whole: bool) -> None:
         option.dist = "load"
     if option.numprocesses is not None or option.tx or option.usepdb or option.collectonly or not whole:
         return
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    workers = min(MAX_DEFAULT_WORKERS, cores)
+    workers = min(MAX_DEFAULT_WORKERS, cores())
     answers = len(plan.labels) * plan.trials
     saved = answers * sum(GRADING[slot.difficulty] for slot in plan.slots) * (1 - 1 / workers)
     spent = STARTING_WORKERS + answers * sum(slot.tests for slot in plan.slots) * SENDING_AN_ITEM
@@ -82,13 +83,7 @@ class Distribution:
 
     def pytest_handlecrashitem(self, crashitem: str, report: pytest.TestReport) -> None:
         """Make xdist's own report a fault like any other."""
-        report.when = "teardown"
-        report.longrepr = "fault: the worker crashed"
-        report.ubx = ("fault", "", "the worker crashed")  # type: ignore[attr-defined]
-        report.user_properties = [
-            *self._controller.ledger.group(crashitem).properties(),
-            ("verdict", "fault"),
-        ]
+        vars(report).update(vars(verdict_report(crashitem, FAULT, "the worker crashed")))
 
 
 def _replace_if_possible(replace: Callable[[object], object], scheduler: Any, node: object) -> None:

@@ -1,11 +1,14 @@
 """The session's fixtures. They hand over what the controller prepared, once, for the whole run."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import pytest
 
-from pytest_unbenchmaxxed._plugin.grader import Answers, Grader, Sandboxes, Tasks
-from pytest_unbenchmaxxed._plugin.plan import Plan
+from pytest_unbenchmaxxed._plugin.grader import Answers, Grader, Judgement, Sandboxes, Tasks
+from pytest_unbenchmaxxed._plugin.lookahead import Lookahead
+from pytest_unbenchmaxxed._plugin.plan import Place, Plan
 
 
 @dataclass(frozen=True)
@@ -14,6 +17,8 @@ class Supply:
     tasks: Tasks
     answers: Answers
     sandbox: Sandboxes
+    lookahead: int = 0
+    """Answers to grade at once. A worker has none, as it does not know which come next."""
 
 
 SUPPLY = pytest.StashKey[Supply]()
@@ -35,7 +40,12 @@ def ubx_sandbox(pytestconfig: pytest.Config) -> Sandboxes:
 
 
 @pytest.fixture(scope="session")
-def ubx_grader(
-    pytestconfig: pytest.Config, ubx_suite: Tasks, ubx_answers: Answers, ubx_sandbox: Sandboxes
-) -> Grader:
-    return Grader(pytestconfig.stash[SUPPLY].plan, ubx_suite, ubx_answers, ubx_sandbox)
+def ubx_grade(
+    request: pytest.FixtureRequest, ubx_suite: Tasks, ubx_answers: Answers, ubx_sandbox: Sandboxes
+) -> Callable[[Place], Judgement]:
+    supply = request.config.stash[SUPPLY]
+    grade = Grader(supply.plan, ubx_suite, ubx_answers, ubx_sandbox).grade
+    if not supply.lookahead:
+        return grade
+    items: list[Any] = request.session.items
+    return Lookahead(grade, dict.fromkeys(item.case.place for item in items), supply.lookahead)

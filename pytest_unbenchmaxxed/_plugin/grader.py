@@ -1,6 +1,8 @@
 """Grades one answer, and turns whatever goes wrong into a fault that quotes nothing."""
 
+import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from pytest_unbenchmaxxed._categories import registry
@@ -15,6 +17,16 @@ FAULT = Outcome(verdict="fault")
 Tasks = Callable[[int], Task]
 Answers = Callable[[Place], Submission]
 Sandboxes = Callable[[], Sandbox]
+
+
+def check_early(sandbox: Sandbox) -> None:
+    """Runs the self-test while pytest collects. A failure comes up again in the check that counts."""
+
+    def check() -> None:
+        with suppress(UsageError, Fault):
+            sandbox.check()
+
+    threading.Thread(target=check, daemon=True).start()
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Collects the hidden tests, and nothing else, as parametrized items."""
 
 import gc
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from typing import Any
 
 import pytest
@@ -9,8 +9,8 @@ from _pytest.main import pytest_collection_modifyitems as deselect_by_prefix
 from _pytest.mark import pytest_collection_modifyitems as deselect_by_expression
 from _pytest.python import CallSpec
 
-from pytest_unbenchmaxxed._plugin.grader import Grader, Judgement
-from pytest_unbenchmaxxed._plugin.plan import ROOT, Case, Group, Plan
+from pytest_unbenchmaxxed._plugin.grader import Judgement
+from pytest_unbenchmaxxed._plugin.plan import ROOT, Case, Group, Place, Plan
 from pytest_unbenchmaxxed._records import DIFFICULTIES
 
 BACKSTOP_SECONDS = 1800
@@ -20,20 +20,21 @@ BACKSTOP_SECONDS = 1800
 JUDGEMENT = pytest.StashKey[Judgement]()
 
 
-def test_hidden(request: pytest.FixtureRequest, ubx_case: Case, ubx_grader: Grader) -> None:
+def test_hidden(
+    request: pytest.FixtureRequest, ubx_case: Case, ubx_grade: Callable[[Place], Judgement]
+) -> None:
     """Grades the whole answer. Its other items only read their verdict."""
-    request.node.stash[JUDGEMENT] = ubx_grader.grade(ubx_case.place)
+    request.node.stash[JUDGEMENT] = ubx_grade(ubx_case.place)
 
 
 class HiddenTest(pytest.Function):
     case: Case
-    group: Group
 
     def setup(self) -> None:
         # Only our own fixtures: a host project's autouse ones have no business here.
         self.funcargs["ubx_case"] = self.case
         self.funcargs["request"] = self._request
-        self.funcargs["ubx_grader"] = self._request.getfixturevalue("ubx_grader")
+        self.funcargs["ubx_grade"] = self._request.getfixturevalue("ubx_grade")
 
     @property
     def location(self) -> tuple[str, None, str]:
@@ -57,7 +58,7 @@ class Answers(pytest.Collector):
                 fixtureinfo=self.shared.get("fixtureinfo"),
             )
             self.shared["fixtureinfo"] = item._fixtureinfo
-            item.case, item.group = case, self.group
+            item.case = case
             yield item
 
 
@@ -79,8 +80,9 @@ class Collection:
             gc.freeze()
             gc.enable()
 
-    def pytest_unconfigure(self) -> None:
-        gc.unfreeze()
+    def pytest_sessionfinish(self) -> None:
+        # The reports too, or pytest's and Python's last collections would walk them all.
+        gc.freeze()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> pytest.CollectReport | None:

@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
 from pytest_unbenchmaxxed._pipeline.run import Run
-from pytest_unbenchmaxxed._plugin.plan import Case, Group, Place, Plan
+from pytest_unbenchmaxxed._plugin.plan import Case, Place, Plan, Properties
 from pytest_unbenchmaxxed._records import Graded, Result, Usage, Verdict
 
 
 class Ledger:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._cases: dict[str, tuple[Group, Case]] = {}
+        self._cases: dict[str, tuple[Properties, Case]] = {}
         self._verdicts: dict[Place, list[Verdict | None]] = {}
         self._fingerprints: dict[Place, list[str]] = {}
         self.faults: dict[Place, str] = {}
@@ -21,9 +21,10 @@ class Ledger:
     def expect(self, nodeids: Iterable[str]) -> None:
         selected = set(nodeids)
         for group in self._plan.groups():
+            properties = group.properties()
             for case_id, case in group.cases():
                 if (nodeid := group.item_id(case_id)) in selected:
-                    self._cases[nodeid] = group, case
+                    self._cases[nodeid] = properties, case
                 else:
                     self.deselected += 1
                 if case.test == 1:
@@ -37,7 +38,7 @@ class Ledger:
     def places(self) -> list[Place]:
         return list(dict.fromkeys(case.place for _, case in self._cases.values()))
 
-    def group(self, nodeid: str) -> Group:
+    def properties(self, nodeid: str) -> Properties:
         return self._cases[nodeid][0]
 
     def record(self, nodeid: str, verdict: Verdict, fingerprint: str, fault: str) -> None:

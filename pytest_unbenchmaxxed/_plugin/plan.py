@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 Place = tuple[int, int, int]
 """An answer's contestant (by index), task slot and trial."""
 
+Properties = list[tuple[str, object]]
+
 ROOT = "ubx"
 
 
@@ -76,7 +78,7 @@ class Group(NamedTuple):
     def item_id(self, case_id: str) -> str:
         return f"{self.nodeid}::test_hidden[{case_id}]"
 
-    def properties(self) -> list[tuple[str, object]]:
+    def properties(self) -> Properties:
         slot = self.slot
         return [
             ("contestant", self.label),

@@ -7,7 +7,7 @@ from pytest_unbenchmaxxed._plugin import fixtures
 from pytest_unbenchmaxxed._plugin.grader import Judgement
 from pytest_unbenchmaxxed._plugin.items import JUDGEMENT, Collection, HiddenTest
 from pytest_unbenchmaxxed._plugin.plan import Place
-from pytest_unbenchmaxxed._plugin.verdicts import log_verdict
+from pytest_unbenchmaxxed._plugin.verdicts import verdict_report
 
 UNFINISHED = Judgement(fault="grading did not finish: pytest-timeout or another plugin stopped it")
 
@@ -35,6 +35,7 @@ class Running:
             # what comes next tears down all but the session's fixtures.
             runtestprotocol(item, log=False, nextitem=item.session)  # type: ignore[arg-type]
             self._place, self._judgement = place, item.stash.get(JUDGEMENT, UNFINISHED)
-        log_verdict(hook, nodeid, item.group, self._judgement.outcome(test), self._judgement.fault)
+        report = verdict_report(nodeid, self._judgement.outcome(test), self._judgement.fault)
+        hook.pytest_runtest_logreport(report=report)
         hook.pytest_runtest_logfinish(nodeid=nodeid, location=item.location)
         return True

@@ -1,6 +1,8 @@
 """Turns the command line into a job, and sets pytest up for it."""
 
+import atexit
 import dataclasses
+import gc
 import os
 import signal
 import threading
@@ -24,6 +26,9 @@ def started(config: pytest.Config) -> Iterator[None]:
 
     try:
         with ExitStack() as stack:
+            # For a program that calls `pytest.main` and goes on; see `Collection`.
+            stack.callback(gc.unfreeze)
+            atexit.register(gc.freeze)
             stack.enter_context(_sigterm_as_interrupt())
             settings = settle(command.sources(config, os.environ))
             means = stack.enter_context(closing(Means(settings)))

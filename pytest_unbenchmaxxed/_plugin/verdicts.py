@@ -3,10 +3,9 @@
 import time
 from typing import Literal
 
-import pluggy
 import pytest
 
-from pytest_unbenchmaxxed._plugin.plan import ROOT, Group
+from pytest_unbenchmaxxed._plugin.plan import ROOT
 from pytest_unbenchmaxxed._records import Outcome
 
 Ending = Literal["passed", "failure", "error"]
@@ -22,50 +21,41 @@ MISSES = {
 }
 
 
-def log_verdict(hook: pluggy.HookRelay, nodeid: str, group: Group, outcome: Outcome, fault: str) -> None:
+def verdict_report(nodeid: str, outcome: Outcome, fault: str) -> pytest.TestReport:
+    """Its attribute `ubx` reaches the controller, which adds the properties and closes the case."""
     verdict = outcome.verdict
     ending: Ending = "passed" if verdict == "pass" else "error" if verdict == "fault" else "failure"
-    reason = MISSES.get(verdict, fault if verdict == "fault" else "")
-    log_case(
-        hook,
+    fault = fault if verdict == "fault" else ""
+    report = case_report(nodeid, ending, f"{verdict}: {MISSES.get(verdict, fault)}", outcome.seconds)
+    report.ubx = (verdict, outcome.fingerprint, fault)  # type: ignore[attr-defined]
+    return report
+
+
+def case_report(nodeid: str, ending: Ending, message: str, seconds: float = 0.0) -> pytest.TestReport:
+    now = time.time()
+    return pytest.TestReport(
         nodeid,
-        ending,
-        f"{verdict}: {reason}",
-        [*group.properties(), ("verdict", verdict)],
-        seconds=outcome.seconds,
-        carried=(verdict, outcome.fingerprint, reason if verdict == "fault" else ""),
+        (ROOT, None, nodeid.rpartition("::")[2]),
+        {},
+        "passed" if ending == "passed" else "failed",
+        None if ending == "passed" else message,
+        "setup" if ending == "error" else "call",
+        duration=seconds,
+        start=now - seconds,
+        stop=now,
     )
 
 
-def log_case(
-    hook: pluggy.HookRelay,
-    nodeid: str,
-    ending: Ending,
-    message: str,
-    properties: list[tuple[str, object]],
-    *,
-    seconds: float = 0.0,
-    carried: tuple[str, str, str] | None = None,
-) -> None:
-    """`carried` reaches the controller, and unlike the properties stays out of JUnit."""
-    location, now = (ROOT, None, nodeid.rpartition("::")[2]), time.time()
-    hook.pytest_runtest_logreport(
-        report=pytest.TestReport(
-            nodeid,
-            location,
-            {},
-            "passed" if ending == "passed" else "failed",
-            None if ending == "passed" else message,
-            "setup" if ending == "error" else "call",
-            duration=seconds,
-            start=now - seconds,
-            stop=now,
-            user_properties=properties,
-            ubx=carried,
-        )
+def closing_report(report: pytest.TestReport) -> pytest.TestReport:
+    """The teardown that ends a case in JUnit. Made on the controller, it need not travel."""
+    closing = pytest.TestReport.__new__(pytest.TestReport)
+    vars(closing).update(
+        vars(report),
+        when="teardown",
+        outcome="passed",
+        longrepr=None,
+        duration=0,
+        start=report.stop,
+        ubx=None,
     )
-    hook.pytest_runtest_logreport(
-        report=pytest.TestReport(
-            nodeid, location, {}, "passed", None, "teardown", start=now, stop=now, user_properties=properties
-        )
-    )
+    return closing

@@ -1,13 +1,15 @@
 """An xdist worker: it has no key and no store, and asks the controller for just what it grades."""
 
 import json
+from contextlib import suppress
 from functools import cache, lru_cache
 from typing import Any
 
 import pytest
 
-from pytest_unbenchmaxxed._errors import Fault
+from pytest_unbenchmaxxed._errors import Fault, UsageError
 from pytest_unbenchmaxxed._plugin.fixtures import Supply
+from pytest_unbenchmaxxed._plugin.grader import check_early
 from pytest_unbenchmaxxed._plugin.plan import Place, Plan
 from pytest_unbenchmaxxed._plugin.running import collect_and_run
 from pytest_unbenchmaxxed._records import Submission, Task
@@ -36,10 +38,16 @@ def work_for(config: pytest.Config, orders: dict[str, Any]) -> None:
         return Submission.model_validate(fetch("answer", place))
 
     @cache
-    def sandbox() -> Sandbox:
-        opened = open_sandbox(**orders["sandbox"])
-        config.add_cleanup(opened.close)
-        opened.check()
-        return opened
+    def opened() -> Sandbox:
+        sandbox = open_sandbox(**orders["sandbox"])
+        config.add_cleanup(sandbox.close)
+        return sandbox
 
+    def sandbox() -> Sandbox:
+        opened().check()
+        return opened()
+
+    # A machine without a sandbox says so in the faults of what it is given.
+    with suppress(UsageError):
+        check_early(opened())
     collect_and_run(config, Supply(plan, task, answer, sandbox))

@@ -24,7 +24,7 @@ _REQUEST_BYTES = 2**16
 _REQUEST_TESTS = 256
 
 
-def _cores() -> int:
+def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -35,11 +35,13 @@ class Pool:
         self._launch = launch
         self._open_workspaces = open_workspaces
         self._workspaces: Workspaces | None = None
-        self._size = _cores()
+        self._size = cores()
         self._runs: dict[Server, set[int]] = {}
         self._busy: set[Server] = set()
         self._change = threading.Condition()
         self._numbers = itertools.count()
+        self._checking = threading.Lock()
+        self._checked: set[str] = set()
         self._is_closed = False
         self._close_servers = weakref.finalize(self, _close_all, self._runs)
 
@@ -58,7 +60,10 @@ class Pool:
             raise UsageError(
                 f"{node_files.MISSING}: install it on the PATH, or leave out the javascript category"
             )
-        selftest.check(self, language)
+        with self._checking:
+            if language not in self._checked:
+                selftest.check(self, language)
+                self._checked.add(language)
 
     def evaluate(
         self,

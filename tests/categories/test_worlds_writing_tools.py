@@ -25,7 +25,6 @@ each_category = pytest.mark.parametrize("category", [WORLDS, WRITING, TOOLS], id
 @pytest.fixture(scope="module")
 def sandbox():
     with contextlib.closing(open_sandbox("auto")) as opened:
-        TOOLS.check(opened)
         yield opened
 
 
@@ -155,7 +154,7 @@ def test_malformed_calls_get_errors_and_the_job_goes_on(sandbox):
     plan = [(each["name"], each["arguments"]) for each in task.data["plan"]]
     malformed = [("no such", "{}"), (plan[1][0], "{oops"), (plan[1][0], "{}"), (plan[1][0], '{"page": "1"}')]
     replies, requests = iter([calling(*malformed), calling(*plan), {"content": "Done."}]), []
-    answer = TOOLS.pose(task, lambda messages, tools: requests.append(messages) or next(replies))
+    answer = TOOLS.pose(task, lambda messages, tools: requests.append(messages) or next(replies), sandbox)
     assert all("error" in json.loads(each["content"])["result"] for each in answer.transcript[2:6])
     assert "oops" not in json.dumps(requests)
     assert score(TOOLS, task, answer, sandbox) == 1
@@ -165,4 +164,4 @@ def test_calls_past_the_cap_do_not_count(sandbox):
     task = build(TOOLS, sandbox)
     plan = [(each["name"], each["arguments"]) for each in task.data["plan"]]
     replies = iter([calling(*[plan[0]] * task.data["steps"], *plan)])
-    assert score(TOOLS, task, TOOLS.pose(task, lambda messages, tools: next(replies)), sandbox) == 0
+    assert score(TOOLS, task, TOOLS.pose(task, lambda messages, tools: next(replies), sandbox), sandbox) == 0

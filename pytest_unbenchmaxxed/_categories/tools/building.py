@@ -4,11 +4,11 @@ import math
 from statistics import fmean
 
 from pytest_unbenchmaxxed._categories import taskfile
+from pytest_unbenchmaxxed._categories.authoring import Weaknesses, read_json
 from pytest_unbenchmaxxed._categories.protocol import Rejected
 from pytest_unbenchmaxxed._categories.tools import prompts
 from pytest_unbenchmaxxed._categories.tools.environment import CRASHED, Environment, Mission, Replay
 from pytest_unbenchmaxxed._categories.tools.toolbox import TOOLS, Malformed, ToolCall
-from pytest_unbenchmaxxed._categories.worlds.authoring import Weaknesses, read_json
 from pytest_unbenchmaxxed._records import Recipe, Task
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._seeds import derive, stream

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
+from pytest_unbenchmaxxed._categories.authoring import ask_verdict
 from pytest_unbenchmaxxed._categories.protocol import Category, Chat, Control, Rejected, Workspace
 from pytest_unbenchmaxxed._categories.tools import building, episode, families, prompts
 from pytest_unbenchmaxxed._categories.tools.environment import Mission, Replay
 from pytest_unbenchmaxxed._categories.tools.toolbox import ToolCall
-from pytest_unbenchmaxxed._categories.worlds.authoring import ask_verdict
 from pytest_unbenchmaxxed._errors import Fault, UsageError
 from pytest_unbenchmaxxed._records import Answer, Outcome, Recipe, Task
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
@@ -24,14 +24,8 @@ class ToolsCategory(Category):
     group = "agentic"
     needs = "tools"
 
-    _sandbox: Sandbox
-
     def test_count(self, requested: int) -> int:
         return CHECKS
-
-    def check(self, sandbox: Sandbox) -> None:
-        # `pose` is given no sandbox, and the simulation may run nowhere else.
-        self._sandbox = sandbox
 
     def compose(self, recipe: Recipe) -> str:
         return families.compose(recipe)
@@ -48,9 +42,9 @@ class ToolsCategory(Category):
         ask_verdict(ask, prompts.audit(task.prompt, mission, outcome), ["CLEAR"], _OBJECTIONS)
         return task.model_copy(update={"checks": {**task.checks, "audit": "clear"}})
 
-    def pose(self, task: Task, chat: Chat) -> Answer:
+    def pose(self, task: Task, chat: Chat, sandbox: Sandbox) -> Answer:
         try:
-            transcript = episode.play(task.prompt, Mission.model_validate(task.data), chat, self._sandbox)
+            transcript = episode.play(task.prompt, Mission.model_validate(task.data), chat, sandbox)
         except Rejected as error:
             raise Fault(f"the task's {error.reason}") from None
         return Answer(transcript=transcript)

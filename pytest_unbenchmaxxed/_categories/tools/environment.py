@@ -9,9 +9,9 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from pytest_unbenchmaxxed._categories.authoring import conform, evaluate
 from pytest_unbenchmaxxed._categories.tools import driver
 from pytest_unbenchmaxxed._categories.tools.toolbox import Malformed, Tool, ToolCall
-from pytest_unbenchmaxxed._categories.worlds.authoring import conform, evaluate
 from pytest_unbenchmaxxed._records import Record
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 

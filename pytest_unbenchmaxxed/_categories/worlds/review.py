@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
+from pytest_unbenchmaxxed._categories.authoring import ask_verdict
 from pytest_unbenchmaxxed._categories.protocol import Rejected
 from pytest_unbenchmaxxed._categories.worlds import prompts
 from pytest_unbenchmaxxed._categories.worlds.answers import is_right, read_answers
-from pytest_unbenchmaxxed._categories.worlds.authoring import ask_verdict
 from pytest_unbenchmaxxed._categories.worlds.quiz import Quiz
 from pytest_unbenchmaxxed._records import Task
 from pytest_unbenchmaxxed._seeds import stream

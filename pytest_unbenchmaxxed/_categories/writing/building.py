@@ -3,8 +3,8 @@
 from statistics import fmean
 
 from pytest_unbenchmaxxed._categories import taskfile
+from pytest_unbenchmaxxed._categories.authoring import Weaknesses, read_json
 from pytest_unbenchmaxxed._categories.protocol import Rejected
-from pytest_unbenchmaxxed._categories.worlds.authoring import Weaknesses, read_json
 from pytest_unbenchmaxxed._categories.writing import prompts
 from pytest_unbenchmaxxed._categories.writing.constraints import CONSTRAINTS, Constraint
 from pytest_unbenchmaxxed._categories.writing.floor import GENERIC

@@ -4,8 +4,8 @@ A family is one module that imports the standard library only, since its source 
 `draw_rules` and `describe` make the spec, and `generate` and `answer` run in the sandbox.
 """
 
+from pytest_unbenchmaxxed._categories.authoring import invent_names, program
 from pytest_unbenchmaxxed._categories.replies import fenced
-from pytest_unbenchmaxxed._categories.worlds.authoring import invent_names, program
 from pytest_unbenchmaxxed._categories.worlds.families import chronicle, customs, testimony
 from pytest_unbenchmaxxed._records import DIFFICULTIES, Recipe
 from pytest_unbenchmaxxed._seeds import stream
