@@ -10,7 +10,7 @@ COPY agent-clis.txt /tmp/
 # Two of them put their native program in place with a script. No other script is run.
 RUN xargs npm install --global --no-audit --no-fund --ignore-scripts </tmp/agent-clis.txt \
     && npm cache clean --force
-RUN --network=none cd "$(npm root --global)" \
+RUN cd "$(npm root --global)" \
     && (cd @anthropic-ai/claude-code && node install.cjs) \
     && (cd opencode-ai && node postinstall.mjs)
 
