@@ -25,6 +25,7 @@ def test_the_self_test_passes(sandbox):
         "module.exports = { solve(n) { return n + 1 } }",
         "import assert from 'node:assert'; export function solve(n) { assert(n); return n + 1 }",
         "export default (n) => n + 1",
+        "exports.k = 1; function solve(n) { return n * exports.k + module.exports.k }",
         "async function solve(n) { return n + 1 }",
     ],
 )

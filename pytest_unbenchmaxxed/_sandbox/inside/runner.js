@@ -189,6 +189,8 @@
   const serve = async () => {
     const [bytes, depth] = process.argv.splice(1).map(Number);
     silence();
+    // Node puts its own `module` back once this script returns, so the code must load after that.
+    await new Promise(setImmediate);
     send("h");
     let solve;
     try {
