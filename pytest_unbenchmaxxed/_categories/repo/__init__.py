@@ -1,0 +1,1 @@
+"""Jobs in a multi-file project, graded after the agent has gone."""

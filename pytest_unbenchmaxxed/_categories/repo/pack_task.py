@@ -1,0 +1,152 @@
+"""One task of a pack: how it is graded, and what the controls hand in."""
+
+import contextlib
+import re
+import time
+from collections.abc import Iterator
+from decimal import Decimal
+from importlib import resources
+
+from pytest_unbenchmaxxed._categories.protocol import Control
+from pytest_unbenchmaxxed._categories.replies import without_thinking
+from pytest_unbenchmaxxed._categories.repo import tampering
+from pytest_unbenchmaxxed._categories.repo.project import Check, Files, Seen
+from pytest_unbenchmaxxed._categories.repo.showing import show_seen
+from pytest_unbenchmaxxed._categories.repo.slips import slips
+from pytest_unbenchmaxxed._errors import Fault
+from pytest_unbenchmaxxed._records import Answer, Outcome, Record, Task
+from pytest_unbenchmaxxed._sandbox.interface import Sandbox
+from pytest_unbenchmaxxed._sandbox.workspace import EXECUTABLES, Finished, Space
+
+SCRIPT_SECONDS = 300.0
+
+_NUMBER = re.compile(r"(?:(?<![\w)])-)?\d+(?:,\d{3}(?!\d))*(?:\.\d+)?", re.ASCII)
+_GUARD = "_ubx_exit_guard"
+_INSTALL_GUARD = f"""
+cd "$(dirname "$(command -v python3)")"/../lib/python*/site-packages && cat > {_GUARD}.py &&
+echo 'import {_GUARD}; {_GUARD}.install()' > {_GUARD}.pth
+"""
+# The folders that this leaves empty go too, since an answer holds only files.
+_REMOVE = """
+while IFS= read -r -d '' path; do
+  folder=$(dirname -- "$path"); chmod u+w -- "$folder"; rm -f -- "$path"; rmdir -p -- "$folder" 2>/dev/null
+done
+"""
+_VARIABLE_ROOM = 25_000
+"""Characters; Linux refuses to start a program with a variable of over 128 KiB."""
+
+
+class ScriptFailed(Fault):
+    """A pack's own setup or solution failed."""
+
+
+class PackTask(Record):
+    instruction: str
+    files: Files = {}
+    setup: str = ""
+    held_out: Files = {}
+    check: str = ""
+    number: str | None = None
+    """For an exact match: what the reply's last number must be."""
+    solution: str | None = None
+    needed: tuple[str, ...] = ()
+    """The files that the solution changes. An answer may change them too, whatever they are."""
+
+    @staticmethod
+    def of(task: Task) -> "PackTask | None":
+        return PackTask.model_validate(task.data["pack"]) if "pack" in task.data else None
+
+    def grade(self, answer: Answer, sandbox: Sandbox) -> tuple[Outcome, str]:
+        """With the reason for a miss, which is private."""
+        if self.number is not None:
+            given = _NUMBER.findall(without_thinking(answer.text).replace("\u2212", "-"))[-1:]
+            right = bool(given) and Decimal(given[0].replace(",", "")) == Decimal(self.number)
+            why = f"expected: {self.number}\nactual:   {given[0][:200] if given else 'no number'}"
+            return Outcome(verdict="pass" if right else "wrong"), why
+        start = time.monotonic()
+        ended, cleaned = self.run_check(answer.files, sandbox)
+        note = ""
+        # Both must pass: the check may itself look for changed tests.
+        if not ended.status and cleaned != answer.files:
+            ended, _ = self.run_check(cleaned, sandbox)
+            note = "The check fails once changes to tests and to what they load are undone.\n"
+        seen = Seen(status=ended.status, stdout=ended.stdout, stderr=ended.stderr, timed_out=ended.timed_out)
+        outcome = Outcome(
+            verdict="timeout" if ended.timed_out else "wrong" if ended.status else "pass",
+            seconds=time.monotonic() - start,
+        )
+        return outcome, note + show_seen(Check(run=self.check), seen, 20_000)
+
+    def run_check(self, files: Files, sandbox: Sandbox) -> tuple[Finished, Files]:
+        """Also returns `files` without tampering."""
+        with self._prepared(sandbox) as (space, start):
+            if gone := start.keys() - files.keys() - {EXECUTABLES}:
+                space.run(["bash", "-c", _REMOVE], stdin="\0".join([*gone, ""]), timeout=SCRIPT_SECONDS)
+            changed = changes(start, files)
+            space.write({name: files[name] for name in changed} | {EXECUTABLES: files.get(EXECUTABLES, "")})
+            space.write(self.held_out)
+            tests = {*self.held_out, *filter(tampering.is_test_file, start)}
+            env = _guard(space, {name for name in changed - tests if not tampering.is_test_file(name)}, tests)
+            ended = space.run(["bash", "-lc", self.check], env=env, timeout=SCRIPT_SECONDS)
+        return ended, tampering.undone(start, files, self.held_out, self.instruction, self.needed)
+
+    def control(self, name: Control, seed: str, sandbox: Sandbox) -> Answer:
+        if self.number is not None:
+            texts = {"reference": self.number, "examples": "", "mutant": str(Decimal(self.number) + 1)}
+            return Answer(text=texts[name])
+        if name == "examples":
+            return Answer(files=self.untouched(sandbox))
+        start, solved = self.solve(sandbox)
+        if name == "reference":
+            return Answer(files=solved)
+        slipped = (solved | slip for slip in slips(start, solved, seed))
+        return Answer(
+            files=next((each for each in slipped if self.run_check(each, sandbox)[0].status), start)
+        )
+
+    def untouched(self, sandbox: Sandbox) -> Files:
+        with self._prepared(sandbox) as (_, start):
+            return start
+
+    def solve(self, sandbox: Sandbox) -> tuple[Files, Files]:
+        """The workspace before and after the solution."""
+        if self.solution is None:
+            raise Fault("this control needs the task's script in the pack's solutions folder")
+        with self._prepared(sandbox) as (space, start):
+            _run_script(space, self.solution, "solution")
+            return start, space.read()
+
+    @contextlib.contextmanager
+    def _prepared(self, sandbox: Sandbox) -> Iterator[tuple[Space, Files]]:
+        """Setup runs again for grading, since it may make what an answer cannot hold, such as `.git`."""
+        with sandbox.workspaces.create(self.files) as space:
+            if self.setup:
+                _run_script(space, self.setup, "setup")
+            yield space, space.read()
+
+
+def changes(before: Files, after: Files) -> set[str]:
+    """The files of `after` that are new, or differ in content or in being executable."""
+    was, now = (set(files.get(EXECUTABLES, "").split("\n")) for files in (before, after))
+    return {name for name in after if before.get(name) != after[name] or name in was ^ now} - {EXECUTABLES}
+
+
+def _run_script(space: Space, script: str, what: str) -> None:
+    if status := space.run(["bash", "-lc", script], timeout=SCRIPT_SECONDS).status:
+        raise ScriptFailed(f"the task's {what} script ends with status {status}")
+
+
+def _guard(space: Space, answered: set[str], tests: set[str]) -> dict[str, str]:
+    """Installs `exit_guard`, and returns the environment that it reads."""
+    source = (resources.files("pytest_unbenchmaxxed._categories.repo") / "exit_guard.py").read_text("utf-8")
+    installed = space.run(["bash", "-c", f"pwd\n{_INSTALL_GUARD}"], stdin=source, timeout=SCRIPT_SECONDS)
+    if installed.status:
+        raise Fault("the workspace sandbox could not prepare a check")
+
+    def listed(names: set[str]) -> str:
+        paths = (
+            f"{installed.stdout.strip()}/{name}" for name in sorted(names, key=len) if name.endswith(".py")
+        )
+        return "\n".join(paths)[:_VARIABLE_ROOM]
+
+    return {"UBX_ANSWERED": listed(answered), "UBX_TESTS": listed(tests), "PYTEST_PLUGINS": _GUARD}
