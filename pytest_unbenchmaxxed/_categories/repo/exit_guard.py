@@ -92,4 +92,4 @@ def install() -> None:
         sys.addaudithook(_run_test_script)
     if is_script or is_runner or program in ("-c", "-", ""):
         os._exit = _guarded_exit
-        importlib.machinery.SourceFileLoader.exec_module = _guarded_import  # type: ignore[method-assign]
+        importlib.machinery.SourceFileLoader.exec_module = _guarded_import  # type: ignore[method-assign, assignment]

@@ -14,6 +14,7 @@ from pytest_unbenchmaxxed._categories.repo.sections import Section
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._records import DIFFICULTIES, Answer, Difficulty, Task
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
+from pytest_unbenchmaxxed._sandbox.pool import cores
 from pytest_unbenchmaxxed._sandbox.workspace.space import MAX_FILES
 from pytest_unbenchmaxxed._settings import MAX_TASKS
 
@@ -52,7 +53,7 @@ def read_pack(path: Path, sandbox: Sandbox, limit: int | None) -> list[tuple[str
             problems[name] = rejected.reason
     _refuse(path, problems)
     sandbox.workspaces.check()
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(cores()) as pool:
         proofs = {
             name: pool.submit(_proved, pack, warnings, sandbox) for name, (pack, _, warnings) in read.items()
         }
