@@ -42,10 +42,10 @@ test-browser: $(VENV)/installed
 # Needs root, podman, runc and debootstrap.
 test-container: $(VENV)/installed
 	tests/heavy/podman-image.sh
-	$(BIN)/pytest -m heavy tests/sandbox
+	$(BIN)/pytest -m heavy tests/sandbox tests/heavy/test_workspace_container.py
 
 test-families: $(VENV)/installed
-	$(BIN)/pytest -m heavy tests/families
+	$(BIN)/pytest -m heavy tests/families tests/javascript
 
 # The peers are installed without their model clients, which grading does not use.
 bench: $(VENV)/installed
@@ -55,3 +55,8 @@ bench: $(VENV)/installed
 	$(PEERS)/pip install --quiet --no-warn-conflicts human-eval appdirs datasets fire multipledispatch numpy \
 		psutil rich tempdir termcolor tqdm tree-sitter tree-sitter-python wget
 	$(BIN)/python -m benchmarks.speed $(ONLY) --humaneval "$(HUMANEVAL)" --peers $(PEERS)/python
+
+# Installs the five agent CLIs from npm into .tools/, and runs them with only loopback. Needs bubblewrap.
+test-agents: $(VENV)/installed
+	tests/heavy/install-agent-clis.sh
+	tests/heavy/loopback-only.sh $(BIN)/pytest -m heavy tests/heavy/test_agent_clis.py

@@ -72,7 +72,7 @@ class Distribution:
     def pytest_xdist_make_scheduler(self, config: pytest.Config, log: "Producer") -> "Scheduling":
         from pytest_unbenchmaxxed._plugin.scheduler import AnswerScheduling
 
-        scheduler = AnswerScheduling(config, log, self._controller.begin)
+        scheduler = AnswerScheduling(config, log, self._controller.begin, self._controller.ledger.is_judged)
         session: Any = config.pluginmanager.get_plugin("dsession")
         session._clone_node = partial(_replace_if_possible, session._clone_node, scheduler)
         return scheduler

@@ -41,6 +41,10 @@ class Ledger:
     def properties(self, nodeid: str) -> Properties:
         return self._cases[nodeid][0]
 
+    def is_judged(self, nodeid: str) -> bool:
+        place, test = self._cases[nodeid][1]
+        return self._verdicts[place][test - 1] is not None
+
     def record(self, nodeid: str, verdict: Verdict, fingerprint: str, fault: str) -> None:
         place, test = self._cases[nodeid][1]
         self.arrived += self._verdicts[place][test - 1] is None

@@ -10,10 +10,17 @@ from xdist.workermanage import WorkerController
 
 
 class AnswerScheduling(LoadScheduling):
-    def __init__(self, config: pytest.Config, log: Producer, begin: Callable[[Sequence[str]], None]) -> None:
+    def __init__(
+        self,
+        config: pytest.Config,
+        log: Producer,
+        begin: Callable[[Sequence[str]], None],
+        is_judged: Callable[[str], bool],
+    ) -> None:
         """`begin` runs once, when all workers agree on the items and before any gets one."""
         super().__init__(config, log)
         self._begin = begin
+        self._is_judged = is_judged
         self._answers: list[str] = []
 
     def schedule(self) -> None:
@@ -36,6 +43,13 @@ class AnswerScheduling(LoadScheduling):
         queued = self.node2pending[node]
         while self.pending and (not queued or self._answers[queued[0]] == self._answers[queued[-1]]):
             self._send_answer(node)
+
+    def remove_node(self, node: WorkerController) -> str | None:
+        """A worker may die between reporting a test and saying that it is done with it."""
+        queued = self.node2pending[node]
+        if queued and self.collection and self._is_judged(self.collection[queued[0]]):
+            queued.pop(0)
+        return super().remove_node(node)
 
     def _send_answer(self, node: WorkerController) -> None:
         pending, answers, size = self.pending, self._answers, 0

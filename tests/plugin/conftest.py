@@ -11,4 +11,6 @@ def project(pytester, monkeypatch):
         monkeypatch.setenv("OPENROUTER_BASE_URL", server.url)
         monkeypatch.setenv("OPENROUTER_API_KEY", KEY)
         monkeypatch.setenv("COLUMNS", "80")
+        # Our development tools' plugins, which would only slow down every run's start.
+        monkeypatch.setenv("PYTEST_ADDOPTS", "-p no:hypothesispytest -p no:anyio")
         yield Project(pytester, server)

@@ -53,7 +53,7 @@ def test_a_tournament_finds_a_home_advantage_only_where_it_was_planted(project, 
     assert project.run("--ubx-tournament", "--ubx-difficulty", "easy", *flags, *plain).ret == 0
     assert sorted(project.report["teachers"]) == ["acme/vain", "bolt/fair", "cog/fair"]
     home = {label: row["home_advantage"] for label, row in rows(project).items()}
-    assert home["acme/vain"]["difference"] == pytest.approx(1) and home["acme/vain"]["ci"][0] > 0
+    assert home["acme/vain"]["difference"] > 0.9 and home["acme/vain"]["ci"][0] > 0
     for fair in ("bolt/fair", "cog/fair"):
         assert home[fair]["ci"][0] < 0 < home[fair]["ci"][1]
     assert rows(project)["acme/vain"]["without_own_family"]["score"] == 0

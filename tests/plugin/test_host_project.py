@@ -35,7 +35,7 @@ def test_modules(request):
     assert ours == {"", "_options", "_plugin", "_plugin.entry", "_plugin.hookspecs"}
 """,
     )
-    others = ("-p", "no:html", "-p", "no:html_fixtures", "-p", "no:hypothesispytest", "-p", "no:anyio")
+    others = ("-p", "no:html", "-p", "no:html_fixtures")
     result = project.run(*others)
     result.assert_outcomes(passed=1)
     assert "ubx" not in result.stdout.str()
