@@ -1,9 +1,9 @@
-"""A cache with an invented eviction policy. Hard tasks add a clamped heat that whole zones shift at once."""
+"""A cache with an invented eviction policy. Hard tasks sweep over billions of keys in one request."""
 
 import random
 from dataclasses import dataclass
 
-from pytest_unbenchmaxxed._categories.functions.families.cache_policy import programs, rules
+from pytest_unbenchmaxxed._categories.functions.families.cache_policy import programs, rules, sweeps
 from pytest_unbenchmaxxed._categories.functions.families.clauses import Clause, assemble, gather
 from pytest_unbenchmaxxed._categories.functions.families.composition import (
     Composition,
@@ -13,7 +13,7 @@ from pytest_unbenchmaxxed._categories.functions.families.composition import (
 )
 from pytest_unbenchmaxxed._records import Difficulty
 
-_REQUESTS = {"easy": 140, "medium": 2500, "hard": 6500}
+_REQUESTS = {"easy": 140, "medium": 2500}
 _THINGS = ["map tile", "glyph", "thumbnail", "sound clip", "star chart", "recipe", "texture", "timetable"]
 
 
@@ -21,8 +21,6 @@ _THINGS = ["map tile", "glyph", "thumbnail", "sound clip", "star chart", "recipe
 class _Policy:
     get: str
     put: str
-    zones: int
-    """How many groups of keys have their heat shifted separately; 0 where there is no heat."""
     on_miss: Clause
     on_repeat: Clause
     verbs: list[Clause]
@@ -40,13 +38,14 @@ class _Policy:
 
 
 def compose(rng: random.Random, difficulty: Difficulty) -> Composition:
-    policy = _draw(rng, difficulty)
-    hard = difficulty == "hard"
+    if difficulty == "hard":
+        return sweeps.compose(rng, _title(rng))
+    policy = _draw(rng, easy=difficulty == "easy")
     return Composition(
         family="cache_policy",
-        title=f"The {rng.choice(_THINGS)} cache",
+        title=_title(rng),
         spec=_spec(policy, _REQUESTS[difficulty]),
-        reference=_program(policy, programs.BUCKETS if hard else programs.HEAP),
+        reference=_program(policy),
         generator=assemble(
             programs.GENERATOR,
             policy.clauses,
@@ -56,38 +55,33 @@ def compose(rng: random.Random, difficulty: Difficulty) -> Composition:
             count=_REQUESTS[difficulty],
             large_cases=0 if difficulty == "easy" else 2,
         ),
-        naive=_program(policy, programs.SCAN) if hard else None,
     )
 
 
-def _draw(rng: random.Random, difficulty: Difficulty) -> _Policy:
-    easy, hard = difficulty == "easy", difficulty == "hard"
+def _title(rng: random.Random) -> str:
+    return f"The {rng.choice(_THINGS)} cache"
+
+
+def _draw(rng: random.Random, *, easy: bool) -> _Policy:
     get = rng.choice(["get", "read", "ask", "find", "use", "view", "want", "seek"])
     put = rng.choice(["put", "add", "set", "save", "keep", "file", "post", "give"])
-    leading = rng.sample(
-        rules.criteria(rng, get, advanced=not easy), 1 if easy or hard else rng.choice([1, 1, 2])
-    )
+    leading = rng.sample(rules.criteria(rng, get, advanced=not easy), 1 if easy else rng.choice([1, 1, 2]))
     last = rules.last_criterion(rng)
-    verb_pool = [rules.dropping(rng), rules.trimming(rng), *([] if hard else [rules.pinning(rng)])]
+    verb_pool = [rules.dropping(rng), rules.trimming(rng), rules.pinning(rng)]
     extra_pool = [rules.expiry(rng), rules.wear(rng), rules.slack(rng), rules.drag(rng)]
     # A second chance changes only the hits and the last touch, so the order must hinge on the touch.
-    if not hard and last is rules.LEAST_RECENT and len(leading) == 1 and "hits" not in leading[0].sentence:
+    if last is rules.LEAST_RECENT and len(leading) == 1 and "hits" not in leading[0].sentence:
         extra_pool.append(rules.second_chance(rng))
-    verbs = rng.sample(verb_pool, 0 if easy else rng.randint(0, 1) if hard else rng.randint(1, 2))
-    extras = rng.sample(extra_pool, 1 if easy else 2 if hard else rng.randint(2, 3))
-    zones = rng.randint(1, 3) if hard else 0
-    if hard:
-        verbs.insert(0, rules.shifting(rng, zones))
-        extras.insert(0, rules.heat(rng))
-        leading.insert(0, Clause("the entry with the lowest heat"))
+    verbs = rng.sample(verb_pool, 0 if easy else rng.randint(1, 2))
+    extras = rng.sample(extra_pool, 1 if easy else rng.randint(2, 3))
     ranks = " ".join(gather([*leading, last], "rank"))
-    hits_matter = hard or "hits" in ranks or "touched" in ranks or bool(gather(extras, "after_hit"))
+    hits_matter = "hits" in ranks or "touched" in ranks or bool(gather(extras, "after_hit"))
     on_miss, on_repeat = rules.on_miss(rng), rules.on_repeat(rng, hits_matter=hits_matter)
     question = rules.question(rng, get)
-    return _Policy(get, put, zones, on_miss, on_repeat, verbs, extras, [*leading, last], question)
+    return _Policy(get, put, on_miss, on_repeat, verbs, extras, [*leading, last], question)
 
 
-def _program(policy: _Policy, order: str) -> str:
+def _program(policy: _Policy) -> str:
     return assemble(
         programs.SIMULATION,
         policy.clauses,
@@ -95,8 +89,7 @@ def _program(policy: _Policy, order: str) -> str:
         put=policy.put,
         parameters=policy.parameters,
         rank=", ".join(gather(policy.order, "rank")),
-        order=order,
-        new_order=f"Order(rank, {policy.zones})" if policy.zones else "Order(rank)",
+        order=programs.HEAP,
     )
 
 
@@ -137,6 +130,5 @@ def _spec(policy: _Policy, most_requests: int) -> str:
         "**Bounds.** `capacity` is an integer from 1 to 100000. "
         + "".join(f"{bound} " for bound in gather(policy.clauses, "bound"))
         + f"There are 0 to {most_requests} requests. In a request, a key is an integer from 0 to 9999 and a "
-        "size an integer from 1 to 9."
-        + (" The cache may hold thousands of entries at once." if policy.zones else ""),
+        "size an integer from 1 to 9.",
     )

@@ -1,7 +1,6 @@
-"""Code templates of the cache family: one simulation, and three ways to find the entry to evict."""
+"""Code templates of the easy and medium cache tasks."""
 
 SIMULATION = """
-from bisect import insort
 from collections import Counter, defaultdict, deque
 from heapq import heappop, heappush
 
@@ -27,7 +26,7 @@ def solve($parameters):
     def rank(entry):
         return ($rank, entry.key)
 
-    order = $new_order
+    order = Order(rank)
 
     def touch(entry):
         nonlocal touches
@@ -119,101 +118,6 @@ class Order:
                 return entry
             heappop(self.heap)
         return None
-"""
-
-# Entries of equal heat share a bucket. A shift moves an offset; buckets pushed past a limit are merged,
-# the smaller into the larger.
-BUCKETS = """
-class Bucket:
-    def __init__(self, level):
-        self.level = level
-        self.heap = []
-
-
-class Order:
-    def __init__(self, rank, zones):
-        self.rank = rank
-        self.zones = zones
-        self.offset = [0] * zones
-        self.levels = [[] for _ in range(zones)]
-        self.buckets = [{} for _ in range(zones)]
-        self.live = {}
-
-    def bucket(self, zone, heat):
-        level = heat - self.offset[zone]
-        if level not in self.buckets[zone]:
-            self.buckets[zone][level] = Bucket(level)
-            insort(self.levels[zone], level)
-        return self.buckets[zone][level]
-
-    def add(self, entry):
-        entry.rank = self.rank(entry)
-        entry.bucket = self.bucket(entry.key % self.zones, entry.heat)
-        heappush(entry.bucket.heap, entry.rank)
-        self.live[entry.key] = entry
-
-    def remove(self, entry):
-        entry.heat = entry.bucket.level + self.offset[entry.key % self.zones]
-        del self.live[entry.key]
-
-    def owner(self, rank):
-        entry = self.live.get(rank[-1])
-        return entry if entry is not None and entry.rank is rank else None
-
-    def shift(self, zone, amount, ceiling):
-        self.offset[zone] += amount
-        levels, buckets, offset = self.levels[zone], self.buckets[zone], self.offset[zone]
-        while levels and levels[0] + offset < 0:
-            self.merge(zone, buckets.pop(levels.pop(0)), 0)
-        while levels and levels[-1] + offset > ceiling:
-            self.merge(zone, buckets.pop(levels.pop()), ceiling)
-
-    def merge(self, zone, small, heat):
-        large = self.bucket(zone, heat)
-        if len(small.heap) > len(large.heap):
-            small.level = large.level
-            self.buckets[zone][large.level] = small
-            small, large = large, small
-        for rank in small.heap:
-            entry = self.owner(rank)
-            if entry is not None:
-                entry.bucket = large
-                heappush(large.heap, rank)
-
-    def first(self):
-        options = []
-        for levels, buckets, offset in zip(self.levels, self.buckets, self.offset):
-            while levels:
-                heap = buckets[levels[0]].heap
-                while heap and self.owner(heap[0]) is None:
-                    heappop(heap)
-                if heap:
-                    options.append((levels[0] + offset, heap[0]))
-                    break
-                del buckets[levels.pop(0)]
-        return self.owner(min(options)[1]) if options else None
-"""
-
-SCAN = """
-class Order:
-    def __init__(self, rank, zones):
-        self.rank = rank
-        self.zones = zones
-        self.live = {}
-
-    def add(self, entry):
-        self.live[entry.key] = entry
-
-    def remove(self, entry):
-        self.live.pop(entry.key, None)
-
-    def shift(self, zone, amount, ceiling):
-        for entry in self.live.values():
-            if entry.key % self.zones == zone:
-                entry.heat = max(0, min(ceiling, entry.heat + amount))
-
-    def first(self):
-        return min(self.live.values(), key=lambda entry: (entry.heat, self.rank(entry)), default=None)
 """
 
 GENERATOR = """

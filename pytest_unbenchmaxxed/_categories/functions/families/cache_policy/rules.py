@@ -246,58 +246,6 @@ def trimming(rng: random.Random) -> Clause:
     )
 
 
-def shifting(rng: random.Random, zones: int) -> Clause:
-    verb = rng.choice(["heat", "fan", "tune", "bias"])
-    form, scope, zone, drawn = "amount", "every entry now in the cache", "0", ""
-    if zones > 1:
-        form, zone, drawn = "zone, amount", "arguments[0]", f"key % {zones}, "
-        scope += f" whose `key mod {zones}` equals `zone` (which is from 0 to {zones - 1})"
-    return Clause(
-        f'`["{verb}", {form}]`: `amount`, an integer from `-ceiling` to `ceiling`, is added to the heat of '
-        f"{scope}.",
-        verbs=f'elif verb == "{verb}":\n    order.shift({zone}, arguments[-1], ceiling)',
-        mix=f'mix += ["{verb}"] * 6',
-        request=f"""
-            elif verb == "{verb}":
-                requests.append([verb, {drawn}int(rng.random() * (2 * swing + 1)) - swing])
-        """,
-    )
-
-
-def heat(rng: random.Random) -> Clause:
-    base, gain = rng.randint(2, 7), rng.randint(2, 9)
-    inherited = (
-        f"{base} plus the heat that the most recently evicted entry had when it was evicted (just {base} "
-        "before the first eviction), counting evictions made to fit this very entry"
-    )
-    start, start_code = rng.choice(
-        [
-            (f"{base} times its size", f"{base} * size"),
-            (f"`ceiling` minus {base} times its size", f"ceiling - {base} * size"),
-            ("half of `ceiling`, rounded down, plus its size", "ceiling // 2 + size"),
-            (inherited, f"{base} + embers[-1]"),
-        ]
-    )
-    change, change_code = rng.choice(
-        [
-            (f"adds {gain} to its heat", f"entry.heat + {gain}"),
-            (f"doubles its heat and then adds {gain}", f"2 * entry.heat + {gain}"),
-            (f"adds {gain} times its new hit count to its heat", f"entry.heat + {gain} * entry.hits"),
-            (f"halves its heat, rounding down, and then adds {gain}", f"entry.heat // 2 + {gain}"),
-        ]
-    )
-    return Clause(
-        f"Every entry has a heat. A new entry's heat is {start}. A hit on an entry {change}. Whenever a heat "
-        "is set or changed, a result below 0 becomes 0 and a result above `ceiling` becomes `ceiling`.",
-        parameter="ceiling",
-        bound="`ceiling` is an integer from 1 to 10000.",
-        setup="embers = [0]" if start == inherited else "",
-        evicted="embers.append(entry.heat)" if start == inherited else "",
-        stored=f"entry.heat = max(0, min(ceiling, {start_code}))",
-        hit=f"entry.heat = min(ceiling, {change_code})",
-    )
-
-
 def question(rng: random.Random, get: str) -> Clause:
     miss_fee, eviction_fee = rng.randint(2, 30), rng.randint(2, 9)
     log = {"setup": "log = []", "result": "return log"}

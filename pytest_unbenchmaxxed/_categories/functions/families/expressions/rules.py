@@ -3,8 +3,6 @@
 import random
 
 from pytest_unbenchmaxxed._categories.functions.families.clauses import Clause
-from pytest_unbenchmaxxed._categories.functions.families.composition import fill
-from pytest_unbenchmaxxed._categories.functions.families.expressions import programs
 
 _WHOLE = "nodes, numbers, operators, groups = parse(text)"
 
@@ -13,11 +11,10 @@ def _formula(code: str) -> tuple[str, str]:
     return f"`{code}`", code
 
 
-def binary_operators(rng: random.Random, symbols: list[str], *, linear: bool) -> list[Clause]:
-    """None of them is associative, so grouping always matters. Linear ones are so in each operand."""
+def binary_operators(rng: random.Random, symbols: list[str]) -> list[Clause]:
+    """None of them is associative, so grouping always matters."""
     p, q, r = rng.sample(range(2, 10), 3)
     c, d = rng.sample(range(1, 40), 2)
-    products = [f"(a + {c}) * b", f"a * (b - {c})", f"a * b + {p} * a", f"{q} * a * b - b"]
     sums = [f"{p} * a + {q} * b", f"{r} * a - b + {d}", f"a + {r} * b + {c}", f"{q} * b - a", f"a * b + {d}"]
     others = [
         (f"`{p} * abs(a - b) + b`", f"{p} * abs(a - b) + b"),
@@ -37,10 +34,7 @@ def binary_operators(rng: random.Random, symbols: list[str], *, linear: bool) ->
             "int(str(b) + str(a + 1))",
         ),
     ]
-    if linear:
-        meanings = [_formula(code) for code in [rng.choice(products), *rng.sample(sums, len(symbols) - 1)]]
-    else:
-        meanings = [_formula(rng.choice(sums)), *rng.sample(others, len(symbols) - 1)]
+    meanings = [_formula(rng.choice(sums)), *rng.sample(others, len(symbols) - 1)]
     rng.shuffle(meanings)
     return [
         Clause(f"`a{symbol}b` is {words}.", binary=f'"{symbol}": lambda a, b: {code},')
@@ -48,7 +42,7 @@ def binary_operators(rng: random.Random, symbols: list[str], *, linear: bool) ->
     ]
 
 
-def _function(rng: random.Random, *, linear: bool) -> tuple[str, str]:
+def _function(rng: random.Random) -> tuple[str, str]:
     p, c = rng.randint(2, 9), rng.randint(1, 40)
     straight = [_formula(f"{p} * v + {c}"), _formula(f"{c} - {p} * v"), _formula(f"{p} * (v - {c})")]
     curved = [
@@ -57,11 +51,11 @@ def _function(rng: random.Random, *, linear: bool) -> tuple[str, str]:
         (f"`{p} * v` plus the sum of the decimal digits of `v`", f"{p} * v + sum(map(int, str(v)))"),
         (f"{c} plus the number whose decimal digits are those of `v` reversed", f"{c} + int(str(v)[::-1])"),
     ]
-    return rng.choice(straight if linear else straight + curved)
+    return rng.choice(straight + curved)
 
 
-def affix(rng: random.Random, symbol: str, side: str, *, linear: bool) -> Clause:
-    words, code = _function(rng, linear=linear)
+def affix(rng: random.Random, symbol: str, side: str) -> Clause:
+    words, code = _function(rng)
     place, joined = ("before", f'"{symbol}" + text') if side == "prefix" else ("after", f'text + "{symbol}"')
     return Clause(
         f"An operand may have one or more `{symbol}` signs directly {place} it. Each turns the value `v` "
@@ -80,8 +74,8 @@ def affix_order(rng: random.Random, prefix: str, postfix: str) -> Clause:
     )
 
 
-def square_brackets(rng: random.Random, *, linear: bool) -> Clause:
-    words, code = _function(rng, linear=linear)
+def square_brackets(rng: random.Random) -> Clause:
+    words, code = _function(rng)
     return Clause(
         "Square brackets `[ ]` also make a group. If the expression inside has the value `v`, the value of "
         f"the group is {words}.",
@@ -221,73 +215,4 @@ def plain_question(rng: random.Random) -> Clause:
                 """,
             ),
         ]
-    )
-
-
-def query_question(rng: random.Random, symbols: list[str], modulus: int) -> Clause:
-    """Many questions about changes to one expression."""
-    value = "least + int(rng.random() * rng.choice([3, 99, MODULUS - 1]))"
-    numbers = "The numbers in the text are indexed from 0, left to right."
-    in_range = f"`v` is an integer from 0 to {modulus - 1}"
-    alone = "Queries are independent: each starts from the original text."
-    what_if = f"{_WHOLE}\nwhat_if = influence(nodes)\n"
-    independent = {"fast": programs.LINES_FROM_THE_ROOT, "slow": programs.WALK_TO_THE_ROOT}
-    sentence, pattern, second, result, methods = rng.choice(
-        [
-            (
-                f"{numbers} A query `[i, v]`, where {in_range}, asks for the value that the text would have "
-                f"if `v` were written in place of number `i`. {alone}",
-                r"\d+",
-                value,
-                f"{what_if}return [what_if(numbers[i], v) for i, v in queries]",
-                independent,
-            ),
-            (
-                f"{numbers} A query `[i, v]`, where {in_range}, writes `v` in place of number `i` for good, "
-                "and asks for the value of the text after that. Later queries see the change.",
-                r"\d+",
-                value,
-                f"{_WHOLE}\nedit = editor(nodes)\nreturn [edit(numbers[i], v) for i, v in queries]",
-                {"fast": programs.HEAVY_PATHS, "slow": programs.EDIT_TO_THE_ROOT},
-            ),
-            (
-                "The binary operators in the text are indexed from 0, left to right. A query `[i, s]`, where "
-                "`s` is the one-character string of a binary operator, asks for the value that the text "
-                "would have if operator `i` used the formula of `s`, with the same `a` and `b` as before: "
-                f"the grouping stays that of the original text. {alone}",
-                f"[{''.join(symbols)}]",
-                "rng.choice(SYMBOLS)",
-                f"{what_if}changed = [(operators[i], BINARY[s]) for i, s in queries]\n"
-                "return [what_if(n, f(*[kid.value for kid in n.kids]) % MODULUS) for n, f in changed]",
-                independent,
-            ),
-            (
-                f"{numbers} A query `[i, v]`, where {in_range}, asks for the smallest integer from 0 to "
-                f"{modulus - 1} that, written in place of number `i`, gives the text the value `v`; the "
-                f"answer is -1 if there is none. {alone}",
-                r"\d+",
-                value,
-                what_if
-                + fill("""
-                    answers = []
-                    for i, v in queries:
-                        base = what_if(numbers[i], 0)
-                        slope = what_if(numbers[i], 1) - base
-                        if slope:
-                            answers.append((v - base) * pow(slope, -1, MODULUS) % MODULUS)
-                        else:
-                            answers.append(0 if base == v else -1)
-                    return answers
-                """),
-                independent,
-            ),
-        ]
-    )
-    return Clause(
-        f"{sentence} Return a list with the answer to each item of `queries`, in order.",
-        parameter="queries",
-        bound="There are 0 to 2000 queries, and each `i` is a valid index.",
-        arguments=fill(programs.QUERIES, pattern=repr(pattern), second=second),
-        result=result,
-        **methods,
     )

@@ -1,4 +1,4 @@
-"""Cheapest routes under odd constraints. Hard tasks price each transfer, at hubs with thousands of roads."""
+"""Cheapest routes under odd constraints. Hard tasks charge a battery by lapping cycles."""
 
 import random
 from dataclasses import dataclass
@@ -11,10 +11,10 @@ from pytest_unbenchmaxxed._categories.functions.families.composition import (
     numbered,
     paragraphs,
 )
-from pytest_unbenchmaxxed._categories.functions.families.routing import programs, rules
+from pytest_unbenchmaxxed._categories.functions.families.routing import charging, programs, rules
 from pytest_unbenchmaxxed._records import Difficulty
 
-_ROADS = {"easy": 48, "medium": 320, "hard": 4200}
+_ROADS = {"easy": 48, "medium": 320}
 _COLOURS = ["red", "blue", "green", "gold", "grey", "pink", "teal", "white", "black", "brown", "lime", "navy"]
 _LANDS = ["marsh", "canyon", "harbour", "highland", "glacier", "orchard", "dune", "delta"]
 
@@ -25,12 +25,11 @@ class _Network:
     two_way: bool
     origin: Clause
     rules: list[Clause]
-    transfers: list[Clause]
     question: Clause
 
     @property
     def clauses(self) -> list[Clause]:
-        return [self.origin, *self.rules, *self.transfers, self.question]
+        return [self.origin, *self.rules, self.question]
 
     @property
     def parameters(self) -> str:
@@ -41,43 +40,42 @@ class _Network:
 
 
 def compose(rng: random.Random, difficulty: Difficulty) -> Composition:
-    network = _draw(rng, difficulty)
-    hard = difficulty == "hard"
-    large = {"easy": "", "medium": programs.LARGE_RIBBONS, "hard": programs.LARGE_HUBS}[difficulty]
+    colours = rng.sample(_COLOURS, 3)
+    if difficulty == "hard":
+        return charging.compose(rng, _title(rng), colours)
+    network = _draw(rng, colours, easy=difficulty == "easy")
+    large = "" if difficulty == "easy" else programs.LARGE_RIBBONS
     return Composition(
         family="routing",
-        title=f"Fares on the {rng.choice(_LANDS)} roads",
+        title=_title(rng),
         spec=_spec(network, _ROADS[difficulty]),
-        reference=_program(network, programs.SPANS_AND_SLOPES if hard else programs.DIJKSTRA),
+        reference=_program(network),
         generator=fill(
             programs.GENERATOR,
             colours=network.colours,
             parameters=network.parameters,
-            level="roads[-1].append(1 + int(rng.random() * highest))" if hard else "",
-            density=5 if hard else 3,
             large=fill(large, roads=_ROADS[difficulty]),
         ),
-        naive=_program(network, programs.EVERY_PAIR) if hard else None,
     )
 
 
-def _draw(rng: random.Random, difficulty: Difficulty) -> _Network:
-    colours = rng.sample(_COLOURS, 3)
+def _title(rng: random.Random) -> str:
+    return f"Fares on the {rng.choice(_LANDS)} roads"
+
+
+def _draw(rng: random.Random, colours: list[str], *, easy: bool) -> _Network:
     plain, by_colour = rules.plain_rules(rng, colours), rules.colour_rules(rng, colours)
-    counting = rules.counting_rules(rng, colours, most=1 if difficulty == "hard" else 2)
-    if difficulty == "easy":
+    counting = rules.counting_rules(rng, colours, most=2)
+    if easy:
         drawn = [rng.choice(plain), rng.choice(by_colour + counting)]
-    elif difficulty == "medium":
-        drawn = [*rng.sample(plain, rng.randint(1, 2)), rng.choice(by_colour), *rng.sample(counting, 2)]
     else:
-        drawn = [*rng.sample(plain, rng.randint(1, 2)), rng.choice(counting)]
+        drawn = [*rng.sample(plain, rng.randint(1, 2)), rng.choice(by_colour), *rng.sample(counting, 2)]
     rng.shuffle(drawn)
-    transfers = rules.transfers(rng) if difficulty == "hard" else []
-    two_way = not transfers and rng.random() < 0.6
-    return _Network(colours, two_way, rules.origin(rng), drawn, transfers, rules.question(rng))
+    two_way = rng.random() < 0.6
+    return _Network(colours, two_way, rules.origin(rng), drawn, rules.question(rng))
 
 
-def _program(network: _Network, search: str) -> str:
+def _program(network: _Network) -> str:
     clauses = network.clauses
     fields = list(dict.fromkeys(" ".join(gather(clauses, "memory")).split()))
     memory = f"({', '.join(fields)},)"
@@ -89,7 +87,7 @@ def _program(network: _Network, search: str) -> str:
         fresh=tuple(rules.FRESH_MEMORY[field] for field in fields),
         voucher=fill("".join(gather(clauses, "voucher")), memory=memory),
         way_back="exits[b].append((a, *details))" if network.two_way else "",
-        search=assemble(search, clauses),
+        search=programs.DIJKSTRA,
     )
 
 
@@ -99,7 +97,7 @@ def _spec(network: _Network, most_roads: int) -> str:
     return paragraphs(
         f"Write a function `solve({network.parameters})` that finds the cheapest routes in a road network.",
         "There are `n` places, numbered from 0. Each item of `roads` is a list "
-        f"`[a, b, length, colour{', level' if network.transfers else ''}]`: "
+        "`[a, b, length, colour]`: "
         + (
             "a road between places `a` and `b` that can be used in either direction. "
             if network.two_way
@@ -117,26 +115,9 @@ def _spec(network: _Network, most_roads: int) -> str:
         numbered(steps),
         *network.sentences("voucher"),
         *network.sentences("wait"),
-        *(_transfer_paragraphs(network) if network.transfers else []),
         "**Result.** The fare of a place is the lowest cost of any allowed route that ends there; if no "
         f"allowed route ends there, the place has no fare. {network.question.sentence}",
-        f"**Bounds.** `n` is from 1 to {400 if network.transfers else max(16, most_roads // 4)}. There are "
+        f"**Bounds.** `n` is from 1 to {max(16, most_roads // 4)}. There are "
         f"0 to {most_roads} roads, and in each `a` and `b` differ. A length is an integer from 1 to 999. "
-        + " ".join(gather(network.clauses, "bound"))
-        + (
-            " A level is an integer from 1 to 99999. Thousands of roads may meet at one place."
-            if network.transfers
-            else ""
-        ),
+        + " ".join(gather(network.clauses, "bound")),
     )
-
-
-def _transfer_paragraphs(network: _Network) -> list[str]:
-    return [
-        "**Transfers.** Between every two consecutive roads of a route there is a transfer, from the level "
-        "of the earlier road to the level of the later one. There is none before the first road or after "
-        "the last. Let `gap` be the absolute difference of the two levels.",
-        bullets(transfer.sentence for transfer in network.transfers),
-        "A transfer's fee is added to the running total before anything is done for the later road. It is "
-        "not part of any road's price.",
-    ]

@@ -1,4 +1,4 @@
-"""Jobs on machines, with tie-breaks. Hard tasks seek the most urgent job in a moving range of grades."""
+"""Jobs on machines, with tie-breaks. Hard tasks share one machine over billions of runs."""
 
 import random
 from dataclasses import dataclass
@@ -11,10 +11,10 @@ from pytest_unbenchmaxxed._categories.functions.families.composition import (
     numbered,
     paragraphs,
 )
-from pytest_unbenchmaxxed._categories.functions.families.scheduling import programs, rules
+from pytest_unbenchmaxxed._categories.functions.families.scheduling import programs, rules, sharing
 from pytest_unbenchmaxxed._records import Difficulty
 
-_JOBS = {"easy": 36, "medium": 700, "hard": 4000}
+_JOBS = {"easy": 36, "medium": 700}
 _SHOPS = ["print shop", "bakery", "dye works", "foundry", "laundry", "bindery", "sawmill", "film lab"]
 
 
@@ -23,15 +23,13 @@ class _Shop:
     fields: list[str]
     lengths: list[Clause]
     extras: list[Clause]
-    gate: Clause | None
     order: list[Clause]
     machine: Clause
     question: Clause
 
     @property
     def clauses(self) -> list[Clause]:
-        gates = [self.gate] if self.gate else []
-        return [*self.lengths, *self.extras, *gates, *self.order, self.machine, self.question]
+        return [*self.lengths, *self.extras, *self.order, self.machine, self.question]
 
     @property
     def parameters(self) -> str:
@@ -42,13 +40,14 @@ class _Shop:
 
 
 def compose(rng: random.Random, difficulty: Difficulty) -> Composition:
-    shop = _draw(rng, difficulty)
-    hard = difficulty == "hard"
+    if difficulty == "hard":
+        return sharing.compose(rng, _title(rng))
+    shop = _draw(rng, easy=difficulty == "easy")
     return Composition(
         family="scheduling",
-        title=f"A day at the {rng.choice(_SHOPS)}",
+        title=_title(rng),
         spec=_spec(shop, _JOBS[difficulty]),
-        reference=_program(shop, programs.EVENTS, programs.TREE if hard else programs.HEAP),
+        reference=_program(shop),
         generator=assemble(
             programs.GENERATOR,
             shop.clauses,
@@ -57,54 +56,51 @@ def compose(rng: random.Random, difficulty: Difficulty) -> Composition:
             urgent=bool(shop.slot("mature")),
             large_cases=0 if difficulty == "easy" else 2,
             count=_JOBS[difficulty],
-            crowding=8 if hard else 1,
-            longest=4 if hard else 12,
         ),
-        naive=_program(shop, programs.TICKS, "") if hard else None,
     )
 
 
-def _draw(rng: random.Random, difficulty: Difficulty) -> _Shop:
-    easy, hard = difficulty == "easy", difficulty == "hard"
-    lengths = rng.sample(rules.length_rules(rng), 2 if difficulty == "medium" else 1)
+def _title(rng: random.Random) -> str:
+    return f"A day at the {rng.choice(_SHOPS)}"
+
+
+def _draw(rng: random.Random, *, easy: bool) -> _Shop:
+    lengths = rng.sample(rules.length_rules(rng), 1 if easy else 2)
     pool = [rules.slices(rng), rules.rest(rng), rules.closing_hours(rng), rules.prerequisites(rng)]
-    extras = rng.sample([*pool, rules.impatience()], 1 if easy else 2 if hard else rng.randint(2, 3))
-    gate = rules.gate(rng) if hard else None
-    if hard or (not easy and rng.random() < 0.4):
+    extras = rng.sample([*pool, rules.impatience()], 1 if easy else rng.randint(2, 3))
+    if not easy and rng.random() < 0.4:
         order = [rules.ageing(rng), *rules.job_order(rng, 1, urgent=True)]
     else:
         order = rules.job_order(rng, 1 if easy else 2, urgent=False)
     question = rules.question(rng, may_fail=bool(gather(extras, "still_there")))
-    clauses = [*lengths, *extras, *([gate] if gate else []), *order, question]
+    clauses = [*lengths, *extras, *order, question]
     personal = gather(clauses, "personal")
     machine = (
         rules.machine_order(rng, numbers_matter="number" in personal) if personal else rules.LOWEST_MACHINE
     )
     fields = ["release", "work", *gather(clauses, "field")]
     rng.shuffle(fields)
-    return _Shop(fields, lengths, extras, gate, order, machine, question)
+    return _Shop(fields, lengths, extras, order, machine, question)
 
 
-def _program(shop: _Shop, dispatch: str, pool: str) -> str:
+def _program(shop: _Shop) -> str:
     rank = ", ".join(gather(shop.order, "rank"))
     defaults = {
         "open": "True",
         "independent": "True",
         "still_there": "True",
-        "windows": "[()]",
-        "top": "pools[0].best(*window)",
+        "top": "pools[0].best()",
     }
     return assemble(
         programs.SOLUTION,
         shop.clauses,
-        pool=pool,
+        pool=programs.HEAP,
         parameters=shop.parameters,
         columns="\n".join(f"{name} = [job[{i}] for job in jobs]" for i, name in enumerate(shop.fields)),
         dispatch=assemble(
-            dispatch,
+            programs.EVENTS,
             shop.clauses,
             rank=rank,
-            new_pool="Pool(grade)" if shop.gate else "Pool()",
             phases=2 if shop.slot("mature") else 1,
             mature=fill(shop.slot("mature"), rank=rank),
             **{name: shop.slot(name, default) for name, default in defaults.items()},
@@ -113,7 +109,6 @@ def _program(shop: _Shop, dispatch: str, pool: str) -> str:
 
 
 def _spec(shop: _Shop, most_jobs: int) -> str:
-    candidates = shop.gate.sentence if shop.gate else "All jobs in the queue are candidates."
     return paragraphs(
         f"Write a function `solve({shop.parameters})` that simulates a workshop.",
         "There are `machines` machines, numbered from 0 and all idle from time 0. Jobs are numbered from 0 "
@@ -128,7 +123,7 @@ def _spec(shop: _Shop, most_jobs: int) -> str:
         numbered(
             [
                 f"Among the idle machines, choose {shop.machine.sentence}.",
-                candidates,
+                "All jobs in the queue are candidates.",
                 "The best candidate leaves the queue and starts a run on the chosen machine.",
             ]
         ),
@@ -142,6 +137,5 @@ def _spec(shop: _Shop, most_jobs: int) -> str:
         bullets(extra.sentence for extra in shop.extras),
         f"**Result.** The simulation goes on until no further run can ever start. {shop.question.sentence}",
         f"**Bounds.** `machines` is from 1 to 5. There are 0 to {most_jobs} jobs. "
-        + " ".join(gather(shop.clauses, "bound"))
-        + (" Most of the jobs may be in the queue at once." if shop.gate else ""),
+        + " ".join(gather(shop.clauses, "bound")),
     )

@@ -1,7 +1,6 @@
-"""Code templates of the scheduling family."""
+"""Code templates of the easy and medium scheduling tasks."""
 
 SOLUTION = """
-from bisect import bisect_left, bisect_right
 from collections import defaultdict, deque
 from heapq import heappop, heappush
 
@@ -46,7 +45,7 @@ def solve($parameters):
 
 EVENTS = """
 arrivals = []
-pools = [$new_pool for _ in range($phases)]
+pools = [Pool() for _ in range($phases)]
 $queue_setup
 
 def join(j, time):
@@ -54,17 +53,15 @@ def join(j, time):
     heappush(arrivals, (time, j))
 
 def choose(m):
-    for window in $windows:
-        while True:
-            top = $top
-            if top[0] == NOTHING[0]:
-                break
-            j = top[-1]
-            for pool in pools:
-                pool.remove(j)
-            if $still_there:
-                return j
-    return None
+    while True:
+        top = $top
+        if top[0] == NOTHING[0]:
+            return None
+        j = top[-1]
+        for pool in pools:
+            pool.remove(j)
+        if $still_there:
+            return j
 
 for j in range(n):
     if $independent:
@@ -76,7 +73,6 @@ while True:
         pools[0].add(j, ($young_rank$rank, j))
         $queued
     $mature
-    $tick
     while $open:
         m = idle_machine()
         j = None if m is None else choose(m)
@@ -90,35 +86,6 @@ while True:
     if not moments:
         break
     now = min(moments)
-"""
-
-TICKS = """
-arrivals = defaultdict(list)
-waiting = []
-
-def join(j, time):
-    joined[j] = time
-    arrivals[time].append(j)
-
-for j in range(n):
-    if $independent:
-        join(j, release[j])
-now = 0
-while arrivals or waiting:
-    waiting += arrivals.pop(now, [])
-    $tick
-    while waiting and $open:
-        m = idle_machine()
-        if m is None:
-            break
-        waiting = [j for j in waiting if $still_there]
-        suitable = $suitable
-        if not suitable:
-            break
-        j = min(suitable, key=lambda j: ($urgency_rank$rank))
-        waiting.remove(j)
-        run(j, m)
-    now += 1
 """
 
 HEAP = """
@@ -138,47 +105,6 @@ class Pool:
         while self.heap and self.ranks.get(self.heap[0][-1]) is not self.heap[0]:
             heappop(self.heap)
         return self.heap[0] if self.heap else NOTHING
-"""
-
-# A tournament over the jobs in order of grade, to find the best one within any range of grades.
-TREE = """
-class Pool:
-    def __init__(self, grade):
-        self.grades = sorted(grade)
-        self.size = len(grade)
-        self.leaf = {j: self.size + i for i, j in enumerate(sorted(range(self.size), key=grade.__getitem__))}
-        self.tree = [NOTHING] * (2 * self.size)
-
-    def add(self, j, rank):
-        tree, i = self.tree, self.leaf[j]
-        while i and rank < tree[i]:
-            tree[i] = rank
-            i //= 2
-
-    def remove(self, j):
-        tree, i = self.tree, self.leaf[j]
-        rank, other = tree[i], NOTHING
-        if rank is NOTHING:
-            return False
-        while i and tree[i] is rank:
-            tree[i] = other
-            if tree[i ^ 1] < other:
-                other = tree[i ^ 1]
-            i //= 2
-        return True
-
-    def best(self, low, high):
-        tree, top = self.tree, NOTHING
-        if not tree or tree[1] is NOTHING:
-            return NOTHING
-        i, stop = self.size + bisect_left(self.grades, low), self.size + bisect_right(self.grades, high)
-        while i < stop:
-            if i & 1 and tree[i] < top:
-                top = tree[i]
-            if stop & 1 and tree[stop - 1] < top:
-                top = tree[stop - 1]
-            i, stop = (i + 1) // 2, stop // 2
-        return top
 """
 
 GENERATOR = """
@@ -216,5 +142,5 @@ def generate_tests(rng):
         horizon = count * (longest + 4) * (1, 2, 4, 8)[index % 4] // (8 * machines)
         yield make_case(rng, count, machines, horizon, longest)
     for _ in range($large_cases):
-        yield make_case(rng, $count, rng.randint(3, 5), $count // $crowding, $longest)
+        yield make_case(rng, $count, rng.randint(3, 5), $count, 12)
 """

@@ -11,7 +11,6 @@ FIELDS = {
     "kind": "0, 1 or 2",
     "after": "the number of an earlier job (a smaller number than its own), or -1",
     "patience": "an integer from 0 to 99999",
-    "grade": "an integer from 1 to 999",
 }
 LOWEST_MACHINE = Clause("the one with the lowest number", machine_rank="m")
 _PREVIOUS_KIND = {"field": "kind", "setup": "last_kind = [None] * machines", "ran": "last_kind[m] = kind[j]"}
@@ -165,33 +164,29 @@ def job_order(rng: random.Random, count: int, *, urgent: bool) -> list[Clause]:
 def ageing(rng: random.Random) -> Clause:
     """An urgency that is linear in the wait both before and after `grace`, so each phase keeps its order."""
     rate, bonus = rng.randint(2, 4), rng.randint(2, 9)
-    formula, code, young_rate, old_rate, old_base = rng.choice(
+    formula, young_rate, old_rate, old_base = rng.choice(
         [
-            (f"`priority + {rate} * min(w, grace)`", f"{rate} * min(w, grace)", rate, 0, f"{rate} * grace"),
+            (f"`priority + {rate} * min(w, grace)`", rate, 0, f"{rate} * grace"),
             (
                 f"`priority + {rate} * max(0, w - grace)`",
-                f"{rate} * max(0, w - grace)",
                 0,
                 rate,
                 f"-{rate} * grace",
             ),
             (
                 f"`priority + {rate} * w` while `w < grace`, and just `priority` from then on",
-                f"{rate} * w * (w < grace)",
                 rate,
                 0,
                 "0",
             ),
             (
                 f"`priority` while `w < grace`, and `2 * priority + {bonus}` from then on",
-                f"(priority[j] + {bonus}) * (w >= grace)",
                 0,
                 0,
                 f"priority[j] + {bonus}",
             ),
             (
                 f"`priority + {rate} * abs(w - grace)`",
-                f"{rate} * abs(w - grace) - {rate} * grace",
                 -rate,
                 rate,
                 f"-{2 * rate} * grace",
@@ -204,7 +199,6 @@ def ageing(rng: random.Random) -> Clause:
         field="priority",
         parameter="grace",
         bound="`grace` is an integer from 1 to 10000.",
-        urgency_rank=f"-priority[j] - ({code.replace('w', '(now - joined[j])')}), ",
         young_rank=f"{young_rate} * joined[j] - priority[j], ",
         queue_setup="young = deque()",
         queued="young.append((joined[j], j))",
@@ -214,7 +208,7 @@ def ageing(rng: random.Random) -> Clause:
                 if time == joined[j] and pools[0].remove(j):
                     pools[1].add(j, ({old_rate} * time - priority[j] - ({old_base}), $rank, j))
         """,
-        top=f"min(aged(pools[0].best(*window), {young_rate}), aged(pools[1].best(*window), {old_rate}))",
+        top=f"min(aged(pools[0].best(), {young_rate}), aged(pools[1].best(), {old_rate}))",
         setup="def aged(rank, rate):\n    return (rank[0] - rate * now, *rank[1:])",
     )
 
@@ -233,70 +227,6 @@ def machine_order(rng: random.Random, *, numbers_matter: bool) -> Clause:
                 machine_rank="(busy[m], m)",
                 setup="busy = [0] * machines",
                 ran="busy[m] += length",
-            ),
-        ]
-    )
-
-
-def gate(rng: random.Random) -> Clause:
-    """Which jobs a machine may take: a range of grades that changes from run to run.
-
-    In large cases the jobs of high priority are mostly out of range, so that scanning from the best is slow.
-    """
-    direction, sign, window, initial, far = rng.choice(
-        [
-            ("higher", ">", "(setting[m] + 1, 999)", 0, "grade < 400"),
-            ("lower", "<", "(1, setting[m] - 1)", 1000, "grade > 600"),
-        ]
-    )
-
-    def draw(favoured: str, *, split: bool = False) -> str:
-        gap = "grade = grade // 4 + 1 + 740 * (grade % 2) if large else grade" if split else ""
-        favour = f"priority += 70000 * (large and {favoured})"
-        return f"grade = 1 + int(rng.random() * top)\n{gap}\n{favour}"
-
-    return rng.choice(
-        [
-            Clause(
-                "The machines share a supply of `power` units. A run holds as many units as its job's "
-                "`grade`, from its start until its end, when they are free again at once. The candidates are "
-                "the jobs in the queue whose `grade` is at most the number of free units.",
-                field="grade",
-                parameter="power",
-                bound="`power` is an integer from 1 to 999, and no `grade` exceeds it.",
-                draw=draw("grade > 600"),
-                setup="held = []\nspare = [power]",
-                ran="heappush(held, (end, grade[j]))\nspare[0] -= grade[j]",
-                tick="while held and held[0][0] <= now:\n    spare[0] += heappop(held)[1]",
-                wake="if held:\n    moments.append(held[0][0])",
-                windows="[(1, spare[0])]",
-                suitable="[j for j in waiting if grade[j] <= spare[0]]",
-            ),
-            Clause(
-                "Each machine has a setting: 1 at first, then the `grade` of the last job it started. The "
-                "candidates are the jobs in the queue whose `grade` differs from the chosen machine's "
-                "setting by at most `reach`. If there is no such job, all jobs in the queue are candidates.",
-                field="grade",
-                parameter="reach",
-                bound="`reach` is an integer from 0 to 999.",
-                draw=draw("grade > 600", split=True),
-                setup="setting = [1] * machines",
-                ran="setting[m] = grade[j]",
-                windows="[(setting[m] - reach, setting[m] + reach), (1, 999)]",
-                suitable="[j for j in waiting if abs(grade[j] - setting[m]) <= reach] or waiting",
-                personal="history",
-            ),
-            Clause(
-                f"The candidates are the jobs in the queue whose `grade` is strictly {direction} than that "
-                "of the last job the chosen machine started. If there is no such job, or the machine has not "
-                "started one yet, all jobs in the queue are candidates.",
-                field="grade",
-                draw=draw(far),
-                setup=f"setting = [{initial}] * machines",
-                ran="setting[m] = grade[j]",
-                windows=f"[{window}, (1, 999)]",
-                suitable=f"[j for j in waiting if grade[j] {sign} setting[m]] or waiting",
-                personal="history",
             ),
         ]
     )
