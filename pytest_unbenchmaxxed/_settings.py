@@ -188,8 +188,8 @@ def _refuse_clashes(settings: Settings, folder: Path) -> None:
         ("variants", "tasks"),
     ):
         if name in settings.typed and not {needed, "suite"} & settings.typed:
-            flag, other = BY_NAME[name].flag, BY_NAME[needed]
-            raise UsageError(f"{flag} does nothing alone: add {other.flag} {other.metavar}")
+            flag, missing = BY_NAME[name].flag, BY_NAME[needed]
+            raise UsageError(f"{flag} does nothing alone: add {missing.flag} {missing.metavar}")
     if settings.sandbox == "none" and "sandbox" not in settings.typed:
         raise UsageError("running untrusted code unconfined must be typed: pass --ubx-sandbox none as a flag")
     private, reports = settings.private_dir.resolve(), settings.report_dir.resolve()

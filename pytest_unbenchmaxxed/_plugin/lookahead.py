@@ -28,7 +28,7 @@ class Lookahead:
     def _top_up(self) -> None:
         while self._waiting and len(self._started) < self._width:
             place = self._waiting.popleft()
-            self._started[place] = future = Future()
+            self._started[place] = future = Future[Judgement]()
             # No pool: an answer that pytest-timeout gave up on must not hold up the others, or the exit.
             threading.Thread(target=self._work, args=(place, future), daemon=True).start()
 

@@ -168,10 +168,13 @@ class TestRunningOutOfTime:
     ],
 )
 def test_what_cannot_work_stops_before_any_call(profile, change, model, message):
-    with served_agent(profile.model_copy(update=change), in_turn(""), UNCONFINED, model=model) as (
-        agent,
-        server,
-    ), pytest.raises(UsageError, match=message):
+    with (
+        served_agent(profile.model_copy(update=change), in_turn(""), UNCONFINED, model=model) as (
+            agent,
+            server,
+        ),
+        pytest.raises(UsageError, match=message),
+    ):
         agent.check()
     assert not server.requests
 

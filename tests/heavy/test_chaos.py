@@ -9,7 +9,15 @@ from collections import Counter
 
 import pytest
 
-from tests.support.model_server import BrokenStream, EmptyStream, ErrorIn200, HttpError, ModelServer, Raw, Reset
+from tests.support.model_server import (
+    BrokenStream,
+    EmptyStream,
+    ErrorIn200,
+    HttpError,
+    ModelServer,
+    Raw,
+    Reset,
+)
 from tests.support.project import KEY, TAUGHT, Project, wait_until
 from tests.support.scripted import CATALOG, cast
 
