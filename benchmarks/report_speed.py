@@ -20,7 +20,7 @@ def main():
             start = time.process_time()
             card = tally.build_scorecard(evidence, GateRules(baseline="old"))
             terminal.render(card, width=80, color=False)
-            files.write_reports(card, Path(folder), None)
+            files.write_reports(card, Path(folder))
             spent = time.process_time() - start
         print(f"{tasks:>5} tasks x 5 contestants, {tasks * 5 * TESTS:>7,} verdicts: {spent * 1000:.0f} ms")
 

@@ -166,6 +166,8 @@ class Manifest(Record):
     subset: Subset | None = None
     inspiration: tuple[str, ...] = ()
     """The user's own commits or issues, which give recipes their domains. As private as a task."""
+    author_endpoints: dict[str, str] = {}
+    """The name of the endpoint that each teacher and reviewer was on when the suite was begun."""
 
 
 class Attempt(Record):

@@ -1,6 +1,7 @@
 """Flags, environment, `.env` and ini, resolved once into one checked value."""
 
 import io
+import os
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from dotenv.parser import parse_stream
 from pydantic import BeforeValidator, Field, ValidationError
 
 from pytest_unbenchmaxxed._errors import UsageError
-from pytest_unbenchmaxxed._options import BY_NAME, OPTIONS
+from pytest_unbenchmaxxed._options import BY_NAME, OPTIONS, Option
 from pytest_unbenchmaxxed._records import Record
 
 MAX_TASKS = 10_000
@@ -90,6 +91,8 @@ class Settings(Record):
     """The text of every setting that is not a default."""
     typed: frozenset[str]
     """The settings that came as flags."""
+    standing_models: str
+    """The contestants that the environment, `.env` or the ini name, whatever the flags say."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -111,17 +114,21 @@ def resolve(sources: Sources, remembered: Mapping[str, str] | None = None) -> Se
     values: dict[str, Any] = {}
     given: dict[str, str] = {}
     origins: dict[str, str] = {}
+
+    def standing(option: Option) -> dict[str, str | None]:
+        return {
+            f"${option.environment}": environment.get(option.environment),
+            f"{option.environment} in .env": dotenv.get(option.environment),
+            f"{option.key} in the ini": sources.ini.get(option.name),
+        }
+
     for option in OPTIONS:
         if sources.flags.get(option.name, "unset").strip() == "":
             raise UsageError(f"{option.flag} is empty: give it a value ({option.help})")
         candidates = {option.flag: sources.flags.get(option.name)}
         if option.scope == "anywhere":
-            candidates |= {
-                f"{option.flag} of the resumed run": (remembered or {}).get(option.name),
-                f"${option.environment}": environment.get(option.environment),
-                f"{option.environment} in .env": dotenv.get(option.environment),
-                f"{option.key} in the ini": sources.ini.get(option.name),
-            }
+            candidates[f"{option.flag} of the resumed run"] = (remembered or {}).get(option.name)
+            candidates |= standing(option)
         for origin, text in candidates.items():
             if text and text.strip():
                 origins[option.name], given[option.name] = origin, text.strip()
@@ -130,9 +137,9 @@ def resolve(sources: Sources, remembered: Mapping[str, str] | None = None) -> Se
             values[option.name] = text
     for name in ("tasks", "inspire", "harnesses", "private_dir", "report_dir"):
         if name in values:
-            values[name] = sources.folder / Path(values[name]).expanduser()
+            values[name] = sources.folder / os.path.expanduser(values[name])
     logins = filter(None, map(str.strip, values.get("agent_login", "").split(",")))
-    values["agent_login"] = [sources.folder / Path(login).expanduser() for login in logins]
+    values["agent_login"] = [sources.folder / os.path.expanduser(login) for login in logins]
     try:
         settings = Settings(
             **values,
@@ -140,6 +147,7 @@ def resolve(sources: Sources, remembered: Mapping[str, str] | None = None) -> Se
             variables=dotenv | environment,
             given=given,
             typed=frozenset(sources.flags),
+            standing_models=next(filter(None, standing(BY_NAME["models"]).values()), ""),
         )
     except ValidationError as error:
         problem = error.errors()[0]
@@ -190,6 +198,11 @@ def _refuse_clashes(settings: Settings, folder: Path) -> None:
         if name in settings.typed and not {needed, "suite"} & settings.typed:
             flag, missing = BY_NAME[name].flag, BY_NAME[needed]
             raise UsageError(f"{flag} does nothing alone: add {missing.flag} {missing.metavar}")
+    for name in ("baseline", "min_score"):
+        if settings.generate and name in settings.typed:
+            raise UsageError(
+                f"--ubx-generate grades nobody, so {BY_NAME[name].flag} could not gate: leave one out"
+            )
     if settings.sandbox == "none" and "sandbox" not in settings.typed:
         raise UsageError("running untrusted code unconfined must be typed: pass --ubx-sandbox none as a flag")
     private, reports = settings.private_dir.resolve(), settings.report_dir.resolve()

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from pytest_unbenchmaxxed._errors import Halt, UsageError
 from pytest_unbenchmaxxed._records import Attempt, Manifest, Record, Reply, Result, Submission, Task
@@ -83,8 +83,11 @@ class Store:
     def create(self) -> None:
         """Make the folder, readable by its owner only and ignored by git."""
         try:
-            for folder in (self.root, self.root / "suites"):
-                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # In a folder that has another use, such as `src`, only our own part is closed and ignored.
+            ours = self.root.name == ".private" or set(os.listdir(self.root)) <= {"suites", ".gitignore"}
+            for folder in [self.root] * ours + [self.root / "suites"]:
+                folder.mkdir(mode=0o700, exist_ok=True)
                 folder.chmod(0o700)
                 if not (folder / ".gitignore").exists():
                     _write_atomically(folder / ".gitignore", "*\n")
@@ -102,12 +105,14 @@ class Suite:
         self.id = folder.name
 
     @contextmanager
-    def locked(self, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
-        """Keep a second run from paying for the same things. The lock ends with its process."""
+    def locked(
+        self, work: Literal["paying", "reporting"], on_wait: Callable[[], None] = lambda: None
+    ) -> Iterator[None]:
+        """Keep a second run from doing the same work. The lock ends with its process."""
         from filelock import FileLock, Timeout
 
         self.folder.mkdir(mode=0o700, exist_ok=True)
-        lock = FileLock(self.folder / "lock", mode=0o600)
+        lock = FileLock(self.folder / f"{work}.lock", mode=0o600)
         try:
             lock.acquire(blocking=False)
         except Timeout:

@@ -10,7 +10,7 @@ from typing import TypeVar
 import tenacity
 
 from pytest_unbenchmaxxed._budget import Budget
-from pytest_unbenchmaxxed._errors import Halt
+from pytest_unbenchmaxxed._errors import Halt, KeyRejected, UsageError
 from pytest_unbenchmaxxed._llm import checks
 from pytest_unbenchmaxxed._llm.catalog import Catalog
 from pytest_unbenchmaxxed._llm.draft import Draft
@@ -96,6 +96,12 @@ class Client:
         catalog, trouble = self._catalog(model.endpoint), None
         if isinstance(catalog, Catalog):
             yield from checks.check_name(model, catalog)
+        elif catalog.raises is KeyRejected:
+            rejection = f"{model.name} at {model.endpoint.name}: {catalog.reason}; {catalog.fix}"
+            if model.endpoint.name in ("openrouter", "openai"):
+                raise UsageError(rejection)
+            # A gateway may say so of every path that it does not serve.
+            yield f"{rejection}, unless only its list of models is closed"
         elif _on_openrouter(model):
             trouble = f"OpenRouter's catalog could not be read: {catalog.reason}"
             yield f"{trouble}; model names, efforts and prices are unchecked"

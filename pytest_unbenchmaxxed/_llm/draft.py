@@ -9,6 +9,7 @@ from pytest_unbenchmaxxed._records import Cut, Message
 
 MAX_REPLY_CHARACTERS = 4_000_000
 _MAX_NAME_CHARACTERS = 200
+_SERVER_GAVE_UP = {"error", "abort", "insufficient_system_resource", "network_error"}
 _LENGTH_ERRORS = {"max_tokens_exceeded", "context_length_exceeded"}
 
 
@@ -36,7 +37,7 @@ class Draft:
                 self._add_delta(delta)
             self.finish = choice.finish_reason or self.finish
             error = error or choice.error
-        if error or self.finish == "error":
+        if error or self.finish in _SERVER_GAVE_UP:
             self.error = error if isinstance(error, Error) else Error(message=error)
 
     @property

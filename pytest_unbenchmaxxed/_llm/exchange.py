@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from collections.abc import AsyncIterator
 from contextlib import aclosing, suppress
 from dataclasses import replace
@@ -19,6 +20,8 @@ from pytest_unbenchmaxxed._records import Cut
 MAX_JSON_BYTES = 32 * 2**20
 MAX_STREAM_BYTES = 512 * 2**20
 _USAGE_WAIT_SECONDS = 10
+# With not even a keep-alive for this long before the deadline, the model is not "still writing".
+_DEAD_SECONDS = 60
 _UNREADABLE = Failure("the reply is not a chat completion", f"check the address, or {LATER}", transient=True)
 _OVERSIZE = Failure("the reply is over the size limit", "check the server, or lower --ubx-max-tokens")
 _BROKEN_CONNECTION = (httpx.HTTPError, OSError)
@@ -40,6 +43,7 @@ class Exchange:
         self._late = False
         self._ended = False
         self._event_bytes = 0
+        self._last_byte = 0.0
 
     @property
     def cut(self) -> Cut | None:
@@ -62,7 +66,10 @@ class Exchange:
             ):
                 return await self._read(response, deadline)
         except TimeoutError:
-            self._late = self.draft.started and not self.draft.finish
+            unfinished = self.draft.started and not self.draft.finish
+            if unfinished and time.monotonic() - self._last_byte > _DEAD_SECONDS:
+                return Failure("the stream went silent in mid-reply", LATER, transient=True)
+            self._late = unfinished
             fix = "raise --ubx-timeout or lower --ubx-concurrency"
             return Failure(f"no token came in {self._timeout:g} s", fix, transient=True)
         except _BROKEN_CONNECTION as error:
@@ -107,6 +114,7 @@ class Exchange:
     async def _limited(self, response: httpx.Response) -> AsyncIterator[bytes]:
         total = 0
         async for data in response.aiter_bytes():
+            self._last_byte = time.monotonic()
             total += len(data)
             self._event_bytes += len(data)
             if total > MAX_STREAM_BYTES or self._event_bytes > MAX_JSON_BYTES:

@@ -68,7 +68,8 @@ def from_error(endpoint: Endpoint, error: Error, status: int, headers: httpx.Hea
 
 def _account_failure(endpoint: Endpoint, error: Error, code: int, wait: float | None) -> Failure | None:
     message = (error.message or "").lower()
-    if code == 401 or "invalid_api_key" in error.kinds:
+    # A restricted key may be good for answers and not for listing models.
+    if (code == 401 and "missing scopes" not in message) or "invalid_api_key" in error.kinds:
         return _key_failure(endpoint)
     if code == 402 and wait is not None:
         return Failure("too much credit is tied up in running calls", "lower --ubx-concurrency", True)

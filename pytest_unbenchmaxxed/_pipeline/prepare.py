@@ -40,7 +40,7 @@ def prepare(run: Run, seats: Sequence[Seat], board: Board) -> Prepared:
             board.say("dry run: nothing was asked or saved")
             return Prepared()
     run.store.create()
-    with run.suite.locked(lambda: board.say(f"waiting for another run on suite {run.suite.id}")):
+    with run.suite.locked("paying", lambda: board.say(f"waiting for another run on suite {run.suite.id}")):
         if run.suite.exists():
             preflight(run, work := missing_work(run, seats), board)
         try:

@@ -17,20 +17,17 @@ from pytest_unbenchmaxxed._store import Store, StoredTask, Suite
 
 MAX_ITEMS = 2_000_000
 AGENT_TRIALS = 3
-RESUMED = frozenset(
-    {"models", "trials", "base_url", "max_tokens", "temperature", "provider", "allow_data_collection"}
-    | {
-        "harnesses",
-        "agent_requests",
-        "timeout",
-        "budget",
-        "baseline",
-        "margin",
-        "min_score",
-        "metric",
-        "on_inconclusive",
-    }
-)
+RESUMED_CALLS = {
+    "base_url",
+    "max_tokens",
+    "temperature",
+    "provider",
+    "allow_data_collection",
+    "timeout",
+    "budget",
+}
+RESUMED_CONTEST = {"models", "trials", "harnesses", "agent_requests"}
+RESUMED_GATE = {"baseline", "margin", "min_score", "metric", "on_inconclusive"}
 
 
 class Seat(NamedTuple):
@@ -48,13 +45,13 @@ def answer_key(contestant: Identity, slot: int, task: Task, trial: int) -> str:
 def settle(sources: Sources) -> Settings:
     """The settings; a bare `--ubx-suite ID` takes up those of that suite's last command."""
     settings = resolve(sources)
-    if (
-        settings.suite
-        and not (settings.show or settings.calibrate)
-        and (settings.generate or not settings.models)
-    ):
-        return resolve(sources, Store(settings.private_dir).find(settings.suite).command())
-    return settings
+    if not settings.suite or settings.show or settings.calibrate or "models" in settings.typed:
+        return settings
+    last = Store(settings.private_dir).find(settings.suite).command()
+    # Contestants that were put in the environment or the ini since then ask for a new run.
+    if not settings.generate and settings.standing_models not in ("", last.get("standing_models")):
+        return settings
+    return resolve(sources, last)
 
 
 class Run:
@@ -120,12 +117,12 @@ class Run:
         if self._parent:
             self._inherit(self._parent)
         self._unsaved, self._parent = {}, None
-        resumed = {name: text for name, text in self.settings.given.items() if name in RESUMED}
-        if self.settings.generate:
-            resumed.pop("models", None)
-        self.suite.save_command(resumed)
+        names = RESUMED_CALLS | (RESUMED_CONTEST | RESUMED_GATE if self.contestants else set())
+        resumed = {name: text for name, text in self.settings.given.items() if name in names}
+        self.suite.save_command(resumed | {"standing_models": self.settings.standing_models})
         if not self.suite.exists():
-            self.suite.save_manifest(self.manifest)
+            endpoints = {text: model.endpoint.name for text, model in self.authors.items()}
+            self.suite.save_manifest(self.manifest.model_copy(update={"author_endpoints": endpoints}))
 
     def save_task(self, number: int, task: Task) -> None:
         version = self.categories[self.slots[number].category].version

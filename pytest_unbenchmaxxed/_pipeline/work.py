@@ -40,6 +40,8 @@ def missing_work(run: Run, seats: Sequence[Seat]) -> Work:
     if lost := [number for number in unwritten if run.slots[number].teacher == FILES]:
         raise UsageError(f"task {min(lost)} is missing from {run.suite.folder}: restore it from a backup")
     work.slots = [run.slots[number] for number in sorted(unwritten)]
+    for slot in work.slots:
+        _refuse_moved_authors(run, slot)
     for seat in seats:
         asked = seat.slot in unwritten or run.settings.ask_again
         if asked or not _stands(run.saved_answer(seat), run.settings.timeout):
@@ -47,6 +49,17 @@ def missing_work(run: Run, seats: Sequence[Seat]) -> Work:
         elif run.contestants[seat.contestant].model:
             work.reused += 1
     return work
+
+
+def _refuse_moved_authors(run: Run, slot: Slot) -> None:
+    """A plain name follows `--ubx-base-url`, so a private server's work could go on at a hosted one."""
+    for text in run.authors.keys() & {slot.teacher, slot.reviewer}:
+        now = run.authors[text].endpoint.name
+        if (then := run.manifest.author_endpoints.get(text, now)) != now:
+            raise UsageError(
+                f"this suite was begun with {text} at {then}, and this command would ask it at {now}: "
+                f"first finish it with `pytest --ubx-suite {run.suite.id} --ubx-generate`"
+            )
 
 
 def _stands(saved: Submission | None, timeout: float) -> bool:

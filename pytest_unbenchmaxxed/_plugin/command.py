@@ -1,24 +1,29 @@
 """Reads the command line, and writes the one that resumes it."""
 
+import argparse
+import os
 import shlex
 from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
 
 import pytest
 
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._options import BY_NAME, ENDPOINTS_KEY, OPTIONS
 from pytest_unbenchmaxxed._pipeline.shaping import SHAPING
-from pytest_unbenchmaxxed._plugin.entry import typed_options
+from pytest_unbenchmaxxed._plugin.entry import asked_options, typed_options
 from pytest_unbenchmaxxed._settings import LISTS, Sources
+
+NEVER_STANDING = {"ask_again", "agent_login"}
+"""In `addopts`, one would pay again on every resume, and the other hand out logins unasked."""
 
 
 def sources(config: pytest.Config, environment: Mapping[str, str]) -> Sources:
-    typed = typed_options(config)
-    flags = {}
-    for option in OPTIONS:
-        # What is typed replaces what `addopts` gives; a repeated flag adds to a list, or else the last wins.
-        if values := getattr(typed, option.key) or getattr(config.option, option.key):
-            flags[option.name] = ",".join(values) if option.name in LISTS else values[-1]
+    flags = _values(asked_options(config)) | _values(typed_options(config))
+    addopts = {name: text for name, text in _values(config.option).items() if name not in flags}
+    for name in addopts.keys() & NEVER_STANDING:
+        raise UsageError(f"{BY_NAME[name].flag} must be typed for each run: take it out of the ini's addopts")
+    flags |= {name: text for name, text in addopts.items() if BY_NAME[name].scope == "flag"}
     _refuse_strays(config, flags)
     try:
         ini = {option.name: config.getini(option.key) for option in OPTIONS if option.scope == "anywhere"}
@@ -28,20 +33,39 @@ def sources(config: pytest.Config, environment: Mapping[str, str]) -> Sources:
     return Sources(
         flags=flags,
         environment=environment,
-        ini={name: str(value) for name, value in ini.items() if value is not None},
+        ini={name: str(value) for name, value in ini.items() if value is not None} | addopts,
         endpoints=endpoints,
         folder=config.invocation_params.dir,
     )
 
 
+def _values(options: argparse.Namespace) -> dict[str, str]:
+    """A repeated flag adds to a list, or else the last one wins."""
+    return {
+        option.name: ",".join(values) if option.name in LISTS else values[-1]
+        for option in OPTIONS
+        if (values := getattr(options, option.key))
+    }
+
+
 def _refuse_strays(config: pytest.Config, flags: Mapping[str, str]) -> None:
-    """In `--ubx-models a, b` the shell makes `b` a path."""
-    for stray in typed_options(config).file_or_dir:
-        if "models" in flags and not (config.invocation_params.dir / stray).exists():
+    """In `--ubx-models a, b` and `--ubx-tasks *.md`, pytest takes all but the first for paths of tests."""
+    typed = typed_options(config)
+    strays = {stray: config.invocation_params.dir / stray for stray in typed.file_or_dir}
+    if len(set(typed.ubx_tasks or ())) > 1 or ("tasks" in flags and any(map(_holds_tasks, strays.values()))):
+        raise UsageError("--ubx-tasks takes one path: put the task files in one folder, and name that")
+    for stray, path in strays.items():
+        if not os.path.exists(path):
             raise UsageError(
                 f"{stray!r} is no flag and no file: write lists without spaces (--ubx-models a,b), "
                 "and select hidden tests with -k"
             )
+
+
+def _holds_tasks(path: Path) -> bool:
+    if os.path.isdir(path):
+        return any(path.glob("*.md")) and not any(path.rglob("*.py"))
+    return os.path.exists(path) and path.suffix != ".py"
 
 
 def without_flags(arguments: Sequence[str], names: Collection[str] = BY_NAME) -> tuple[str, ...]:

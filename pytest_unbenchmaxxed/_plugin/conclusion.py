@@ -14,7 +14,7 @@ from pytest_unbenchmaxxed._plugin.ledger import Ledger
 from pytest_unbenchmaxxed._plugin.plan import ROOT, Place
 from pytest_unbenchmaxxed._plugin.verdicts import Ending, case_report, closing_report
 from pytest_unbenchmaxxed._records import Usage
-from pytest_unbenchmaxxed._report.files import write_reports
+from pytest_unbenchmaxxed._report.files import append_summary, write_reports
 from pytest_unbenchmaxxed._report.gate import add_own_verdicts
 from pytest_unbenchmaxxed._scorecard import Scorecard
 
@@ -43,13 +43,12 @@ def conclude(
     reports: list[Path] = []
     troubles: list[str] = []
     # Under the lock, so that of two runs on one suite the later report holds both.
-    with run.suite.locked() if run.suite.exists() else nullcontext():
+    with run.suite.locked("reporting") if run.suite.exists() else nullcontext():
         scorecard = score(run, results, partial=partial, problems=problems, reused=reused)
         _remember_misses(run, ledger)
         scorecard = _with_own_gates(config, scorecard, troubles)
-        summary = run.settings.variables.get("GITHUB_STEP_SUMMARY")
         try:
-            reports = write_reports(scorecard, run.settings.report_dir, Path(summary) if summary else None)
+            reports = write_reports(scorecard, run.settings.report_dir)
         except OSError as error:
             troubles.append(f"cannot write the reports: {error.strerror}")
     gated = status.DONE
@@ -63,6 +62,12 @@ def conclude(
         for each in (report, closing_report(report)):
             config.hook.pytest_runtest_logreport(report=each)
     unfinished = [*troubles, *scorecard.problems, *ledger.faults.values()]
+    if summary := run.settings.variables.get("GITHUB_STEP_SUMMARY"):
+        try:
+            append_summary(scorecard, Path(summary))
+        except OSError as error:
+            # It leaves the status alone: a job's container often has the variable, but not the file.
+            troubles.append(f"cannot append to $GITHUB_STEP_SUMMARY: {error.strerror}")
     return Conclusion(scorecard, reports, troubles, status.unfinished(unfinished) if unfinished else gated)
 
 
@@ -72,7 +77,7 @@ def _with_own_gates(config: pytest.Config, scorecard: Scorecard, troubles: list[
         return add_own_verdicts(scorecard, config.hook.pytest_ubx_gate(scorecard=scorecard))
     except (AssertionError, pytest.fail.Exception):
         return add_own_verdicts(scorecard, ["fail"])
-    except Exception as error:
+    except (Exception, SystemExit, pytest.skip.Exception) as error:
         troubles.append(f"pytest_ubx_gate is broken: {type(error).__name__}: {error}")
         return add_own_verdicts(scorecard, ["invalid"])
 

@@ -1,6 +1,7 @@
 """The one process that holds keys, budget and store: it prepares the run, counts verdicts and concludes."""
 
 from collections.abc import Generator, Sequence
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -41,6 +42,8 @@ def control(config: pytest.Config, run: Run) -> None:
     ):
         # The commonest slip, told before pytest prints anything.
         run.means.client.require_keys(models)
+    for own_gate in config.hook.pytest_ubx_gate.get_hookimpls():
+        run.notes.append(f"pytest_ubx_gate in {Path(own_gate.plugin_name).name} will judge this run")
     controller = Controller(config, run, plan)
     sandbox = run.means.sandbox
     if not config.option.collectonly:

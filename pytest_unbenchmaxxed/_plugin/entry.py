@@ -3,6 +3,7 @@
 import argparse
 import os
 import shlex
+import sys
 from collections.abc import Callable, Generator
 from typing import Any
 
@@ -57,13 +58,22 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, Any]:
 
         start_worker(config)
     elif _requested(config):
-        from pytest_unbenchmaxxed._plugin.start import started
+        from pytest_unbenchmaxxed._plugin.start import Crashed, started
 
+        began = False
         try:
             with started(config):
+                began = True
                 return (yield)
         except KeyboardInterrupt:
-            return pytest.ExitCode.INTERRUPTED
+            status = pytest.ExitCode.INTERRUPTED
+        except Crashed as crash:
+            print(f"ubx: {crash}", file=sys.stderr)
+            status = pytest.ExitCode.INTERNAL_ERROR
+        if began:
+            return status
+        # A wrapper has to yield once, so a start that failed becomes a job that only gives its status.
+        config.stash[JOB] = lambda: status
     return (yield)
 
 
@@ -77,12 +87,17 @@ def typed_options(config: pytest.Config) -> argparse.Namespace:
     return config.stash[PARSER].parse_known_args(config.invocation_params.args)
 
 
+def asked_options(config: pytest.Config) -> argparse.Namespace:
+    """The command line and `PYTEST_ADDOPTS`, without the ini's `addopts`."""
+    arguments = [*shlex.split(os.environ.get("PYTEST_ADDOPTS", "")), *config.invocation_params.args]
+    return config.stash[PARSER].parse_known_args(arguments)
+
+
 def _requested(config: pytest.Config) -> bool:
     """Only a flag starts a run: a project's `addopts` must not make every `pytest` a paid one."""
     if not any(getattr(config.option, option.key) for option in OPTIONS):
         return False
     if config.option.help or config.option.version or hasattr(config, "workerinput"):
         return False
-    arguments = [*shlex.split(os.environ.get("PYTEST_ADDOPTS", "")), *config.invocation_params.args]
-    typed = config.stash[PARSER].parse_known_args(arguments)
-    return any(getattr(typed, option.key) for option in OPTIONS)
+    asked = asked_options(config)
+    return any(getattr(asked, option.key) for option in OPTIONS)

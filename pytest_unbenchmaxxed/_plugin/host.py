@@ -31,6 +31,8 @@ CACHE_WRITERS = ("lfplugin", "nfplugin", "stepwiseplugin")
 
 def neutralise(config: pytest.Config) -> None:
     typed = typed_options(config)
+    if not hasattr(typed, "reportchars"):
+        raise UsageError("a run prints its cost and verdict through pytest: leave out `-p no:terminal`")
     for name in SELECTING:
         if hasattr(typed, name):
             setattr(config.option, name, getattr(typed, name))

@@ -11,9 +11,13 @@ from contextlib import ExitStack, closing, contextmanager
 
 import pytest
 
-from pytest_unbenchmaxxed._errors import Fault, UsageError
+from pytest_unbenchmaxxed._errors import Fault, UsageError, describe_bug
 from pytest_unbenchmaxxed._plugin import host
 from pytest_unbenchmaxxed._plugin.entry import JOB, WORKER_KEY
+
+
+class Crashed(Exception):
+    """Left alone, a bug would print task text in its traceback, and exit with the failed gate's status."""
 
 
 @contextmanager
@@ -32,9 +36,10 @@ def started(config: pytest.Config) -> Iterator[None]:
             stack.enter_context(_sigterm_as_interrupt())
             settings = settle(command.sources(config, os.environ))
             means = stack.enter_context(closing(Means(settings)))
+            gated = settings.baseline is not None or settings.min_score is not None
             if settings.list or settings.show or settings.calibrate:
                 config.stash[JOB] = lambda: jobs.look_up(settings, means)
-            elif settings.generate or (settings.suite and not settings.models):
+            elif settings.generate or (settings.suite and not settings.models and not gated):
                 config.stash[JOB] = lambda: jobs.generate(Run(settings, means), config)
             elif settings.models:
                 host.neutralise(config)
@@ -49,6 +54,10 @@ def started(config: pytest.Config) -> Iterator[None]:
             yield
     except (UsageError, Fault) as error:
         raise pytest.UsageError(str(error).replace("\n", "\\n")) from None
+    except (pytest.UsageError, pytest.exit.Exception):
+        raise
+    except Exception as error:
+        raise Crashed(describe_bug(error)) from None
 
 
 def start_worker(config: pytest.Config) -> None:

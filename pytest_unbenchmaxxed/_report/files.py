@@ -8,20 +8,20 @@ from pytest_unbenchmaxxed._report.html import page
 from pytest_unbenchmaxxed._scorecard import Scorecard
 
 
-def write_reports(scorecard: Scorecard, folder: Path, step_summary: Path | None) -> list[Path]:
-    """Write SUITE.md, .json and .html, and append the Markdown to a CI job's summary."""
-    summary = markdown.render(scorecard)
+def write_reports(scorecard: Scorecard, folder: Path) -> list[Path]:
+    """Write SUITE.md, .json and .html."""
     texts = {
-        "md": summary,
+        "md": markdown.render(scorecard),
         "json": scorecard.model_dump_json(indent=2) + "\n",
         "html": page.render(scorecard),
     }
     folder.mkdir(parents=True, exist_ok=True)
-    paths = [_replace(folder / f"{scorecard.suite}.{suffix}", text) for suffix, text in texts.items()]
-    if step_summary:
-        with step_summary.open("a", encoding="utf-8") as file:
-            file.write(f"\n{summary}")
-    return paths
+    return [_replace(folder / f"{scorecard.suite}.{suffix}", text) for suffix, text in texts.items()]
+
+
+def append_summary(scorecard: Scorecard, step_summary: Path) -> None:
+    with step_summary.open("a", encoding="utf-8") as file:
+        file.write(f"\n{markdown.render(scorecard)}")
 
 
 def _replace(path: Path, text: str) -> Path:

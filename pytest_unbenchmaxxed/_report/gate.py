@@ -21,6 +21,12 @@ def judge(card: Scorecard, current: Sequence[Sheet], rules: GateRules) -> Gate |
     candidates = [sheet for sheet in current if sheet is not baseline]
     served = [(_label(sheet), sheet.usage.served_models) for sheet in current]
     reasons = _flaws(card, served) or _missing_sides(rules, baseline, candidates)
+    reasons += tuple(
+        f"{_label(each)} and {_label(baseline)} were answered by one model "
+        f"({baseline.usage.served_models[0]})"
+        for each in candidates
+        if baseline and _one_model_under_two_names(each, baseline)
+    )
     comparisons = [
         Comparison(label=_label(each), verdict="invalid")
         if reasons
@@ -116,6 +122,22 @@ def _missing_sides(rules: GateRules, baseline: Sheet | None, candidates: Sequenc
     if not candidates or not all(sheet.rankable for sheet in candidates):
         return ("no candidate was graded in this run",)
     return ()
+
+
+def _one_model_under_two_names(candidate: Sheet, baseline: Sheet) -> bool:
+    """Many local servers answer with the model they have loaded, whichever is asked for."""
+    one, other = candidate.result.contestant, baseline.result.contestant
+    # On OpenRouter, `x/y:free` is another route to `x/y`, and comparing the two is fair.
+    names = {
+        each.model.partition(":")[0] if each.endpoint == "openrouter" else each.model for each in (one, other)
+    }
+    served = baseline.usage.served_models
+    return (
+        one.endpoint == other.endpoint
+        and len(names) == 2
+        and len(served) == 1
+        and served == candidate.usage.served_models
+    )
 
 
 def _compare(card: Scorecard, candidate: Sheet, baseline: Sheet, rules: GateRules) -> Comparison:

@@ -26,12 +26,20 @@ def check(*models, tools=False, catalog=CATALOG, **options):
         return warnings
 
 
+def test_a_key_that_the_list_of_models_rejects_is_told_before_paying():
+    with pytest.raises(UsageError, match="OPENROUTER_API_KEY"):
+        check("acme/one", catalog=HttpError(401))
+    (warning,) = check("local:m", catalog=HttpError(401))
+    assert "key" in warning
+    assert check("local:m", catalog=HttpError(401, "Missing scopes: api.model.read")) == []
+
+
 def test_what_is_fine_gets_no_warning():
     assert (
         check("acme/one@high", "acme/one@xhigh", "acme/one@none", "acme/one:nitro", "acme/odd", tools=True)
         == []
     )
-    assert check("local:m", catalog=None) == check("local:m", catalog=HttpError(401)) == []
+    assert check("local:m", catalog=None) == check("local:m", catalog=HttpError(403)) == []
     assert check("local:m", catalog=[{"id": "m:latest"}], budget=0, lines=["local input=0 output=0"]) == []
 
 

@@ -80,6 +80,18 @@ def test_still_writing_is_late(field):
     assert bool(reply.text) == (field == "content")
 
 
+def test_a_connection_that_died_in_mid_reply_is_a_fault_and_not_late(monkeypatch):
+    monkeypatch.setattr(exchange, "_DEAD_SECONDS", 0.1)
+    with rig(Trickle(interval=60), timeout=0.5) as it, pytest.raises(Fault, match="went silent"):
+        it.ask()
+
+
+@pytest.mark.parametrize("finish", ["error", "abort", "insufficient_system_resource", "network_error"])
+def test_a_reply_that_the_server_gave_up_is_a_fault(finish):
+    with rig(Say("def sol", finish=finish)) as it, pytest.raises(Fault, match="the server failed"):
+        it.ask()
+
+
 def test_keep_alives_are_no_token():
     with rig(KeepAlives(), timeout=0.3) as it, pytest.raises(Fault, match=r"no token came in 0\.3 s"):
         it.ask()

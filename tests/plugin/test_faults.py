@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from junitparser import Error
 
+from pytest_unbenchmaxxed._store import Suite
 from tests.support.model_server import HttpError, Say, Trickle
 from tests.support.project import TAUGHT, wait_until
 from tests.support.scripted import cast, factor_in
@@ -48,6 +49,38 @@ def test_the_budget_holds_under_concurrency_and_the_run_can_be_finished(project)
     assert project.run("--ubx-suite", "latest", "--ubx-budget", "1").ret == 0
     assert len(project.server.requests) == 4 * 5
     assert project.scores == {"acme/good": 1, "bolt/good": 1}
+
+
+def test_a_bare_resume_keeps_the_last_command_until_the_standing_models_change(project, monkeypatch):
+    monkeypatch.setenv("UBX_MODELS", "cog/bad")
+    flags = ("--ubx-models", "bolt/half", "--ubx-max-tokens", "999", "--ubx-min-score", "0.99")
+    assert project.run(*project.tasks(2), *flags).ret == 1
+    assert project.run("--ubx-suite", "latest").ret == 1
+    assert project.calls() == {"bolt/half": 2}
+    monkeypatch.setenv("UBX_MODELS", "acme/good")
+    assert project.run("--ubx-suite", "latest").ret == 0
+    assert project.calls() == {"bolt/half": 2, "acme/good": 2}
+
+
+def test_a_half_written_suite_does_not_move_to_another_endpoint(project, monkeypatch):
+    monkeypatch.setenv("UBX_API_KEY", project.server.key)
+    project.server.respond = lambda request: HttpError(400)
+    private = ("--ubx-base-url", project.server.url, "--ubx-n", "1", "--ubx-tests", "5")
+    assert project.run("--ubx-generate", *TAUGHT, *private).ret == 11
+    project.server.respond = cast
+    result = project.run("--ubx-suite", "latest", "--ubx-models", "acme/good")
+    assert (result.ret, len(project.server.requests)) == (4, 1)
+    assert project.run(*shlex.split(result.errlines[0].split("`")[1])[1:]).ret == 0
+
+
+def test_a_run_that_waits_for_another_can_be_cancelled(project):
+    project.run(*project.tasks(1), "--ubx-generate")
+    waiting = ("--ubx-suite", "latest", "--ubx-models", "acme/good")
+    with Suite(project.suite).locked("paying"), project.start(*waiting) as process:
+        assert any("waiting for another run" in line for line in process.stdout)
+        process.terminate()
+        process.communicate(timeout=60)
+    assert process.returncode == 2
 
 
 def processes_of(session):

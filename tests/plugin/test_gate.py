@@ -62,6 +62,21 @@ def test_it_is_invalid_when_one_answer_is_in_doubt(project, trouble):
     assert project.report["gate"]["verdict"] == "invalid"
 
 
+def test_it_is_invalid_when_one_model_answered_for_both_sides(project):
+    project.server.respond = lambda request: Say(cast(request), model="loaded.gguf")
+    result = project.run(*project.tasks(8), *EQUAL, *WIDE)
+    assert result.ret == 11
+    assert "answered by one model (loaded.gguf)" in result.outlines[-1]
+    two_routes = ("--ubx-models", "acme/good,acme/good:nitro,acme/good@low", "--ubx-baseline", "acme/good")
+    assert project.run("--ubx-suite", "latest", *two_routes, *WIDE).ret == 0
+
+
+def test_a_gate_with_nobody_to_grade_does_not_exit_0(project):
+    assert project.run(*project.tasks(1), "--ubx-generate").ret == 0
+    result = project.run("--ubx-suite", "latest", "--ubx-min-score", "0.5")
+    assert result.ret == 4 and "add --ubx-models" in result.errlines[0]
+
+
 CRASH = """
 import os
 
@@ -105,18 +120,28 @@ def test_the_documented_hook_gates_a_run(project, monkeypatch):
     project.write("conftest.py", re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
     project.write("summary.md", "earlier step\n")
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", "summary.md")
-    assert project.run(*project.tasks(2), "--ubx-models", "acme/good").ret == 0
+    result = project.run(*project.tasks(2), "--ubx-models", "acme/good")
+    assert result.ret == 0 and "pytest_ubx_gate in conftest.py will judge" in result.stdout.str()
     assert project.report["gate"]["own_verdicts"] == ["pass"]
     summary = (project.path / "summary.md").read_text()
     assert summary.startswith("earlier step\n") and project.suite.name in summary
-    assert project.run("--ubx-suite", "latest", "--ubx-models", "cog/bad").ret == 1
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", "outside/the/container.md")
+    result = project.run("--ubx-suite", "latest", "--ubx-models", "cog/bad")
+    assert result.ret == 1 and "cannot append to $GITHUB_STEP_SUMMARY" in result.stdout.str()
 
 
 @pytest.mark.parametrize(
-    ("body", "status"), [("assert scorecard.tasks > 5", 1), ("1 / 0", 11), ("return 7", 11)]
+    ("body", "status"),
+    [
+        ("assert scorecard.tasks > 5", 1),
+        ("1 / 0", 11),
+        ("return 7", 11),
+        ("raise SystemExit(0)", 11),
+        ("pytest.skip()", 11),
+    ],
 )
 def test_a_hook_that_breaks_blocks_and_leaves_the_reports(project, body, status):
-    project.write("conftest.py", f"def pytest_ubx_gate(scorecard):\n    {body}")
+    project.write("conftest.py", f"import pytest\ndef pytest_ubx_gate(scorecard):\n    {body}")
     assert project.run(*project.tasks(1), "--ubx-models", "acme/good").ret == status
     assert project.scores == {"acme/good": 1}
 

@@ -22,6 +22,11 @@ GOOD = ("--ubx-models", "acme/good")
         ((*GOOD, "--ubx-category", "cobol"), "python"),
         ((*GOOD, "--ubx-baseline", "cog/bad"), "add it to --ubx-models"),
         ((*GOOD, "--ubx-tasks=nowhere"), "does not exist"),
+        ((*GOOD, "--ubx-tasks=~nobody-here/tasks"), "does not exist"),
+        ((*GOOD, "--ubx-tasks=a.md", "--ubx-tasks=b.md"), "one folder"),
+        (("--ubx-generate", "--ubx-min-score", "0.5"), "could not gate"),
+        (("--ubx-generate", "--ubx-category", "python,", "worlds"), "without spaces"),
+        ((*GOOD, "-p", "no:terminal"), "leave out"),
         ((*GOOD, "--lf"), "--ubx-suite"),
         ((*GOOD, "-n2", "--dist=each"), "leave it out"),
         ((*GOOD, "--ubx-report-dir=/dev/null/reports"), "--ubx-report-dir"),
@@ -48,3 +53,44 @@ def test_a_rejected_key_stops_the_run_at_once(project):
     assert result.ret == 4
     assert "OPENROUTER_API_KEY" in result.errlines[0]
     assert len(project.server.requests) == 1
+
+
+def test_task_files_from_a_shell_pattern_are_not_silently_dropped(project):
+    project.tasks(2)
+    result = project.run(*GOOD, "--ubx-tasks", "tasks/002.md", "tasks/003.md")
+    assert result.ret == 4 and "one folder" in result.errlines[0]
+
+
+@pytest.mark.parametrize("addopts", ["--ubx-sandbox none", "--ubx-ask-again", "--ubx-agent-login=auth.json"])
+def test_what_is_risky_cannot_stand_in_the_ini(project, addopts):
+    project.write("pytest.ini", f"[pytest]\naddopts = {addopts}")
+    result = project.run(*GOOD)
+    assert result.ret == 4 and "must be typed" in result.errlines[0]
+
+
+def test_a_bug_at_the_start_is_no_failed_gate_and_quotes_nothing(project):
+    project.write(
+        "conftest.py",
+        "from pytest_unbenchmaxxed._pipeline import run\nrun.shape = lambda *_: {}['SECRET']",
+    )
+    result = project.run(*GOOD)
+    assert (result.ret, result.errlines) == (3, ["ubx: internal error: KeyError in conftest.py, line 2"])
+
+
+def test_ctrl_c_at_the_start_is_an_interruption(project):
+    project.write(
+        "conftest.py",
+        "import signal\nfrom pytest_unbenchmaxxed._pipeline import run\n"
+        "run.shape = lambda *_: signal.raise_signal(signal.SIGTERM)",
+    )
+    result = project.run(*GOOD)
+    assert (result.ret, result.errlines) == (2, [])
+
+
+def test_a_private_dir_that_has_another_use_keeps_it(project):
+    project.write("data/mine.txt", "")
+    (project.path / "data").chmod(0o755)
+    assert project.run(*project.tasks(1), "--ubx-generate", "--ubx-private-dir=data").ret == 0
+    modes = [(project.path / name).stat().st_mode & 0o777 for name in ("data", "data/suites")]
+    assert modes == [0o755, 0o700]
+    assert [path.parent.name for path in project.path.glob("data/**/.gitignore")] == ["suites"]

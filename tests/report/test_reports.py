@@ -10,7 +10,7 @@ from rich.cells import cell_len
 
 from pytest_unbenchmaxxed._records import Graded, Usage
 from pytest_unbenchmaxxed._report import markdown, terminal, wording
-from pytest_unbenchmaxxed._report.files import write_reports
+from pytest_unbenchmaxxed._report.files import append_summary, write_reports
 from pytest_unbenchmaxxed._report.html import page
 from pytest_unbenchmaxxed._scorecard import GateRules, Scorecard
 from tests.support.scorecards import (
@@ -153,7 +153,7 @@ def test_colour_changes_nothing_else():
     ids=["busy", "large", "empty", "all faults", "nothing graded", "free", "no margin"],
 )
 def test_files_follow_the_schema_and_leak_nothing(card, tmp_path):
-    paths = write_reports(card, tmp_path / "new" / "reports", None)
+    paths = write_reports(card, tmp_path / "new" / "reports")
     assert [path.name for path in paths] == [f"{card.suite}.{suffix}" for suffix in ("md", "json", "html")]
     assert sorted(paths[0].parent.iterdir()) == sorted(paths)
     texts = [path.read_text(encoding="utf-8") for path in paths]
@@ -171,12 +171,14 @@ def test_the_published_schema_is_the_models():
 def test_the_step_summary_is_appended_to(tmp_path):
     summary = tmp_path / "summary"
     summary.write_text("earlier step")
-    written = write_reports(scorecard(result("a", [10])), tmp_path, summary)
+    card = scorecard(result("a", [10]))
+    written = write_reports(card, tmp_path)
+    append_summary(card, summary)
     assert summary.read_text() == "earlier step\n" + written[0].read_text()
 
 
 def test_a_failed_write_keeps_the_old_report(tmp_path, monkeypatch):
-    paths = write_reports(scorecard(result("a", [10])), tmp_path, None)
+    paths = write_reports(scorecard(result("a", [10])), tmp_path)
     before = {path: path.read_bytes() for path in paths}
 
     def fill_the_disk(path, text, encoding):
@@ -185,5 +187,5 @@ def test_a_failed_write_keeps_the_old_report(tmp_path, monkeypatch):
 
     monkeypatch.setattr(Path, "write_text", fill_the_disk)
     with pytest.raises(OSError, match="no space left"):
-        write_reports(scorecard(result("a", [0])), tmp_path, None)
+        write_reports(scorecard(result("a", [0])), tmp_path)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

@@ -65,7 +65,7 @@ def test_an_abandoned_run_is_ended_and_closing_leaves_no_process():
                 next(run)
         assert outcomes(sandbox, ECHO, 1) == [1]
         started = descendants(os.getpid()) - before
-        eventually(lambda: sum(map(is_alive, started)) <= 3)  # The supervisor, the zygote and its spare.
+        eventually(lambda: sum(map(is_alive, started)) <= 5)  # The supervisor, the zygote and 3 spares.
     assert not any(map(is_alive, started))
     with pytest.raises(Fault, match="closed"):
         outcomes(sandbox, ECHO, 1)
