@@ -1,24 +1,20 @@
-"""What `worlds`, `writing` and `tools` share to write, run and review a task file."""
+"""What `worlds`, `writing` and `tools` share to write and run a task file."""
 
 import contextlib
 import inspect
 import json
 import random
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from types import ModuleType
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from pytest_unbenchmaxxed._categories.functions.prompting import render
-from pytest_unbenchmaxxed._categories.functions.review import read_verdict
 from pytest_unbenchmaxxed._categories.protocol import Rejected
-from pytest_unbenchmaxxed._categories.replies import without_thinking
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._values import NotAValue, decode, encode
 
 SECONDS_A_CALL = 20.0
-_FEEDBACK = 3000
 _ONSETS = "b br d dr f fl g gr h j k kl l m n p pr r s sk st t tr v w y z"
 _CODAS = "bek dan dor lek lo mar mek nar nu rin ro sel tul tor vek vin wen zor"
 _FAILURES = {
@@ -82,19 +78,3 @@ class Weaknesses:
         if not self._own:
             raise Rejected(reason, feedback)
         self.found += (reason,)
-
-
-def ask_verdict(
-    ask: Callable[[str], str], prompt: str, approvals: Sequence[str], objections: Mapping[str, str]
-) -> tuple[str, str]:
-    """One of `approvals`, with the reviewer's reasons. An objection rejects the task for its reason."""
-    words = [*approvals, *objections]
-    for reminder in ("", "\n\n" + render("reminder", words=", ".join(words))):
-        reply = ask(prompt + reminder)
-        verdict = read_verdict(reply, words)
-        reasons = without_thinking(reply).strip()[-_FEEDBACK:]
-        if verdict and verdict in objections:
-            raise Rejected(objections[verdict], f"A reviewer wrote:\n\n{reasons}")
-        if verdict:
-            return verdict, reasons
-    raise Rejected("reviewer gave no verdict", "The reviewer reached no verdict. Make the spec plainer.")

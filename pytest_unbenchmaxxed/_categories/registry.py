@@ -5,6 +5,7 @@ from importlib.metadata import EntryPoint, entry_points
 
 from pytest_unbenchmaxxed._categories.protocol import Category
 from pytest_unbenchmaxxed._errors import UsageError
+from pytest_unbenchmaxxed._turns import IMPORTING_OR_PARSING
 
 GROUP = "pytest_unbenchmaxxed.categories"
 
@@ -28,7 +29,8 @@ def category(name: str) -> Category:
         raise UsageError(f"no category {name!r} is installed: choose from {', '.join(names())}")
     entry = _entries()[name]
     try:
-        found = entry.load()()
+        with IMPORTING_OR_PARSING:
+            found = entry.load()()
     except Exception as error:
         raise UsageError(f"the category {name!r} does not load from {entry.value}: {error!r}") from None
     if not isinstance(found, Category) or getattr(found, "name", None) != name:

@@ -12,6 +12,7 @@ from pytest_unbenchmaxxed._records import BUILTIN, Attempt, Message, Recipe, Slo
 from pytest_unbenchmaxxed._seeds import stream
 from pytest_unbenchmaxxed._teachers.recipes import draw
 from pytest_unbenchmaxxed._teachers.repeats import Repeats
+from pytest_unbenchmaxxed._turns import IMPORTING_OR_PARSING
 
 ATTEMPTS = 6
 """For one slot in one command: three recipes, each with one revision."""
@@ -108,7 +109,8 @@ class Writer:
     def _category(self, slot: Slot) -> Category:
         if slot.twin_of is None:
             return self._run.categories[slot.category]
-        from pytest_unbenchmaxxed._categories.twins.category import Twins
+        with IMPORTING_OR_PARSING:
+            from pytest_unbenchmaxxed._categories.twins.category import Twins
 
         return Twins(self._run.task(slot.twin_of))
 
@@ -121,11 +123,13 @@ class Writer:
 
         recipe = drawn(index)
         if slot.aim:
-            from pytest_unbenchmaxxed._pipeline.calibration import aimed
+            with IMPORTING_OR_PARSING:
+                from pytest_unbenchmaxxed._pipeline.calibration import aimed
 
             recipe = aimed(drawn, slot.aim, index)
         if manifest.inspiration and slot.teacher != BUILTIN:
-            from pytest_unbenchmaxxed._teachers.inspiration import inspired
+            with IMPORTING_OR_PARSING:
+                from pytest_unbenchmaxxed._teachers.inspiration import inspired
 
             recipe = inspired(recipe, manifest.inspiration, manifest.seed, slot.number, index)
         return recipe

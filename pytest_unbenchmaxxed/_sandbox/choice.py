@@ -16,6 +16,7 @@ from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._sandbox.limits import MEMORY_BYTES
 from pytest_unbenchmaxxed._sandbox.pool import Pool
 from pytest_unbenchmaxxed._sandbox.server import Launch
+from pytest_unbenchmaxxed._turns import IMPORTING_OR_PARSING
 
 if TYPE_CHECKING:
     from pytest_unbenchmaxxed._sandbox.workspace import Workspaces
@@ -51,7 +52,8 @@ def open_sandbox(
     """Starts nothing yet. `hidden` are folders to keep out of workspaces, besides the usual ones."""
 
     def workspaces() -> "Workspaces":
-        from pytest_unbenchmaxxed._sandbox.workspace import open_workspaces
+        with IMPORTING_OR_PARSING:
+            from pytest_unbenchmaxxed._sandbox.workspace import open_workspaces
 
         folders = [Path(folder) for folder in hidden]
         return open_workspaces(choice, image=image, run_options=run_options, engine=engine, hidden=folders)

@@ -67,6 +67,15 @@ def test_the_original_checks_decide(python, sandbox, read, checks, result, expec
     assert {outcome.verdict for outcome in python.grade(task, reference, sandbox)} == {"pass"}
 
 
+def test_the_mutant_control_fails_a_check_that_accepts_other_results(python, sandbox, read):
+    checks = [f"assert abs(candidate({n * n}) - {n}) < 1.5" for n in range(2, 12)]
+    problem = humaneval(*checks) | {"canonical_solution": "    return math.sqrt(n + 0) + 0\n"}
+    [(_, task)] = read(problem).tasks
+    for seed in "abc":
+        mutant = python.control("mutant", task, seed, sandbox)
+        assert "wrong" in {outcome.verdict for outcome in python.grade(task, mutant, sandbox)}
+
+
 def test_mbpp_problems_are_read_or_named(read):
     rows = [
         mbpp(1, "def f(x): return 1", "assert f(object()) == 1"),

@@ -17,6 +17,7 @@ from pytest_unbenchmaxxed._categories.protocol import Category, Control, Workspa
 from pytest_unbenchmaxxed._categories.replies import fenced
 from pytest_unbenchmaxxed._records import Answer, Outcome, Recipe, Task
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
+from pytest_unbenchmaxxed._turns import IMPORTING_OR_PARSING
 from pytest_unbenchmaxxed._values import NotAValue, decode
 
 _SHOWN = 2000
@@ -105,7 +106,8 @@ class PythonCategory(FunctionCategory):
 
     def compose(self, recipe: Recipe) -> str:
         # Workers only grade, and are spared the import of every family.
-        from pytest_unbenchmaxxed._categories.functions import families
+        with IMPORTING_OR_PARSING:
+            from pytest_unbenchmaxxed._categories.functions import families
 
         composition = families.compose(recipe)
         if recipe.difficulty != "hard" or composition.naive is None:

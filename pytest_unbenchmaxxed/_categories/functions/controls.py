@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from pytest_unbenchmaxxed._categories.functions.cases import Solution
-from pytest_unbenchmaxxed._categories.functions.grading import FLOOR_SECONDS
+from pytest_unbenchmaxxed._categories.functions.grading import FLOOR_SECONDS, Grader
 from pytest_unbenchmaxxed._categories.functions.language import Language
 from pytest_unbenchmaxxed._categories.functions.problem import Problem, same_result
 from pytest_unbenchmaxxed._categories.functions.strength import sample_mutants
@@ -35,7 +35,7 @@ def slipped_reference(problem: Problem, language: Language, seed: str, sandbox: 
         loaded = dataclasses.replace(mutant, code=language.with_preamble(problem.preamble, mutant.code))
         share = _failed_share(loaded, problem, tests)
         distance = max(low - share, share - high, 0.0)
-        if share and distance < least_distance:
+        if share and distance < least_distance and not _excused(mutant, problem):
             best, least_distance = mutant.code, distance
         if not least_distance:
             break
@@ -51,3 +51,11 @@ def _failed_share(mutant: Solution, problem: Problem, tests: Sequence[int]) -> f
                 return 0.0
             failed += call.status != "ok" or not same_result(problem.expected[test], call.value)
     return failed / len(tests)
+
+
+def _excused(mutant: Solution, problem: Problem) -> bool:
+    """A data set's own check may accept results that differ from the reference's."""
+    if not problem.judge:
+        return False
+    graded = Grader(mutant.language).grade(problem, mutant.code, mutant.sandbox)
+    return all(outcome.verdict == "pass" for outcome, _ in graded)

@@ -3,11 +3,11 @@
 import ast
 import re
 import textwrap
-import threading
 import warnings
 
+from pytest_unbenchmaxxed._turns import IMPORTING_OR_PARSING
+
 _FILENAME = "<task code>"
-_PARSING = threading.Lock()
 _CODE_START = re.compile(
     r"^(?:(?:async )?def \w|class \w+[(:]|import \w|from [\w.]+ import |@\w|[A-Za-z_][\w, ]*(?::.+)?= ?\S)",
     re.M,
@@ -18,8 +18,7 @@ _MAX_TRIMS = 20
 
 def parse(code: str) -> ast.Module:
     """Raises `SyntaxError` for whatever cannot be parsed."""
-    # Python 3.11 keeps its parser's depth count per interpreter, so threads must take turns.
-    with _PARSING:
+    with IMPORTING_OR_PARSING:
         # A warning about a bad escape would print part of the task.
         warnings.filterwarnings("ignore", module=_FILENAME)
         try:

@@ -10,6 +10,7 @@ from pytest_unbenchmaxxed._categories.javascript.language import JAVASCRIPT
 from pytest_unbenchmaxxed._categories.replies import fenced
 from pytest_unbenchmaxxed._records import Recipe, Task
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
+from pytest_unbenchmaxxed._turns import IMPORTING_OR_PARSING
 
 
 class JavaScriptCategory(FunctionCategory):
@@ -22,7 +23,8 @@ class JavaScriptCategory(FunctionCategory):
 
     def compose(self, recipe: Recipe) -> str:
         # Workers only grade, and are spared the import of every family.
-        from pytest_unbenchmaxxed._categories.javascript import families
+        with IMPORTING_OR_PARSING:
+            from pytest_unbenchmaxxed._categories.javascript import families
 
         task = families.compose(recipe)
         blocks = {"Reference": task.reference, "Generator": task.generator}

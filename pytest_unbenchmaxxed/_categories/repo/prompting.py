@@ -1,9 +1,7 @@
 """Fills the prompts in `prompts/`."""
 
-from importlib import resources
-from string import Template
+import functools
 
+from pytest_unbenchmaxxed._categories import templates
 
-def render(name: str, **fields: object) -> str:
-    file = resources.files("pytest_unbenchmaxxed._categories.repo") / "prompts" / f"{name}.md"
-    return Template(file.read_text(encoding="utf-8").strip()).substitute(fields)
+render = functools.partial(templates.fill, "repo")

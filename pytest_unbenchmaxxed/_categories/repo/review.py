@@ -2,12 +2,10 @@
 
 from collections.abc import Callable
 
-from pytest_unbenchmaxxed._categories.functions.review import read_verdict
-from pytest_unbenchmaxxed._categories.protocol import Rejected
-from pytest_unbenchmaxxed._categories.replies import without_thinking
 from pytest_unbenchmaxxed._categories.repo.project import Project
 from pytest_unbenchmaxxed._categories.repo.prompting import render
 from pytest_unbenchmaxxed._categories.repo.showing import shortened, show_check, show_files, show_seen
+from pytest_unbenchmaxxed._categories.reviewing import ask_verdict
 from pytest_unbenchmaxxed._records import Task
 
 _OBJECTIONS = {
@@ -15,25 +13,14 @@ _OBJECTIONS = {
     "ILLEGAL": "a check's input is outside the job's bounds",
     "WRONG": "reference contradicts the job",
 }
-_WORDS = ["CLEAR", *_OBJECTIONS]
 _PROSE_AND_CODE = 20_000
 _DATA = 2000
 _ALL_FILES = 100_000
-_FEEDBACK = 3000
 
 
 def audit(task: Task, ask: Callable[[str], str]) -> Task:
-    prompt = _prompt(task)
-    reminder = f"\n\nKeep your reply short. End it with `VERDICT:` and exactly one of: {', '.join(_WORDS)}."
-    for ending in ("", reminder):
-        reply = ask(prompt + ending)
-        verdict = read_verdict(reply, _WORDS)
-        if verdict in _OBJECTIONS:
-            reasons = without_thinking(reply).strip()[-_FEEDBACK:]
-            raise Rejected(_OBJECTIONS[verdict], f"A reviewer wrote:\n\n{reasons}")
-        if verdict:
-            return task.model_copy(update={"checks": {**task.checks, "audit": "clear"}})
-    raise Rejected("reviewer gave no verdict", "The reviewer reached no verdict. Make the job plainer.")
+    ask_verdict(ask, _prompt(task), ["CLEAR"], _OBJECTIONS)
+    return task.model_copy(update={"checks": {**task.checks, "audit": "clear"}})
 
 
 def _prompt(task: Task) -> str:

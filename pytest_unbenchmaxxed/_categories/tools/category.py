@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from pytest_unbenchmaxxed._categories.authoring import ask_verdict
 from pytest_unbenchmaxxed._categories.protocol import Category, Chat, Control, Rejected, Workspace
+from pytest_unbenchmaxxed._categories.reviewing import ask_verdict
 from pytest_unbenchmaxxed._categories.tools import building, episode, families, prompts
 from pytest_unbenchmaxxed._categories.tools.environment import Mission, Replay
 from pytest_unbenchmaxxed._categories.tools.toolbox import ToolCall

@@ -4,10 +4,7 @@ from collections.abc import Callable
 
 from pytest_unbenchmaxxed._categories.functions.category import PythonCategory
 from pytest_unbenchmaxxed._categories.functions.problem import Problem
-from pytest_unbenchmaxxed._categories.functions.prompting import render
-from pytest_unbenchmaxxed._categories.functions.review import read_verdict
-from pytest_unbenchmaxxed._categories.protocol import Rejected
-from pytest_unbenchmaxxed._categories.replies import without_thinking
+from pytest_unbenchmaxxed._categories.reviewing import ask_verdict
 from pytest_unbenchmaxxed._categories.twins import likeness, prompts, proof
 from pytest_unbenchmaxxed._categories.twins.draft import Draft, read_draft
 from pytest_unbenchmaxxed._categories.twins.mapping import require_repacking
@@ -18,7 +15,6 @@ from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 
 REWRITTEN, RENAMED = "rewritten", "renamed"
 _OBJECTIONS = {"AMBIGUOUS": "spec is ambiguous", "DIFFERENT": "twin is another problem"}
-_FEEDBACK = 3000
 
 
 class Twins(PythonCategory):
@@ -48,16 +44,8 @@ class Twins(PythonCategory):
         if task.features["twin"] == RENAMED:
             return task  # Its wording is the original's, which nobody can mend.
         prompt = prompts.ask_for_audit(self._statement, Statement.of(task), Problem.of(task))
-        words = ["CLEAR", *_OBJECTIONS]
-        for reminder in ("", "\n\n" + render("reminder", words=", ".join(words))):
-            reply = ask(prompt + reminder)
-            verdict = read_verdict(reply, words)
-            if verdict in _OBJECTIONS:
-                reasons = without_thinking(reply).strip()[-_FEEDBACK:]
-                raise Rejected(_OBJECTIONS[verdict], f"A reviewer who compared the two wrote:\n\n{reasons}")
-            if verdict:
-                return task.model_copy(update={"checks": {**task.checks, "audit": "clear"}})
-        raise Rejected("reviewer gave no verdict", "The reviewer reached no verdict. Make the spec plainer.")
+        ask_verdict(ask, prompt, ["CLEAR"], _OBJECTIONS)
+        return task.model_copy(update={"checks": {**task.checks, "audit": "clear"}})
 
     def _renamed(self, recipe: Recipe) -> Draft:
         return rename(self._statement, self._problem.reference, recipe.seed)

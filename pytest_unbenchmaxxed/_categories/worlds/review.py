@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from pytest_unbenchmaxxed._categories.authoring import ask_verdict
 from pytest_unbenchmaxxed._categories.protocol import Rejected
+from pytest_unbenchmaxxed._categories.reviewing import ask_verdict
 from pytest_unbenchmaxxed._categories.worlds import prompts
 from pytest_unbenchmaxxed._categories.worlds.answers import is_right, read_answers
 from pytest_unbenchmaxxed._categories.worlds.quiz import Quiz

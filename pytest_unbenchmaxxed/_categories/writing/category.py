@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable
 
-from pytest_unbenchmaxxed._categories.authoring import ask_verdict
 from pytest_unbenchmaxxed._categories.protocol import Category, Control
+from pytest_unbenchmaxxed._categories.reviewing import ask_verdict
 from pytest_unbenchmaxxed._categories.writing import composing, prompts
 from pytest_unbenchmaxxed._categories.writing.building import Brief, build, misses
 from pytest_unbenchmaxxed._categories.writing.floor import GENERIC
