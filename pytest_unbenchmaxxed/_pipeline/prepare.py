@@ -56,6 +56,21 @@ def prepare(run: Run, seats: Sequence[Seat], board: Board) -> Prepared:
         return _Pipeline(run, work, board).go()
 
 
+def _drain(pools: Sequence[ThreadPoolExecutor]) -> None:
+    """Waits for the pools in order, and stays awake to Ctrl-C."""
+    drained = threading.Event()
+
+    def shut_down() -> None:
+        for pool in pools:
+            pool.shutdown()
+        drained.set()
+
+    threading.Thread(target=shut_down).start()
+    # A signal that the kernel hands to another thread does not end a wait, and is only acted on after it.
+    while not drained.wait(0.1):
+        pass
+
+
 class _Pipeline:
     def __init__(self, run: Run, work: Work, board: Board) -> None:
         self._run = run
@@ -90,8 +105,7 @@ class _Pipeline:
                     pool.submit(self._write, writer, slot)
                 for number in sorted(work.seats.keys() - unwritten):
                     self._ask_all(number)
-                for pool in pools:
-                    pool.shutdown()
+                _drain(pools)
             except BaseException:
                 self._halt(Halt("the run was interrupted"), cancel=True)
                 for pool in pools:

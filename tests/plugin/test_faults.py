@@ -128,7 +128,12 @@ def test_a_run_stopped_while_generating_resumes_and_pays_only_for_the_rest(proje
         wait_until(lambda: len(project.server.requests) == 7)
         wait_until(lambda: saved_replies(project) == 6)
         family, _ = processes_of(process.pid)
-        (os.killpg if stop == signal.SIGINT else os.kill)(process.pid, stop)
+        if stop == signal.SIGINT:
+            os.killpg(process.pid, stop)
+        else:
+            # The kernel may hand a signal to any thread, and Python acts on it in the main one only.
+            threads = {int(each.name) for each in Path(f"/proc/{process.pid}/task").iterdir()}
+            os.kill(min(threads - {process.pid}), stop)
         output = process.communicate()[0]
     release.set()
     assert len(family) > 1
