@@ -27,4 +27,6 @@ def offline():
                 patch.delenv(name)
         # Python loads `sitecustomize` on start, which carries the guard into every pytest run by a test.
         patch.setenv("PYTHONPATH", str(OFFLINE))
+        # Each of those runs would otherwise compile the package anew.
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         yield
