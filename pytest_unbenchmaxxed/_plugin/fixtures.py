@@ -1,6 +1,7 @@
 """The session's fixtures. They hand over what the controller prepared, once, for the whole run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,10 +43,12 @@ def ubx_sandbox(pytestconfig: pytest.Config) -> Sandboxes:
 @pytest.fixture(scope="session")
 def ubx_grade(
     request: pytest.FixtureRequest, ubx_suite: Tasks, ubx_answers: Answers, ubx_sandbox: Sandboxes
-) -> Callable[[Place], Judgement]:
+) -> Iterator[Callable[[Place], Judgement]]:
     supply = request.config.stash[SUPPLY]
     grade = Grader(supply.plan, ubx_suite, ubx_answers, ubx_sandbox).grade
     if not supply.lookahead:
-        return grade
+        yield grade
+        return
     items: list[Any] = request.session.items
-    return Lookahead(grade, dict.fromkeys(item.case.place for item in items), supply.lookahead)
+    with closing(Lookahead(grade, (item.case.place for item in items), supply.lookahead)) as ahead:
+        yield ahead

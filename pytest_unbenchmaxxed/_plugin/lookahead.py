@@ -8,29 +8,44 @@ from concurrent.futures import Future
 from pytest_unbenchmaxxed._plugin.grader import Judgement
 from pytest_unbenchmaxxed._plugin.plan import Place
 
+# Enough that one slow answer does not leave the other cores idle.
+AHEAD = 64
+
 
 class Lookahead:
     def __init__(self, grade: Callable[[Place], Judgement], order: Iterable[Place], width: int) -> None:
-        """At most `width` answers are graded at once."""
+        """At most `width` answers are graded at once. Ask for them in `order`."""
         self._grade = grade
-        self._waiting = deque(order)
-        self._width = width
-        self._started: dict[Place, Future[Judgement]] = {}
+        self._judgements = {place: Future[Judgement]() for place in dict.fromkeys(order)}
+        self._waiting = deque(self._judgements.items())
+        self._room = threading.Semaphore(AHEAD)
+        for _ in range(width):
+            self._add_thread()
 
     def __call__(self, place: Place) -> Judgement:
-        self._top_up()
-        if place not in self._started:
+        if place not in self._judgements:
             return self._grade(place)
-        judgement = self._started.pop(place).result()
-        self._top_up()
-        return judgement
+        self._room.release()
+        try:
+            return self._judgements.pop(place).result()
+        except BaseException:
+            # An answer that pytest-timeout gave up on keeps its thread, and must not hold up the others.
+            self._add_thread()
+            raise
 
-    def _top_up(self) -> None:
-        while self._waiting and len(self._started) < self._width:
-            place = self._waiting.popleft()
-            self._started[place] = future = Future[Judgement]()
-            # No pool: an answer that pytest-timeout gave up on must not hold up the others, or the exit.
-            threading.Thread(target=self._work, args=(place, future), daemon=True).start()
+    def close(self) -> None:
+        """Starts no further answer."""
+        self._waiting.clear()
+        self._room.release(AHEAD)
 
-    def _work(self, place: Place, future: Future[Judgement]) -> None:
-        future.set_result(self._grade(place))
+    def _add_thread(self) -> None:
+        # No pool, which would wait for such a thread at the exit.
+        threading.Thread(target=self._work, daemon=True).start()
+
+    def _work(self) -> None:
+        while self._room.acquire():
+            try:
+                place, judgement = self._waiting.popleft()
+            except IndexError:
+                return
+            judgement.set_result(self._grade(place))
