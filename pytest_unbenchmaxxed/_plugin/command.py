@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import shlex
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
@@ -30,13 +31,20 @@ def sources(config: pytest.Config, environment: Mapping[str, str]) -> Sources:
         endpoints = config.getini(ENDPOINTS_KEY)
     except TypeError as error:
         raise UsageError(str(error)) from None
+    as_text = str if config.inipath and config.inipath.suffix == ".toml" else _as_meant
     return Sources(
         flags=flags,
         environment=environment,
-        ini={name: str(value) for name, value in ini.items() if value is not None} | addopts,
-        endpoints=endpoints,
+        ini={name: as_text(value) for name, value in ini.items() if value is not None} | addopts,
+        endpoints=[*map(as_text, endpoints)],
         folder=config.invocation_params.dir,
     )
+
+
+def _as_meant(value: object) -> str:
+    """pytest leaves an ini's quotes and trailing comments in the value: `a  # b` would pay for b too."""
+    text = re.sub(r"(^|\s)[#;].*", "", str(value)).strip()
+    return re.sub(r"""\A(["'])([^"']*)\1\Z""", r"\2", text)
 
 
 def _values(options: argparse.Namespace) -> dict[str, str]:

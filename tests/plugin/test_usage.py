@@ -94,3 +94,21 @@ def test_a_private_dir_that_has_another_use_keeps_it(project):
     modes = [(project.path / name).stat().st_mode & 0o777 for name in ("data", "data/suites")]
     assert modes == [0o755, 0o700]
     assert [path.parent.name for path in project.path.glob("data/**/.gitignore")] == ["suites"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (
+            "pytest.ini",
+            '[pytest]\nubx_n = "1" ; quick\nubx_models =\n  local:a,  # old\n  b#1  # c\n'
+            "ubx_endpoints = local url=http://127.0.0.1:9/v1  # the lab's\n",
+        ),
+        ("pytest.toml", '[pytest]\nubx_n = 1\nubx_models = "local:a, b#1"  # c\n'),
+    ],
+)
+def test_a_comment_in_the_ini_names_no_contestant(project, name, text):
+    project.write(name, text)
+    result = project.run("--ubx-tests", "5", "--collect-only", "-q")
+    assert {line.split("::")[1] for line in result.outlines if "::" in line} == {"local:a", "b_1"}
+    assert "10 tests collected" in result.stdout.str()
