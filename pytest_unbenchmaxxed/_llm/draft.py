@@ -9,7 +9,11 @@ from pytest_unbenchmaxxed._records import Cut, Message
 
 MAX_REPLY_CHARACTERS = 4_000_000
 _MAX_NAME_CHARACTERS = 200
-_SERVER_GAVE_UP = {"error", "abort", "insufficient_system_resource", "network_error"}
+_SERVER_GAVE_UP = {
+    *("error", "abort", "aborted", "cancelled", "canceled"),
+    *("insufficient_system_resource", "network_error"),
+}
+_OUT_OF_ROOM = {"length", "model_length", "max_tokens"}
 _LENGTH_ERRORS = {"max_tokens_exceeded", "context_length_exceeded"}
 
 
@@ -35,7 +39,7 @@ class Draft:
         for choice in (chunk.choices or [])[:1]:
             if delta := choice.delta or choice.message:
                 self._add_delta(delta)
-            self.finish = choice.finish_reason or self.finish
+            self.finish = (choice.finish_reason or "").lower() or self.finish
             error = error or choice.error
         if error or self.finish in _SERVER_GAVE_UP:
             self.error = error if isinstance(error, Error) else Error(message=error)
@@ -43,6 +47,10 @@ class Draft:
     @property
     def oversize(self) -> bool:
         return self._size > MAX_REPLY_CHARACTERS
+
+    @property
+    def in_code_block(self) -> bool:
+        return "".join(self._texts["content"]).count("```") % 2 == 1
 
     @property
     def cut(self) -> Cut | None:
@@ -53,7 +61,7 @@ class Draft:
             return "truncated" if self.started and self.error.kinds & _LENGTH_ERRORS else None
         if self._texts["refusal"] or self.finish in ("content_filter", "refusal"):
             return "refused"
-        return "truncated" if self.oversize or self.finish in ("length", "model_length") else None
+        return "truncated" if self.oversize or self.finish in _OUT_OF_ROOM else None
 
     @property
     def served_models(self) -> tuple[str, ...]:

@@ -24,6 +24,8 @@ _USAGE_WAIT_SECONDS = 10
 _DEAD_SECONDS = 60
 _UNREADABLE = Failure("the reply is not a chat completion", f"check the address, or {LATER}", transient=True)
 _OVERSIZE = Failure("the reply is over the size limit", "check the server, or lower --ubx-max-tokens")
+# Older llama.cpp reports a failure in a field of its own, which a reader of events drops.
+_ERROR_FIELD = b"\nerror:"
 _BROKEN_CONNECTION = (httpx.HTTPError, OSError)
 
 
@@ -42,6 +44,7 @@ class Exchange:
         self._timeout = timeout
         self._late = False
         self._ended = False
+        self._saw_error_field = False
         self._event_bytes = 0
         self._last_byte = 0.0
 
@@ -109,11 +112,15 @@ class Exchange:
                 if event.event == "error":
                     self.draft.error = self.draft.error or Error()
                 if self._ended or self.draft.error or self.draft.oversize:
-                    return
+                    break
+        if self._saw_error_field:
+            self.draft.error = self.draft.error or Error()
 
     async def _limited(self, response: httpx.Response) -> AsyncIterator[bytes]:
-        total = 0
+        total, recent = 0, b"\n"
         async for data in response.aiter_bytes():
+            recent = recent[-len(_ERROR_FIELD) :] + data
+            self._saw_error_field |= _ERROR_FIELD in recent
             self._last_byte = time.monotonic()
             total += len(data)
             self._event_bytes += len(data)
@@ -142,7 +149,8 @@ class Exchange:
             return failure or _UNREADABLE
         if not draft.started and not (draft.finish and self._chose_silence()):
             return Failure("the reply was empty", LATER, transient=True)
-        if not draft.finish and not self._ended:
+        # Not every server says why it finished, but a relay also ends a stream that broke behind it.
+        if not draft.finish and (not self._ended or draft.in_code_block):
             return Failure("the stream stopped in mid-reply", LATER, transient=True)
         return None
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, TypeVar
 
-from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator, model_validator
 
 from pytest_unbenchmaxxed._records import Record
 
@@ -116,3 +116,10 @@ class Chunk(Record):
     usage: Maybe[Bill] = None
     error: Error | str | None = None
     openrouter_metadata: Maybe[Routing] = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _wrap_bare_error(cls, event: Any) -> Any:
+        """Older vLLM sends the error itself as the event."""
+        is_bare = isinstance(event, dict) and event.get("object") == "error" and not event.get("error")
+        return {"error": event} if is_bare else event

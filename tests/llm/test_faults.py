@@ -1,3 +1,4 @@
+import json
 import logging
 import threading
 import time
@@ -44,6 +45,10 @@ TRANSIENT = [
     Raw([delta(refusal=BODY)]),
     Raw([delta(content="a"), BODY, delta("stop")]),
     Raw([delta("error", content=BODY), "[DONE]"]),
+    Raw([delta("cancelled", content=BODY), "[DONE]"]),
+    Raw([delta(content=f"```python\n{BODY}"), "[DONE]"]),
+    Raw([delta(content="a"), {"object": "error", "message": BODY, "code": 500}, "[DONE]"]),
+    Raw(f'data: {json.dumps(delta(content="a"))}\n\nerror: "{BODY}"\n\ndata: [DONE]\n\n'.encode()),
     Raw([{"error": BODY}]),
     Raw([{"choices": BODY}]),
     Raw(b"\n\n", "application/json"),

@@ -61,6 +61,8 @@ def test_the_ways_a_whole_reply_arrives(behaviour):
     ("behaviour", "cut"),
     [
         (Say(None, finish="length"), "truncated"),
+        (Say("a", finish="MAX_TOKENS"), "truncated"),
+        (Say("```python\nerror: the model left its block open"), None),
         (ErrorIn200(400, text="a", metadata={"error_type": "max_tokens_exceeded"}), "truncated"),
         (Say("", refusal="no"), "refused"),
         (Say("", finish="content_filter"), "refused"),
