@@ -8,7 +8,8 @@ _TAG = r"(?:think|thinking|thought|reasoning)"
 _THINKING_TAG = re.compile(rf"^[ \t]*(?P<open><{_TAG}>|\[THINK\])|</{_TAG}>|\[/THINK\]", re.M | re.I)
 _OPEN_QUOTE = re.compile(r"""(?<![\w`])[rbf]{0,2}(["'`])(?:(?!\1).)*$""")
 _QUOTE_REACH = 200
-_OPENER = re.compile(r"([ \t>]*)(`{3,}|~{3,})[^`]*")
+_NOT_CODE = re.compile(r"te?xt|plain(?:text)?|pseudo-?(?:code)?|output|console", re.I)
+_OPENER = re.compile(r"([ \t>]*)(`{3,}|~{3,})([^`]*)")
 _LATE_OPENER = re.compile(r"(?<!`)(`{3,})[\w+#-]*[ \t]*$")
 _GLUED_CLOSER = re.compile(r"([^`#]*[^`#\s])`{3,}[ \t]*")
 
@@ -17,6 +18,8 @@ _GLUED_CLOSER = re.compile(r"([^`#]*[^`#\s])`{3,}[ \t]*")
 class Segment:
     text: str
     fenced: bool
+    label: str = ""
+    """The language that its fence names."""
 
 
 def clean_text(text: str) -> str:
@@ -54,10 +57,10 @@ def segments(text: str) -> list[Segment]:
     """Split at code fences. Looser than CommonMark, because models glue fences to prose and to code."""
     found: list[Segment] = []
     lines: list[str] = []
-    margin = fence = ""
+    margin = fence = label = ""
 
     def end_segment() -> None:
-        found.append(Segment("\n".join(lines), bool(fence)))
+        found.append(Segment("\n".join(lines), bool(fence), label))
         lines.clear()
 
     for line in text.split("\n"):
@@ -70,10 +73,10 @@ def segments(text: str) -> list[Segment]:
             if rest is None:
                 continue
             end_segment()
-            line, margin, fence = rest, "", ""
+            line, margin, fence, label = rest, "", "", ""
         if opener := _OPENER.fullmatch(line):
             end_segment()
-            margin, fence = opener[1], opener[2]
+            margin, fence, label = opener[1], opener[2], opener[3].strip()
         elif opener := _LATE_OPENER.search(line):
             lines.append(line[: opener.start()])
             end_segment()
@@ -110,7 +113,6 @@ def extract_code(
     if not reply.startswith("```") and defines(reply) and parses(reply):
         return reply
     candidates = [each for each in segments(without_thinking(reply)) if defines(each.text)]
-    blocks = [each.text for each in candidates if each.fenced]
-    if blocks:
-        return blocks[-1]
+    if blocks := [each for each in candidates if each.fenced]:
+        return ([each for each in blocks if not _NOT_CODE.fullmatch(each.label)] or blocks)[-1].text
     return trim_prose(candidates[-1].text) if candidates else None

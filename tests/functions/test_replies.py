@@ -23,6 +23,8 @@ def extract(reply):
         f"{BLOCK} Try it: ```python\nprint(solve(2))\n```",
         f"{BLOCK}\nTry it:\n```python\nresult = solve(2)\n```",
         f"{DRAFT}\nBetter:\n{BLOCK}",
+        f"{BLOCK}\nIn short:\n```text\ndef solve(n): triple it\n```",
+        f"```text\n{CODE}\n```",
         f"{CODE}\n```",
         f"{CODE}\n```\nThat is all.",
         f"```python\n{CODE}",

@@ -25,6 +25,7 @@ def found(reply):
     [
         SOLVE,
         "const solve = (n) => n * 3",
+        "const K = 3, solve = (n) => n * K;",
         "let solve;\nsolve = n => n * 3;",
         "var solve = function (n) { return n * 3 };",
         "'use strict'; async function solve(n) { return n * 3 }",

@@ -25,6 +25,12 @@ def test_the_self_test_passes(sandbox):
         "module.exports = { solve(n) { return n + 1 } }",
         "import assert from 'node:assert'; export function solve(n) { assert(n); return n + 1 }",
         "export default (n) => n + 1",
+        "import { fileURLToPath as path, pathToFileURL as url } from 'url'; const solve = (n) => n + 1;"
+        "if (process.argv[1] === path(import.meta.url) || import.meta.url === url(process.argv[1]).href) x()",
+        "import { createRequire } from 'module'; createRequire(import.meta.url)('assert');"
+        "const os = await import('node:os'); export const solve = (n) => n + os.EOL.length",
+        "const solve = (n) => n + 1; if (process.argv[1] === __filename) x(); import('node:assert')",
+        "const solve = (n) => n + 1; require('node:test')('it works', () => solve(1))",
         "exports.k = 1; function solve(n) { return n * exports.k + module.exports.k }",
         "async function solve(n) { return n + 1 }",
     ],

@@ -25,6 +25,7 @@ from tests.support.sandboxes import calls, outcomes
         ("hashlib", "hashlib.md5(b'').hexdigest()[:4] + hashlib.sha3_256(b'').hexdigest()[:4]", "d41da7ff"),
         ("importlib", "importlib.invalidate_caches() or __import__('colorsys').ONE_THIRD", 1 / 3),
         ("os", "open(os.devnull, 'w').write('abc')", 3),
+        ("os.path", "os.path.basename(os.path.abspath(__file__))", "solution.py"),
         ("random", "random.Random(1).randrange(100)", 17),
         ("re", "re.findall('é+', 'éé')", ["éé"]),
         ("sqlite3", "sqlite3.connect(':memory:').execute('select 1 + 1').fetchone()", (2,)),

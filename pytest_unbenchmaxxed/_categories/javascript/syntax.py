@@ -32,6 +32,7 @@ def defines(code: str, function: str) -> bool:
         rf"(?:export +(?:default +)?)?(?:async +)?function[\s*]+{name}\s*[(<]",
         rf"(?:export +)?(?:(?:const|let|var) +|(?:module\.)?exports\.|globalThis\.)?{name} *(?::[^=\n]+)?"
         rf"=(?![=>])(?!\s*(?:require\b|await\b|{name}\b))",
+        rf"(?:export +)?(?:const|let|var) [^;\n]{{1,500}}, *{name} *= *{_FUNCTION}",
         rf"(?:module\.exports *=|export +default)\s*{_FUNCTION}",
         rf"export *\{{[^{{}}]*\w +as +{name}\b",
     )

@@ -12,6 +12,7 @@
   const CHANNEL = 3;
   const HEADER_BYTES = 13;
   const FILE = "solution";
+  const PATH = `/${FILE}.js`;
   let token = Buffer.alloc(8);
 
   const readExactly = (length) => {
@@ -121,7 +122,7 @@
   };
 
   const requireBuiltin = (name) => {
-    if (!builtinModules.includes(name.replace(/^node:/, ""))) throw new Error(`Cannot find module '${name}'`);
+    if (!name.startsWith("node:") && !builtinModules.includes(name)) throw new Error(`Cannot find module '${name}'`);
     return builtin(name);
   };
 
@@ -132,8 +133,19 @@
     });
   };
 
+  const importBuiltin = async (name) => {
+    const module = linkBuiltin(name);
+    await module.link(linkBuiltin);
+    await module.evaluate();
+    return module;
+  };
+
   const loadModule = async (code, declared) => {
-    const module = new vm.SourceTextModule(`${code}\n;export const $declared = ${declared};`, { identifier: FILE });
+    const module = new vm.SourceTextModule(`${code}\n;export const $declared = ${declared};`, {
+      identifier: FILE,
+      initializeImportMeta: (meta) => Object.assign(meta, { url: `file://${PATH}`, filename: PATH, dirname: "/" }),
+      importModuleDynamically: importBuiltin,
+    });
     await module.link(linkBuiltin);
     await module.evaluate();
     return [module.namespace.$declared, module.namespace];
@@ -142,7 +154,10 @@
   const loadScript = (code, declared) => {
     let script;
     try {
-      script = vm.compileFunction(`${code}\n;return ${declared};`, [], { filename: FILE });
+      script = vm.compileFunction(`${code}\n;return ${declared};`, [], {
+        filename: FILE,
+        importModuleDynamically: importBuiltin,
+      });
     } catch (error) {
       if (/\b(export|import|await)\b/.test(code)) return loadModule(code, declared);
       throw error;
@@ -154,6 +169,9 @@
     const exports = {};
     requireBuiltin.main = {};
     Object.assign(globalThis, { module: { exports }, exports, require: requireBuiltin });
+    // As if another script had loaded it, so that a guard around its main part runs, and is false.
+    Object.assign(globalThis, { __filename: PATH, __dirname: "/" });
+    process.argv.push("/tests.js");
     const [declared, exported] = await loadScript(code, `typeof ${name} === "function" ? ${name} : undefined`);
     const candidates = [declared, exported?.[name], exported?.default?.[name], exported?.default, exported];
     const found = candidates.find((item) => typeof item === "function");

@@ -121,6 +121,7 @@ def _load(code: str, name: str) -> Any:
     if "random" in code:
         random.seed()  # Or every child would draw the same numbers.
     module = sys.modules[_MODULE] = ModuleType(_MODULE)
+    module.__file__ = f"/{_MODULE}.py"
     exec(program, vars(module))
     if not callable(vars(module).get(name)):
         raise NameError(f"the code defines no function {name}")
