@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from pytest_unbenchmaxxed._records import BUILTIN
+from pytest_unbenchmaxxed._records import BUILTIN, FILES
 from pytest_unbenchmaxxed._report import wording
 from pytest_unbenchmaxxed._scorecard import Row, Scorecard
 
@@ -63,7 +63,12 @@ def _of_twins(card: Scorecard) -> Iterator[str]:
     if card.twins and not card.twins.rewritten:
         yield (
             "The twins were only renamed, which is a weaker test than rewriting: a model can still recognise "
-            "the problem, so a low benchmaxxing index proves little. A model as --ubx-teacher rewrites them."
+            "the problem, so a low benchmaxxing index proves little. "
+            + (
+                "A model as --ubx-teacher rewrites them."
+                if set(card.teachers) <= {BUILTIN, FILES}
+                else "The teacher failed at every attempt to rewrite them."
+            )
         )
     elif card.twins and card.twins.renamed:
         yield (

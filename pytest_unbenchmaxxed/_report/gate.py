@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import get_args
 
+import numpy as np
+
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._report import wording
 from pytest_unbenchmaxxed._report.scoring import Sheet
@@ -188,7 +190,7 @@ def _label(sheet: Sheet) -> str:
 
 
 def _own_verdict(answer: object) -> GateVerdict:
-    if isinstance(answer, bool):
+    if isinstance(answer, bool | np.bool_):
         return "pass" if answer else "fail"
     if isinstance(answer, str) and answer in _BEST_TO_WORST:
         return _BEST_TO_WORST[_BEST_TO_WORST.index(answer)]

@@ -54,7 +54,7 @@ def details(card: Scorecard) -> list[Table]:
 
 def _lines(card: Scorecard, cells: Callable[[Row], Sequence[str]]) -> list[Line]:
     named = names(card)
-    return [Line(named[row.id], cells(row)) for row in card.contestants]
+    return [Line(named[row.id] + " (partial)" * row.partial, cells(row)) for row in card.contestants]
 
 
 def lead(card: Scorecard, row: Row) -> str:

@@ -125,6 +125,7 @@ def test_a_flawed_run_is_invalid_even_beside_complete_earlier_rows(current, fiel
         (SAME, None, ["fail", "invalid"], "invalid"),
         (SAME, RULES, ["inconclusive"], "inconclusive"),
         (SAME, RULES, [False], "fail"),
+        (SAME, RULES, [np.False_], "fail"),
         (WORSE, RULES, [True], "fail"),
     ],
 )
@@ -150,7 +151,7 @@ def test_an_own_gate_cannot_pass_a_flawed_run(card):
     assert add_own_verdicts(card, [True]).gate.verdict == "invalid"
 
 
-@pytest.mark.parametrize("answer", [1, 0, 0.9, "", "PASS", [], np.True_])
+@pytest.mark.parametrize("answer", [1, 0, 0.9, "", "PASS", [], np.float64(1)])
 def test_other_answers_are_refused(answer):
     with pytest.raises(UsageError, match=r"pytest_ubx_gate returned .*; return True"):
         add_own_verdicts(scorecard(OLD), [answer])
