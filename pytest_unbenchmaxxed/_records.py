@@ -169,6 +169,11 @@ class Manifest(Record):
     author_endpoints: dict[str, str] = {}
     """The name of the endpoint that each teacher and reviewer was on when the suite was begun."""
 
+    @property
+    def made(self) -> datetime:
+        """A subset keeps `created`, which is the age of its tasks."""
+        return self.subset.made if self.subset else self.created
+
 
 class Attempt(Record):
     """One try at filling a slot."""

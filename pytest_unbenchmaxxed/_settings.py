@@ -91,8 +91,8 @@ class Settings(Record):
     """The text of every setting that is not a default."""
     typed: frozenset[str]
     """The settings that came as flags."""
-    standing_models: str
-    """The contestants that the environment, `.env` or the ini name, whatever the flags say."""
+    standing: dict[str, str]
+    """The contestants and the budget that the environment, `.env` or the ini give, whatever the flags say."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -147,7 +147,10 @@ def resolve(sources: Sources, remembered: Mapping[str, str] | None = None) -> Se
             variables=dotenv | environment,
             given=given,
             typed=frozenset(sources.flags),
-            standing_models=next(filter(None, standing(BY_NAME["models"]).values()), ""),
+            standing={
+                name: next(filter(None, standing(BY_NAME[name]).values()), "")
+                for name in ("models", "budget")
+            },
         )
     except ValidationError as error:
         problem = error.errors()[0]

@@ -5,7 +5,7 @@ import os
 import secrets
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, TypeVar
@@ -72,13 +72,33 @@ class Store:
             )
         if wanted.lower() == "latest":
             last_day = saved[-1].id.rpartition("-")[0]
-            return max((s for s in saved if s.id.startswith(last_day)), key=_made)
+            return max((s for s in saved if s.id.startswith(last_day)), key=lambda s: s.manifest().made)
         for suite in saved:
             if suite.id == wanted.lower():
                 return suite
         raise UsageError(
             f"no suite {wanted!r} in {self.root}: `pytest --ubx-list suites` names the saved ones"
         )
+
+    def relatives(self, manifest: Manifest) -> list["Suite"]:
+        """The other suites that share its tasks: subsets, and the suite that they were cut from."""
+        found = []
+        for suite in self.suites():
+            with suppress(UsageError):  # Another suite's damage need not stop this one.
+                other = suite.manifest()
+                if suite.id != manifest.id and (other.seed, other.created) == (
+                    manifest.seed,
+                    manifest.created,
+                ):
+                    found.append(suite)
+        return found
+
+    def save_complaint(self, text: str) -> Path:
+        """Why a user's task file is broken. It quotes the task, so it cannot be printed."""
+        self.create()
+        path = self.root / "suites" / "broken-task.txt"
+        path.write_text(text, encoding="utf-8", errors="backslashreplace")
+        return path
 
     def create(self) -> None:
         """Make the folder, readable by its owner only and ignored by git."""
@@ -164,7 +184,6 @@ class Suite:
         if submission := self.answer(key):
             self._save(f"replaced/{key}-{secrets.token_hex(4)}", submission)
             (self.folder / f"answers/{key}.json").unlink()
-        self.drop_journal(key)
 
     def journal(self, key: str) -> dict[str, Reply]:
         return dict((self._load(f"journals/{key}", Journal) or Journal()).replies)
@@ -192,16 +211,18 @@ class Suite:
 
     def copy_exposure(self, other: "Suite") -> None:
         for path in other.folder.glob("seen/*.json"):
-            self._save(f"seen/{path.stem}", _read(path, Seen))
+            self._note_seen(f"seen/{path.stem}", _read(path, Seen))
 
     def privacy_relaxed(self) -> bool:
         return any(seen.data_collection for seen in self._load_all("seen", Seen))
 
     def mark_seen(self, name: str, url: str, *, data_collection: bool) -> None:
-        file = f"seen/{derive(url)}"
+        self._note_seen(f"seen/{derive(url)}", Seen(endpoint=name, data_collection=data_collection))
+
+    def _note_seen(self, file: str, seen: Seen) -> None:
         known = self._load(file, Seen)
-        if known is None or data_collection > known.data_collection:
-            self._save(file, Seen(endpoint=name, data_collection=data_collection))
+        if known is None or seen.data_collection > known.data_collection:
+            self._save(file, seen)
 
     def _load(self, name: str, kind: type[R]) -> R | None:
         path = self.folder / f"{name}.json"
@@ -218,11 +239,6 @@ class Suite:
             _write_atomically(path, text)
         except OSError as error:
             raise Halt(f"cannot save to the private folder: {error.strerror}") from None
-
-
-def _made(suite: Suite) -> datetime:
-    manifest = suite.manifest()
-    return manifest.subset.made if manifest.subset else manifest.created
 
 
 def _read(path: Path, kind: type[R], fix: str = "restore it, or delete it to have it made again") -> R:

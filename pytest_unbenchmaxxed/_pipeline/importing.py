@@ -1,6 +1,9 @@
 """Makes a suite from `--ubx-tasks`: the user's own task files, or a public data set."""
 
+import glob
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,10 +19,14 @@ from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._sandbox.pool import cores
 from pytest_unbenchmaxxed._seeds import derive
 from pytest_unbenchmaxxed._settings import MAX_TASKS, Settings
-from pytest_unbenchmaxxed._store import new_suite_id
+from pytest_unbenchmaxxed._store import Store, new_suite_id
 
 MAX_FILE_BYTES = 1_000_000
 MARKDOWN = (".md", ".markdown")
+
+
+class _Broken(Exception):
+    """Holds a file and its rejection."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,12 +62,11 @@ def import_tasks(path: Path, settings: Settings, sandbox: Sandbox) -> Imported:
             Entry(name, repo, level, task) for name, level, task in read_pack(path, sandbox, settings.n)
         ]
     else:
-        files = _task_files(path)[: settings.n]
-        with ThreadPoolExecutor(cores()) as pool:
-            entries = list(pool.map(lambda file: _build(file, path, seed, settings, sandbox), files))
+        entries = _build_all(path, seed, settings, sandbox)
     if not entries:
         raise UsageError(f"--ubx-tasks: {path} holds no task; docs/tasks.md gives the formats")
     warnings = [f"{entry.name} is weak: {why}" for entry in entries for why in entry.task.weaknesses]
+    warnings += _copies(entries)
     warnings += [f"{name} is left out: {why}" for name, why in left_out.items()]
     if settings.n and settings.n > len(entries) and "n" in settings.typed:
         warnings.append(f"--ubx-n is {settings.n}, but {path.name} holds only {len(entries)} tasks")
@@ -86,15 +92,39 @@ def import_tasks(path: Path, settings: Settings, sandbox: Sandbox) -> Imported:
     return Imported(manifest, {number: entry.task for number, entry in enumerate(entries, 1)}, warnings)
 
 
-def _task_files(path: Path) -> list[Path]:
+def _copies(entries: Sequence[Entry]) -> Iterator[str]:
+    firsts: dict[str, str] = {}
+    for entry in entries:
+        if (first := firsts.setdefault(entry.task.spec or entry.task.prompt, entry.name)) != entry.name:
+            yield f"{entry.name} has the spec of {first}: copies make the intervals too narrow"
+
+
+def _build_all(path: Path, seed: str, settings: Settings, sandbox: Sandbox) -> list[Entry]:
+    files = _task_files(path, settings.report_dir)[: settings.n]
+    try:
+        with ThreadPoolExecutor(cores()) as pool:
+            return list(pool.map(lambda file: _build(file, path, seed, settings, sandbox), files))
+    except _Broken as broken:
+        file, rejected = broken.args
+        advice = "mend it, or take it out"
+        if rejected.feedback != rejected.reason:
+            with suppress(OSError, UsageError):
+                details = Store(settings.private_dir).save_complaint(f"{file}\n\n{rejected.feedback}\n")
+                advice += f" (details in {details})"
+        raise UsageError(f"{file} is broken: {rejected.reason}; {advice}") from None
+
+
+def _task_files(path: Path, reports: Path) -> list[Path]:
     if path.is_file():
         return [path]
+    # Unlike `Path.rglob`, this follows links to folders, and leaves out hidden names.
+    found = (path / name for name in glob.iglob("**", root_dir=path, recursive=True))
     files = sorted(
         file
-        for file in path.rglob("*")
+        for file in found
         if file.suffix.lower() in MARKDOWN
         and file.stem.lower() != "readme"
-        and not any(part.startswith(".") for part in file.relative_to(path).parts)
+        and not (file.parent.resolve() == reports.resolve() and file.with_suffix(".json").exists())
         and file.is_file()
     )
     if len(files) > MAX_TASKS:
@@ -118,7 +148,7 @@ def _build(file: Path, root: Path, seed: str, settings: Settings, sandbox: Sandb
     except OSError as error:
         raise UsageError(f"cannot read {file}: {error.strerror}") from None
     except Rejected as rejected:
-        raise UsageError(f"{file} is broken: {rejected.reason}; mend it, or take it out") from None
+        raise _Broken(file, rejected) from None
     except UsageError as error:
         raise UsageError(f"{file}: {error}") from None
     return Entry(name, category, recipe.difficulty, task)

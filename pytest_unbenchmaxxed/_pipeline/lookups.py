@@ -34,8 +34,8 @@ def _listing(settings: Settings) -> Iterator[str]:
             category = registry.category(name)
             yield f"{name:<12}{category.group:<11}{category.description}"
     elif settings.list == "harnesses":
-        yield f"{'api':<13}one request to the model's API, with no tools; the default"
-        yield f"{'shell-loop':<13}a plain model with one shell tool; its default on workspace tasks"
+        yield f"{'api':<13}one request to the model's API, with no tools; the default, with no prefix"
+        yield f"{'shell-loop':<13}one shell tool; the default on workspace tasks, with no prefix"
         for name, profile in load_harnesses(settings.harnesses).items():
             yield f"{name:<13}{profile.description}{'' if profile.verified else ' (unverified)'}"
     else:
@@ -53,8 +53,9 @@ def _describe(suite: Suite) -> str:
     written = sum(suite.has_task(slot.number) for slot in manifest.slots)
     tasks = count(len(manifest.slots), "task")
     parts = [
-        f"{manifest.created:%Y-%m-%d %H:%M:%S} UTC",
+        f"{manifest.made:%Y-%m-%d %H:%M:%S} UTC",
         tasks if written == len(manifest.slots) else f"{written} of {tasks}",
+        *([f"from {manifest.subset.suite}"] if manifest.subset else []),
         "by " + ", ".join(dict.fromkeys(slot.teacher for slot in manifest.slots)),
         "graded: " + (", ".join(dict.fromkeys(result.contestant.label for result in results)) or "nobody"),
     ]

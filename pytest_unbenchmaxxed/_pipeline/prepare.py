@@ -1,7 +1,7 @@
 """Writes the missing tasks and gets the missing answers, concurrently, saving each as it arrives."""
 
 import threading
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -45,9 +45,6 @@ def prepare(run: Run, seats: Sequence[Seat], board: Board) -> Prepared:
             preflight(run, work := missing_work(run, seats), board)
         try:
             run.save()
-            for seat in work.all_seats():
-                if run.has_task(seat.slot) and run.settings.ask_again:
-                    run.suite.set_answer_aside(run.key(seat))
         except Halt as halt:
             return Prepared(dict.fromkeys(seats, str(halt)), [str(halt)])
         board.say(
@@ -83,6 +80,10 @@ class _Pipeline:
         self._unwritten: dict[int, Exception] = {}
         self._filled = Counter(slot.teacher for slot in run.manifest.slots if run.has_task(slot.number))
         self._failed = Counter[str]()
+        self._outdated: dict[int, set[str]] = defaultdict(set)
+        for seat in work.all_seats() if run.settings.ask_again else ():
+            if run.has_task(seat.slot):
+                self._outdated[seat.contestant].add(run.key(seat))
         places = run.settings.concurrency
         # While some writers are in the sandbox, others keep every place at the turnstile taken.
         self._paid_writers = ThreadPoolExecutor(2 * places + cores())
@@ -148,8 +149,10 @@ class _Pipeline:
     def _answer(self, seat: Seat) -> None:
         run, contestant = self._run, self._run.contestants[seat.contestant]
         key = run.key(seat)
-        # Only a late answer can be here, and the journal of its calls would repeat it.
-        if run.suite.answer(key):
+        is_late = not run.settings.ask_again and run.suite.answer(key)
+        if is_late or run.settings.ask_again:
+            run.suite.drop_journal(key)  # It would repeat the old answer.
+        if is_late:
             run.suite.set_answer_aside(key)
         if contestant.model:
             run.expose_to(contestant.model)
@@ -164,6 +167,11 @@ class _Pipeline:
                 turn=self._turnstile.turn,
             )
         )
+        # Not before the first new answer: a rejected key must not cost the old ones.
+        with self._lock:
+            for outdated in self._outdated.get(seat.contestant, ()):
+                run.suite.set_answer_aside(outdated)
+            self._outdated.pop(seat.contestant, None)
         run.suite.save_answer(key, submission.model_copy(update={"timeout": run.settings.timeout}))
         calls.forget()
 

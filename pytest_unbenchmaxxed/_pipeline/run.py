@@ -1,5 +1,6 @@
 """One command's suite and contestants, settled without paying or writing anything."""
 
+import shlex
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -26,7 +27,7 @@ RESUMED_CALLS = {
     "timeout",
     "budget",
 }
-RESUMED_CONTEST = {"models", "trials", "harnesses", "agent_requests"}
+RESUMED_CONTEST = {"models", "trials", "harnesses", "agent_requests", "agent_login"}
 RESUMED_GATE = {"baseline", "margin", "min_score", "metric", "on_inconclusive"}
 
 
@@ -48,10 +49,18 @@ def settle(sources: Sources) -> Settings:
     if not settings.suite or settings.show or settings.calibrate or "models" in settings.typed:
         return settings
     last = Store(settings.private_dir).find(settings.suite).command()
-    # Contestants that were put in the environment or the ini since then ask for a new run.
-    if not settings.generate and settings.standing_models not in ("", last.get("standing_models")):
+    # What was put in the environment or the ini since then is the user's later word.
+    changed = {
+        name for name, text in settings.standing.items() if text not in ("", last.get(f"standing_{name}"))
+    }
+    if not settings.generate and "models" in changed:
         return settings
-    return resolve(sources, last)
+    if "agent_login" in last and not (settings.agent_login or settings.generate):
+        raise UsageError(
+            "this suite's last run gave its agents a login, and without it they would be asked anew "
+            f"through the paid API: add --ubx-agent-login {shlex.quote(last['agent_login'])}"
+        )
+    return resolve(sources, {name: text for name, text in last.items() if name not in changed})
 
 
 class Run:
@@ -66,6 +75,7 @@ class Run:
         self.manifest, self.warnings, self.notes = found.manifest, found.warnings, found.notes
         self._unsaved, self._parent = found.tasks, found.parent
         self.suite = self.store.suite(self.manifest.id)
+        self._relatives = self.store.relatives(self.manifest) if settings.suite else []
         self.slots = {slot.number: slot for slot in self.manifest.slots}
         agents = any(each.is_agent for each in self.contestants)
         self.trials = settings.trials or (AGENT_TRIALS if agents else 1)
@@ -91,7 +101,8 @@ class Run:
         return answer_key(identity, seat.slot, self.task(seat.slot), seat.trial)
 
     def saved_answer(self, seat: Seat) -> Submission | None:
-        return (self._parent or self.suite).answer(self.key(seat))
+        key = self.key(seat)
+        return next(filter(None, (suite.answer(key) for suite in (self.suite, *self._relatives))), None)
 
     @cached_property
     def authors(self) -> dict[str, Model]:
@@ -117,9 +128,8 @@ class Run:
         if self._parent:
             self._inherit(self._parent)
         self._unsaved, self._parent = {}, None
-        names = RESUMED_CALLS | (RESUMED_CONTEST | RESUMED_GATE if self.contestants else set())
-        resumed = {name: text for name, text in self.settings.given.items() if name in names}
-        self.suite.save_command(resumed | {"standing_models": self.settings.standing_models})
+        self._borrow_answers()
+        self.suite.save_command(self._command())
         if not self.suite.exists():
             endpoints = {text: model.endpoint.name for text, model in self.authors.items()}
             self.suite.save_manifest(self.manifest.model_copy(update={"author_endpoints": endpoints}))
@@ -128,13 +138,31 @@ class Run:
         version = self.categories[self.slots[number].category].version
         self.suite.save_task(number, StoredTask(version=version, task=task))
 
+    def _command(self) -> dict[str, str]:
+        """What a bare `--ubx-suite` resumes. Only generating leaves the contest and its gate be."""
+        standing = {f"standing_{name}": text for name, text in self.settings.standing.items()}
+        contest = RESUMED_CONTEST | RESUMED_GATE
+        given = self.settings.given
+        command = standing | {name: given[name] for name in given.keys() & RESUMED_CALLS}
+        if self.contestants:
+            return command | {name: given[name] for name in given.keys() & contest}
+        last = self.suite.command()
+        return command | {name: last[name] for name in last.keys() & {*contest, "standing_models"}}
+
+    def _borrow_answers(self) -> None:
+        for relative in self._relatives:
+            self.suite.copy_exposure(relative)
+        for seat in self.seats() if self._relatives else ():
+            wanted = self.has_task(seat.slot) and not self.suite.answer(self.key(seat))
+            if wanted and (submission := self.saved_answer(seat)):
+                self.suite.save_answer(self.key(seat), submission)
+
     def _inherit(self, parent: Suite) -> None:
-        self.suite.copy_exposure(parent)
         for attempt in parent.attempts():
             if attempt.slot in self.slots:
                 self.suite.save_attempt(attempt)
         trials = {result.contestant.id: (result.contestant, result.trials) for result in parent.results()}
-        keys = {self.key(seat) for seat in self.seats()} | {
+        keys = {
             answer_key(contestant, number, task, trial)
             for number, task in self._unsaved.items()
             for contestant, count in trials.values()

@@ -33,11 +33,13 @@ class Work:
 def missing_work(run: Run, seats: Sequence[Seat]) -> Work:
     """Reads every saved task and answer that the run will use, so that damage shows before paying."""
     work = Work()
-    for read in (run.suite.attempts, run.suite.results, run.suite.misses, run.suite.privacy_relaxed):
+    for read in (run.suite.attempts, run.suite.misses, run.suite.privacy_relaxed):
         read()
+    # A task that was written anew would not be the one that the saved verdicts are about.
+    answered = {answer.slot for result in run.suite.results() for answer in result.answers if answer.usage}
     wanted = sorted({seat.slot for seat in seats}) if run.contestants else list(run.slots)
     unwritten = {number for number in wanted if not run.has_task(number)}
-    if lost := [number for number in unwritten if run.slots[number].teacher == FILES]:
+    if lost := [number for number in unwritten if run.slots[number].teacher == FILES or number in answered]:
         raise UsageError(f"task {min(lost)} is missing from {run.suite.folder}: restore it from a backup")
     work.slots = [run.slots[number] for number in sorted(unwritten)]
     for slot in work.slots:

@@ -96,6 +96,8 @@ def test_calibration_then_the_most_informative_tasks_then_auto(project, plain):
     assert min(slot["number"] for slot in project.report["slots"]) > 3
     gated = project.run("--ubx-suite", "latest", "--ubx-models", "m2x,m3x", "--ubx-baseline", "m2x", *plain)
     assert (gated.ret, project.report["tasks"]) == (10, 4)
+    assert project.run("--ubx-suite", whole, "--ubx-models", "m2x", *plain).ret == 0
+    assert project.calls() == {"m2x": 9, "m3x": 4}
 
 
 def test_auto_difficulty_aims_once_there_are_verdicts(project):

@@ -55,11 +55,19 @@ def test_a_bare_resume_keeps_the_last_command_until_the_standing_models_change(p
     monkeypatch.setenv("UBX_MODELS", "cog/bad")
     flags = ("--ubx-models", "bolt/half", "--ubx-max-tokens", "999", "--ubx-min-score", "0.99")
     assert project.run(*project.tasks(2), *flags).ret == 1
+    assert project.run("--ubx-suite", "latest", "--ubx-generate").ret == 0
     assert project.run("--ubx-suite", "latest").ret == 1
     assert project.calls() == {"bolt/half": 2}
     monkeypatch.setenv("UBX_MODELS", "acme/good")
     assert project.run("--ubx-suite", "latest").ret == 0
     assert project.calls() == {"bolt/half": 2, "acme/good": 2}
+
+
+def test_a_graded_task_that_is_lost_is_not_written_anew(project):
+    assert project.run(*TAUGHT, "--ubx-n", "1", "--ubx-tests", "5", "--ubx-models", "acme/good").ret == 0
+    (project.suite / "tasks/t01.json").unlink()
+    result = project.run("--ubx-suite", "latest", "--ubx-models", "bolt/good")
+    assert result.ret == 4 and "task 1 is missing" in result.errlines[0]
 
 
 def test_a_half_written_suite_does_not_move_to_another_endpoint(project, monkeypatch):

@@ -147,6 +147,8 @@ def test_an_answer_is_reused_only_for_the_same_request(project):
     again = ("--ubx-suite", "latest", "--ubx-models", "openrouter:bolt/good")
     assert asked(*again, "--ubx-trials", "3") == 1
     assert asked(*again, "--ubx-max-tokens", "900") == 1
+    assert project.run(*again, "--ubx-ask-again", "--ubx-budget", "0").ret == 11
+    assert not list(project.suite.glob("replaced/*"))
     assert asked(*again, "--ubx-ask-again") == 1
     assert len(list(project.suite.glob("replaced/*"))) == 1
 
@@ -184,7 +186,20 @@ def test_a_weak_task_file_stays_and_a_broken_one_stops_the_run(project):
     project.write("tasks/broken.md", task_file(3).replace("def solve(xs):", "def solve(xs)"))
     result = project.run("--ubx-tasks=tasks", "--ubx-models", "acme/good")
     assert result.ret == 4 and "broken.md" in result.errlines[0]
+    assert "line 1: expected ':'" in (project.path / ".private/suites/broken-task.txt").read_text()
+    assert "broken-task.txt" in result.errlines[0]
     assert not project.server.requests
+
+
+def test_a_task_folder_may_hold_reports_links_and_copies(project):
+    project.write("elsewhere/b.md", task_file(2))
+    project.write("tasks/a.md", task_file(2))
+    (project.path / "tasks/linked").symlink_to(project.path / "elsewhere")
+    for suffix in ("md", "json"):
+        project.write(f"tasks/out/2026-01-01-0000.{suffix}", "A report")
+    result = project.run("--ubx-tasks=tasks", "--ubx-report-dir=tasks/out", "--ubx-generate")
+    assert result.ret == 0
+    result.stdout.fnmatch_lines(["*linked/b.md has the spec of a.md*", "*2 tasks*"])
 
 
 def test_show_prints_the_smallest_failing_input_and_says_that_it_is_private(project):

@@ -1,11 +1,15 @@
 import re
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._options import OPTIONS
+from pytest_unbenchmaxxed._pipeline.run import settle
+from pytest_unbenchmaxxed._records import Manifest
 from pytest_unbenchmaxxed._settings import Sources, resolve
+from pytest_unbenchmaxxed._store import Store
 
 
 def settings(folder, *, environment=None, ini=None, **flags):
@@ -91,3 +95,25 @@ def test_no_sandbox_must_be_typed(tmp_path):
 def test_the_manual_lists_exactly_the_flags():
     page = (Path(__file__).parents[2] / "docs" / "options.md").read_text()
     assert set(re.findall(r"^\| `(--ubx-[a-z-]+)", page, re.MULTILINE)) == {option.flag for option in OPTIONS}
+
+
+def resumed(folder, last, environment, **flags):
+    store = Store(folder / ".private")
+    store.create()
+    suite = store.suite("2026-01-01-0000")
+    suite.save_manifest(Manifest(id=suite.id, created=datetime.now(UTC), seed="s", slots=()))
+    suite.save_command({"models": "a", **last})
+    return settle(Sources({"suite": "latest", **flags}, environment, {}, (), folder))
+
+
+@pytest.mark.parametrize(("standing", "budget"), [("", 5), ("1", 5), ("0", 0), ("9", 9)])
+def test_a_resumed_run_takes_a_budget_that_has_changed_since(tmp_path, standing, budget):
+    last = {"budget": "5", "standing_budget": "1"}
+    assert resumed(tmp_path, last, {"UBX_BUDGET": standing}).budget == budget
+
+
+def test_a_resumed_run_does_not_move_from_a_login_to_the_paid_api(tmp_path):
+    last = {"agent_login": "auth.json"}
+    with pytest.raises(UsageError, match=r"add --ubx-agent-login auth\.json"):
+        resumed(tmp_path, last, {})
+    assert resumed(tmp_path, last, {}, agent_login="auth.json").models == ("a",)
