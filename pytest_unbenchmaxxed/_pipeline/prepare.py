@@ -47,9 +47,7 @@ def prepare(run: Run, seats: Sequence[Seat], board: Board) -> Prepared:
             run.save()
         except Halt as halt:
             return Prepared(dict.fromkeys(seats, str(halt)), [str(halt)])
-        board.say(
-            f"suite {run.suite.id}, {count(len(run.slots), 'task')}; `--ubx-suite {run.suite.id}` resumes it"
-        )
+        board.say(f"a suite of {count(len(run.slots), 'task')}; `--ubx-suite {run.suite.id}` resumes it")
         return _Pipeline(run, work, board).go()
 
 
