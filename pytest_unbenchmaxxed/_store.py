@@ -4,7 +4,7 @@ import json
 import os
 import secrets
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -84,12 +84,11 @@ class Store:
         """The other suites that share its tasks: subsets, and the suite that they were cut from."""
         found = []
         for suite in self.suites():
+            if suite.id == manifest.id:
+                continue
             with suppress(UsageError):  # Another suite's damage need not stop this one.
                 other = suite.manifest()
-                if suite.id != manifest.id and (other.seed, other.created) == (
-                    manifest.seed,
-                    manifest.created,
-                ):
+                if (other.seed, other.created) == (manifest.seed, manifest.created):
                     found.append(suite)
         return found
 
@@ -178,6 +177,12 @@ class Suite:
 
     def save_answer(self, key: str, submission: Submission) -> None:
         self._save(f"answers/{key}", submission)
+
+    def copy_answers(self, other: "Suite", keys: Iterable[str]) -> None:
+        """Those that this suite lacks."""
+        for key in keys:
+            if not (self.folder / f"answers/{key}.json").exists() and (submission := other.answer(key)):
+                self.save_answer(key, submission)
 
     def set_answer_aside(self, key: str) -> None:
         """Take an answer out of use. It was paid for, so it is kept."""

@@ -147,10 +147,11 @@ class _Pipeline:
     def _answer(self, seat: Seat) -> None:
         run, contestant = self._run, self._run.contestants[seat.contestant]
         key = run.key(seat)
-        is_late = not run.settings.ask_again and run.suite.answer(key)
-        if is_late or run.settings.ask_again:
-            run.suite.drop_journal(key)  # It would repeat the old answer.
-        if is_late:
+        # The journal of an earlier answer's calls would repeat it.
+        if run.settings.ask_again:
+            run.suite.drop_journal(key)
+        elif run.suite.answer(key):  # Only a late one can be here.
+            run.suite.drop_journal(key)
             run.suite.set_answer_aside(key)
         if contestant.model:
             run.expose_to(contestant.model)

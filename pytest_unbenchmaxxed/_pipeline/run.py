@@ -128,7 +128,8 @@ class Run:
         if self._parent:
             self._inherit(self._parent)
         self._unsaved, self._parent = {}, None
-        self._borrow_answers()
+        if self._relatives:
+            self._borrow_answers()
         self.suite.save_command(self._command())
         if not self.suite.exists():
             endpoints = {text: model.endpoint.name for text, model in self.authors.items()}
@@ -150,12 +151,10 @@ class Run:
         return command | {name: last[name] for name in last.keys() & {*contest, "standing_models"}}
 
     def _borrow_answers(self) -> None:
+        keys = [self.key(seat) for seat in self.seats() if self.has_task(seat.slot)]
         for relative in self._relatives:
             self.suite.copy_exposure(relative)
-        for seat in self.seats() if self._relatives else ():
-            wanted = self.has_task(seat.slot) and not self.suite.answer(self.key(seat))
-            if wanted and (submission := self.saved_answer(seat)):
-                self.suite.save_answer(self.key(seat), submission)
+            self.suite.copy_answers(relative, keys)
 
     def _inherit(self, parent: Suite) -> None:
         for attempt in parent.attempts():
@@ -168,9 +167,7 @@ class Run:
             for contestant, count in trials.values()
             for trial in range(1, count + 1)
         }
-        for key in keys:
-            if submission := parent.answer(key):
-                self.suite.save_answer(key, submission)
+        self.suite.copy_answers(parent, keys)
 
     def _load_task(self, number: int) -> Task:
         if number in self._unsaved:

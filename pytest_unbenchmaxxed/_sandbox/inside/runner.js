@@ -168,9 +168,8 @@
   const load = async (code, name) => {
     const exports = {};
     requireBuiltin.main = {};
-    Object.assign(globalThis, { module: { exports }, exports, require: requireBuiltin });
+    Object.assign(globalThis, { module: { exports }, exports, require: requireBuiltin, __filename: PATH, __dirname: "/" });
     // As if another script had loaded it, so that a guard around its main part runs, and is false.
-    Object.assign(globalThis, { __filename: PATH, __dirname: "/" });
     process.argv.push("/tests.js");
     const [declared, exported] = await loadScript(code, `typeof ${name} === "function" ? ${name} : undefined`);
     const candidates = [declared, exported?.[name], exported?.default?.[name], exported?.default, exported];
