@@ -80,11 +80,15 @@ class Usage(Record):
     output_tokens: int | None = None
     cost_usd: float | None = None
     seconds: float = 0.0
+    waited: float = 0.0
+    """The part of `seconds` before the first token, which a server's queue can fill."""
     served_models: tuple[str, ...] = ()
     providers: tuple[str, ...] = ()
     max_tokens: int | None = None
     temperature: float | None = None
     tool_calls: int = 0
+    notes: tuple[str, ...] = ()
+    """What was really in force, or looked wrong: fixed phrases that stand next to the score."""
 
     @staticmethod
     def total(parts: "list[Usage]") -> "Usage":
@@ -98,11 +102,13 @@ class Usage(Record):
             output_tokens=add([part.output_tokens for part in parts]),
             cost_usd=add([part.cost_usd for part in parts]),
             seconds=sum(part.seconds for part in parts),
+            waited=sum(part.waited for part in parts),
             served_models=tuple(sorted({name for part in parts for name in part.served_models})),
             providers=tuple(sorted({name for part in parts for name in part.providers})),
             max_tokens=max((part.max_tokens for part in parts if part.max_tokens), default=None),
             temperature=next((part.temperature for part in parts if part.temperature is not None), None),
             tool_calls=sum(part.tool_calls for part in parts),
+            notes=tuple(sorted({note for part in parts for note in part.notes})),
         )
 
 

@@ -144,6 +144,7 @@ class Client:
             )
         message = result.draft.message()
         usage = _usage(terms, result.draft, costs, result.seconds, len(message.get("tool_calls", ())))
+        usage = usage.model_copy(update={"waited": result.waited})
         return Reply(message=message, cut=result.cut, usage=usage)
 
     def _attempt(

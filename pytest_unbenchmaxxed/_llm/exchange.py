@@ -40,6 +40,8 @@ class Exchange:
         self.draft = Draft()
         self.failure: Failure | None = None
         self.seconds = 0.0
+        self.waited = 0.0
+        self._start = 0.0
         self._request = request
         self._timeout = timeout
         self._late = False
@@ -53,10 +55,9 @@ class Exchange:
         return self.draft.cut or ("late" if self._late else None)
 
     async def run(self, http: httpx.AsyncClient) -> None:
-        clock = asyncio.get_running_loop().time
-        start = clock()
+        self._start = time.monotonic()
         failure = await self._try(http)
-        self.seconds = clock() - start
+        self.seconds = time.monotonic() - self._start
         self.failure = self._judge(failure)
 
     async def _try(self, http: httpx.AsyncClient) -> Failure | None:
@@ -133,6 +134,8 @@ class Exchange:
     def _add(self, chunk: Chunk, deadline: asyncio.Timeout) -> None:
         started, finish = self.draft.started, self.draft.finish
         self.draft.add(chunk)
+        if self.draft.started and not started:
+            self.waited = time.monotonic() - self._start
         if deadline.expired():
             return
         if self.draft.finish and not finish:

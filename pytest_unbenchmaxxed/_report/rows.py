@@ -55,8 +55,9 @@ def _row(sheet: Sheet, slots: Sequence[Slot], authors: Mapping[str, Identity], t
     by_difficulty = _split(sheet, slots, overall, lambda slot: slot.difficulty)
     times = [answer.usage.seconds for answer in result.answers if answer.usage]
     return Row(
-        **who.model_dump(),
-        **usage.model_dump(exclude={"seconds"}),
+        **who.model_dump(exclude={"notes"}),
+        **usage.model_dump(exclude={"seconds", "waited", "notes"}),
+        notes=who.notes + usage.notes,
         sandbox=result.sandbox,
         graded_at=result.finished,
         this_run=this_run,
