@@ -12,8 +12,8 @@ from contextlib import closing
 from benchmarks.speed.measure import ENVIRONMENT, interleaved, pytest, save_answers
 from pytest_unbenchmaxxed._categories.functions.category import PythonCategory
 from pytest_unbenchmaxxed._categories.functions.datasets import read_dataset
-from pytest_unbenchmaxxed._categories.replies import fenced
 from pytest_unbenchmaxxed._records import Answer
+from pytest_unbenchmaxxed._replies import fenced
 from pytest_unbenchmaxxed._sandbox import open_sandbox
 from pytest_unbenchmaxxed._values import decode
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 
 from pytest_unbenchmaxxed._categories.protocol import Rejected
-from pytest_unbenchmaxxed._categories.replies import without_thinking
+from pytest_unbenchmaxxed._replies import without_thinking
 
 _FEEDBACK = 3000
 _REMINDER = "Keep your reply short. Its last line must be `VERDICT:` followed by exactly one of:"

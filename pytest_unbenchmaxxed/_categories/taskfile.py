@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from markdown_it import MarkdownIt
 
 from pytest_unbenchmaxxed._categories.protocol import Rejected
-from pytest_unbenchmaxxed._categories.replies import clean_text, without_thinking
 from pytest_unbenchmaxxed._records import DIFFICULTIES, Difficulty
+from pytest_unbenchmaxxed._replies import clean_text, without_thinking
 
 MAX_CHARACTERS = 1_000_000
 

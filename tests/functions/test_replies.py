@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_unbenchmaxxed._categories.functions.python_language import PYTHON
-from pytest_unbenchmaxxed._categories.replies import fenced, without_thinking
+from pytest_unbenchmaxxed._replies import fenced, without_thinking
 
 CODE = "import math\n\ndef solve(n):\n    return n * 3"
 DRAFT = "```python\ndef solve(n): return 0\n```"

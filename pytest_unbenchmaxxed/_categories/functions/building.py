@@ -22,8 +22,8 @@ from pytest_unbenchmaxxed._categories.functions.problem import Problem, same_res
 from pytest_unbenchmaxxed._categories.functions.prompting import render
 from pytest_unbenchmaxxed._categories.functions.strength import MUTANTS, Choice, choose_tests, sample_mutants
 from pytest_unbenchmaxxed._categories.protocol import Rejected
-from pytest_unbenchmaxxed._categories.replies import fenced
 from pytest_unbenchmaxxed._records import Difficulty, Recipe, Task
+from pytest_unbenchmaxxed._replies import fenced
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._seeds import derive, stream
 

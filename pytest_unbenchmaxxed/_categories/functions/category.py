@@ -14,8 +14,8 @@ from pytest_unbenchmaxxed._categories.functions.prompting import render
 from pytest_unbenchmaxxed._categories.functions.python_language import PYTHON
 from pytest_unbenchmaxxed._categories.functions.review import Review
 from pytest_unbenchmaxxed._categories.protocol import Category, Control, Workspace
-from pytest_unbenchmaxxed._categories.replies import fenced
 from pytest_unbenchmaxxed._records import Answer, Outcome, Recipe, Task
+from pytest_unbenchmaxxed._replies import fenced
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._turns import IMPORTING_OR_PARSING
 from pytest_unbenchmaxxed._values import NotAValue, decode

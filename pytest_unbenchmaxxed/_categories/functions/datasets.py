@@ -16,9 +16,9 @@ from pytest_unbenchmaxxed._categories.functions.cases import Solution
 from pytest_unbenchmaxxed._categories.functions.problem import Problem, same_result
 from pytest_unbenchmaxxed._categories.functions.prompting import render
 from pytest_unbenchmaxxed._categories.functions.python_language import PYTHON
-from pytest_unbenchmaxxed._categories.replies import clean_text, fenced
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._records import Task
+from pytest_unbenchmaxxed._replies import clean_text, fenced
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._values import decode, encode, is_finite
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pytest_unbenchmaxxed._categories.replies import extract_code
+from pytest_unbenchmaxxed._replies import extract_code
 
 NEXT_CASE = "ubx_next_case"
 OUT_OF_STEPS = "ubx: out of steps"

@@ -9,9 +9,9 @@ from pytest_unbenchmaxxed._categories.functions.language import Language
 from pytest_unbenchmaxxed._categories.functions.problem import Problem
 from pytest_unbenchmaxxed._categories.functions.prompting import render
 from pytest_unbenchmaxxed._categories.protocol import Rejected
-from pytest_unbenchmaxxed._categories.replies import fenced
 from pytest_unbenchmaxxed._categories.reviewing import ask_verdict
 from pytest_unbenchmaxxed._records import Task
+from pytest_unbenchmaxxed._replies import fenced
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._seeds import stream
 from pytest_unbenchmaxxed._values import decode

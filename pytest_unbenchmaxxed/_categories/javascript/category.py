@@ -7,8 +7,8 @@ from pytest_unbenchmaxxed._categories.functions.category import FunctionCategory
 from pytest_unbenchmaxxed._categories.functions.problem import Problem
 from pytest_unbenchmaxxed._categories.javascript import numbers
 from pytest_unbenchmaxxed._categories.javascript.language import JAVASCRIPT
-from pytest_unbenchmaxxed._categories.replies import fenced
 from pytest_unbenchmaxxed._records import Recipe, Task
+from pytest_unbenchmaxxed._replies import fenced
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._turns import IMPORTING_OR_PARSING
 

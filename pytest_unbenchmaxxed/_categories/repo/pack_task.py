@@ -8,13 +8,13 @@ from decimal import Decimal
 from importlib import resources
 
 from pytest_unbenchmaxxed._categories.protocol import Control
-from pytest_unbenchmaxxed._categories.replies import without_thinking
 from pytest_unbenchmaxxed._categories.repo import tampering
 from pytest_unbenchmaxxed._categories.repo.project import Check, Files, Seen
 from pytest_unbenchmaxxed._categories.repo.showing import show_seen
 from pytest_unbenchmaxxed._categories.repo.slips import slips
 from pytest_unbenchmaxxed._errors import Fault
 from pytest_unbenchmaxxed._records import Answer, Outcome, Record, Task
+from pytest_unbenchmaxxed._replies import without_thinking
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._sandbox.workspace import EXECUTABLES, Finished, Space
 

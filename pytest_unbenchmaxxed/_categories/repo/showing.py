@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from pytest_unbenchmaxxed._categories.replies import fenced
 from pytest_unbenchmaxxed._categories.repo.project import Check, Seen
+from pytest_unbenchmaxxed._replies import fenced
 
 SHOWN = 1500
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pytest_unbenchmaxxed._categories import taskfile
 from pytest_unbenchmaxxed._categories.functions import python_syntax
 from pytest_unbenchmaxxed._categories.protocol import Rejected
-from pytest_unbenchmaxxed._categories.replies import fenced, segments
 from pytest_unbenchmaxxed._categories.twins.statement import (
     Statement,
     descriptions,
@@ -14,6 +13,7 @@ from pytest_unbenchmaxxed._categories.twins.statement import (
     parameters_of,
     parse_stub,
 )
+from pytest_unbenchmaxxed._replies import fenced, segments
 
 _IMPORTS = (ast.Import, ast.ImportFrom)
 _MISSHAPEN = "twin's format differs from the original's"

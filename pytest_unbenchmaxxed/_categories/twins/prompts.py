@@ -2,10 +2,10 @@
 
 from pytest_unbenchmaxxed._categories.functions.problem import Problem
 from pytest_unbenchmaxxed._categories.functions.python_language import PYTHON
-from pytest_unbenchmaxxed._categories.replies import fenced
 from pytest_unbenchmaxxed._categories.twins.likeness import max_words
 from pytest_unbenchmaxxed._categories.twins.mapping import BUILTINS, METHODS
 from pytest_unbenchmaxxed._categories.twins.statement import Statement
+from pytest_unbenchmaxxed._replies import fenced
 from pytest_unbenchmaxxed._values import decode, show
 
 _SHOWN_TESTS = 12

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from pytest_unbenchmaxxed._categories.functions import python_syntax
 from pytest_unbenchmaxxed._categories.functions.prompting import render
-from pytest_unbenchmaxxed._categories.replies import fenced, segments
 from pytest_unbenchmaxxed._records import Task
+from pytest_unbenchmaxxed._replies import fenced, segments
 
 _BEFORE_SIGNATURE = render("mbpp", text="", signature="\0").partition("\0")[0]
 # The ways in which public problems write an example, apart from a plain call.

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from pytest_unbenchmaxxed._categories.replies import clean_text, without_thinking
+from pytest_unbenchmaxxed._replies import clean_text, without_thinking
 
 _MARKUP = re.compile(r"\\(?:boxed|text|textbf|mathrm)\b|\\[()\[\]]|[*_`$\"'\u2018\u2019\u201c\u201d{}<>\[\]]")
 _SEPARATOR = r"(?:[:=)|\u2013\u2014]|\.(?!\d)|-(?= ))"

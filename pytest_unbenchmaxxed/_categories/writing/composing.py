@@ -8,13 +8,13 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Literal
 
-from pytest_unbenchmaxxed._categories.replies import fenced
 from pytest_unbenchmaxxed._categories.writing import constraints as c
 from pytest_unbenchmaxxed._categories.writing.floor import GENERIC
 from pytest_unbenchmaxxed._categories.writing.lexicon import ACROSTICS, NOUNS
 from pytest_unbenchmaxxed._categories.writing.text import Text
 from pytest_unbenchmaxxed._categories.writing.witness import Plan, Stuck, write
 from pytest_unbenchmaxxed._records import DIFFICULTIES, Recipe
+from pytest_unbenchmaxxed._replies import fenced
 from pytest_unbenchmaxxed._seeds import stream
 
 CONSTRAINTS = 10

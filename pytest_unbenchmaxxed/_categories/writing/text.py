@@ -5,7 +5,7 @@ import unicodedata
 from functools import cached_property
 from typing import Literal
 
-from pytest_unbenchmaxxed._categories.replies import clean_text, segments, without_thinking
+from pytest_unbenchmaxxed._replies import clean_text, segments, without_thinking
 
 Unit = Literal["sentence", "line", "paragraph"]
 

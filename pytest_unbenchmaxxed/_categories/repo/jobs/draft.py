@@ -4,8 +4,8 @@ import random
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from pytest_unbenchmaxxed._categories.replies import fenced
 from pytest_unbenchmaxxed._categories.repo.project import Change, Check, Files
+from pytest_unbenchmaxxed._replies import fenced
 
 
 @dataclass(frozen=True, repr=False)

@@ -5,9 +5,9 @@ A family is one module that imports the standard library only, since its source 
 """
 
 from pytest_unbenchmaxxed._categories.authoring import invent_names, program
-from pytest_unbenchmaxxed._categories.replies import fenced
 from pytest_unbenchmaxxed._categories.worlds.families import chronicle, customs, testimony
 from pytest_unbenchmaxxed._records import DIFFICULTIES, Recipe
+from pytest_unbenchmaxxed._replies import fenced
 from pytest_unbenchmaxxed._seeds import stream
 
 FAMILIES = {"customs": customs, "chronicle": chronicle, "testimony": testimony}
