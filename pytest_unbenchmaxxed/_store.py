@@ -1,8 +1,11 @@
 """The only code that reads and writes `.private/`. docs/storage.md gives the layout."""
 
+import errno
 import json
 import os
+import re
 import secrets
+import shlex
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -15,6 +18,7 @@ from pytest_unbenchmaxxed._records import Attempt, Manifest, Record, Reply, Resu
 from pytest_unbenchmaxxed._seeds import derive
 
 FORMAT = 1
+_OUR_NAME = re.compile(r"(\d{4}-\d\d-\d\d)-[0-9a-f]{8}")
 R = TypeVar("R", bound=Record)
 
 
@@ -53,6 +57,14 @@ def new_suite_id() -> str:
     return f"{datetime.now(UTC):%Y-%m-%d}-{secrets.token_hex(4)}"
 
 
+def _latest(suites: list["Suite"]) -> "Suite":
+    """A name of ours tells the day, which saves reading most manifests. A copy yields to its original."""
+    days = {suite: match[1] for suite in suites if (match := _OUR_NAME.fullmatch(suite.id))}
+    last_day = max(days.values(), default="")
+    recent = [suite for suite in suites if days.get(suite, last_day) == last_day]
+    return max(recent, key=lambda suite: (suite.manifest().made, suite in days))
+
+
 class Store:
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -61,21 +73,29 @@ class Store:
         return Suite(self.root / "suites" / suite_id)
 
     def suites(self) -> list["Suite"]:
-        return [Suite(path.parent) for path in sorted(self.root.glob("suites/*/manifest.json"))]
+        """By name. One that cannot be read is among them, and says so when it is opened."""
+        found = []
+        for folder in _listing(self.root / "suites"):
+            with suppress(UsageError):
+                if not Suite(folder).exists():
+                    continue
+            found.append(Suite(folder))
+        return found
 
     def find(self, wanted: str) -> "Suite":
+        """`wanted` is a folder's name or path, or `latest`."""
         saved = self.suites()
         if not saved:
             raise UsageError(
                 f"no suite {wanted!r}: {self.root} holds none; make one with --ubx-generate, "
                 "or name another --ubx-private-dir"
             )
-        if wanted.lower() == "latest":
-            last_day = saved[-1].id.rpartition("-")[0]
-            return max((s for s in saved if s.id.startswith(last_day)), key=lambda s: s.manifest().made)
-        for suite in saved:
-            if suite.id == wanted.lower():
-                return suite
+        name = Path(wanted).name
+        named = [s for s in saved if s.id == name] or [s for s in saved if s.id.lower() == name.lower()]
+        if named:
+            return named[0]
+        if name.lower() == "latest":
+            return _latest(saved)
         raise UsageError(
             f"no suite {wanted!r} in {self.root}: `pytest --ubx-list suites` names the saved ones"
         )
@@ -111,9 +131,7 @@ class Store:
                 if not (folder / ".gitignore").exists():
                     _write_atomically(folder / ".gitignore", "*\n")
         except OSError as error:
-            raise UsageError(
-                f"cannot write {self.root}: {error.strerror}; name another --ubx-private-dir"
-            ) from None
+            raise _out_of_reach("write", self.root, error) from None
 
 
 class Suite:
@@ -122,6 +140,7 @@ class Suite:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.id = folder.name
+        self.resume_command = shlex.join(["pytest", "--ubx-suite", self.id])
 
     @contextmanager
     def locked(
@@ -130,23 +149,33 @@ class Suite:
         """Keep a second run from doing the same work. The lock ends with its process."""
         from filelock import FileLock, Timeout
 
-        self.folder.mkdir(mode=0o700, exist_ok=True)
         lock = FileLock(self.folder / f"{work}.lock", mode=0o600)
         try:
+            self.folder.mkdir(mode=0o700, exist_ok=True)
             lock.acquire(blocking=False)
         except Timeout:
             on_wait()
             lock.acquire()
+        except OSError as error:
+            raise _out_of_reach("write", self.folder, error) from None
         try:
             yield
         finally:
             lock.release()
 
     def exists(self) -> bool:
-        return (self.folder / "manifest.json").exists()
+        return self._has("manifest")
+
+    def require_writable(self) -> None:
+        """A reply that could not be saved would be paid for and lost."""
+        for folder in (self.folder, *filter(Path.is_dir, _listing(self.folder))):
+            if not os.access(folder, os.W_OK | os.X_OK):
+                raise _out_of_reach("write", folder, OSError(errno.EACCES, os.strerror(errno.EACCES)))
 
     def manifest(self) -> Manifest:
-        return _read(self.folder / "manifest.json", Manifest, "restore it from a backup")
+        """Its id is the folder's name, whatever that was when it was saved."""
+        saved = _read(self.folder / "manifest.json", Manifest, "restore it from a backup")
+        return saved.model_copy(update={"id": self.id})
 
     def save_manifest(self, manifest: Manifest) -> None:
         self._save("manifest", manifest)
@@ -158,7 +187,7 @@ class Suite:
         self._save("command", Command(settings=dict(settings)))
 
     def has_task(self, slot: int) -> bool:
-        return (self.folder / f"tasks/t{slot:02}.json").exists()
+        return self._has(f"tasks/t{slot:02}")
 
     def task(self, slot: int) -> StoredTask:
         return _read(self.folder / f"tasks/t{slot:02}.json", StoredTask, "restore it from a backup")
@@ -172,6 +201,9 @@ class Suite:
     def save_attempt(self, attempt: Attempt) -> None:
         self._save(f"attempts/t{attempt.slot:02}-{attempt.number}", attempt)
 
+    def has_answer(self, key: str) -> bool:
+        return self._has(f"answers/{key}")
+
     def answer(self, key: str) -> Submission | None:
         return self._load(f"answers/{key}", Submission)
 
@@ -181,8 +213,14 @@ class Suite:
     def copy_answers(self, other: "Suite", keys: Iterable[str]) -> None:
         """Those that this suite lacks."""
         for key in keys:
-            if not (self.folder / f"answers/{key}.json").exists() and (submission := other.answer(key)):
+            if not self.has_answer(key) and (submission := other.answer(key)):
                 self.save_answer(key, submission)
+
+    def rekey(self, old: str, new: str) -> None:
+        """Move an answer, or the paid replies towards one, unless `new` has its own."""
+        for folder in ("answers", "journals"):
+            if self._has(f"{folder}/{old}") and not self._has(f"{folder}/{new}"):
+                (self.folder / f"{folder}/{old}.json").rename(self.folder / f"{folder}/{new}.json")
 
     def set_answer_aside(self, key: str) -> None:
         """Take an answer out of use. It was paid for, so it is kept."""
@@ -205,17 +243,21 @@ class Suite:
     def save_result(self, result: Result) -> None:
         self._save(f"results/{result.contestant.id}", result)
 
+    def drop_result(self, contestant: str) -> None:
+        (self.folder / f"results/{contestant}.json").unlink(missing_ok=True)
+
     def misses(self) -> set[str]:
         return set((self._load("misses", Misses) or Misses()).items)
 
     def save_misses(self, items: set[str]) -> None:
         self._save("misses", Misses(items=tuple(sorted(items))))
 
-    def endpoints_seen(self) -> int:
-        return len(list(self.folder.glob("seen/*.json")))
+    def endpoints_seen(self) -> list[str]:
+        """A name for each address that was sent some of the suite."""
+        return [seen.endpoint for seen in self._load_all("seen", Seen)]
 
     def copy_exposure(self, other: "Suite") -> None:
-        for path in other.folder.glob("seen/*.json"):
+        for path in _records_in(other.folder / "seen"):
             self._note_seen(f"seen/{path.stem}", _read(path, Seen))
 
     def privacy_relaxed(self) -> bool:
@@ -229,12 +271,21 @@ class Suite:
         if known is None or seen.data_collection > known.data_collection:
             self._save(file, seen)
 
+    def _has(self, name: str) -> bool:
+        # `Path.exists` can take a file that it may not look at for a missing one, which is then bought again.
+        try:
+            (self.folder / f"{name}.json").stat()
+        except (FileNotFoundError, NotADirectoryError):
+            return False
+        except OSError as error:
+            raise _out_of_reach("read", self.folder, error) from None
+        return True
+
     def _load(self, name: str, kind: type[R]) -> R | None:
-        path = self.folder / f"{name}.json"
-        return _read(path, kind) if path.exists() else None
+        return _read(self.folder / f"{name}.json", kind) if self._has(name) else None
 
     def _load_all(self, folder: str, kind: type[R]) -> list[R]:
-        return [_read(path, kind) for path in self.folder.glob(f"{folder}/*.json")]
+        return [_read(path, kind) for path in _records_in(self.folder / folder)]
 
     def _save(self, name: str, record: Record) -> None:
         path = self.folder / f"{name}.json"
@@ -244,6 +295,27 @@ class Suite:
             _write_atomically(path, text)
         except OSError as error:
             raise Halt(f"cannot save to the private folder: {error.strerror}") from None
+
+
+def _listing(folder: Path) -> list[Path]:
+    try:
+        return sorted(folder.iterdir())
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError as error:
+        raise _out_of_reach("read", folder, error) from None
+
+
+def _records_in(folder: Path) -> list[Path]:
+    # macOS puts a hidden `._NAME` beside each file that it copies to another kind of disk.
+    return [path for path in _listing(folder) if path.suffix == ".json" and not path.name.startswith(".")]
+
+
+def _out_of_reach(verb: str, path: Path, error: OSError) -> UsageError:
+    fix = "name another --ubx-private-dir"
+    if isinstance(error, PermissionError):
+        fix = f"if another user made it (sudo, a container), take it over with chown -R; or {fix}"
+    return UsageError(f"cannot {verb} {path}: {error.strerror}; {fix}")
 
 
 def _read(path: Path, kind: type[R], fix: str = "restore it, or delete it to have it made again") -> R:
@@ -256,7 +328,7 @@ def _read(path: Path, kind: type[R], fix: str = "restore it, or delete it to hav
             )
         return kind.model_validate(content["record"])
     except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+        raise _out_of_reach("read", path, error) from None
     except (ValueError, LookupError, TypeError):
         raise UsageError(f"{path} is damaged: {fix}") from None
 

@@ -40,7 +40,7 @@ def _listing(settings: Settings) -> Iterator[str]:
             yield f"{name:<13}{profile.description}{'' if profile.verified else ' (unverified)'}"
     else:
         suites = Store(settings.private_dir).suites()
-        yield from sorted(map(_describe, suites), key=lambda line: line.split(maxsplit=1)[1])
+        yield from (f"{name}  {facts}" for facts, name in sorted((_describe(s), s.id) for s in suites))
         if not suites:
             yield f"No suite is saved in {settings.private_dir}. `pytest --ubx-generate` makes one."
 
@@ -49,7 +49,7 @@ def _describe(suite: Suite) -> str:
     try:
         manifest, results = suite.manifest(), suite.results()
     except UsageError as error:
-        return f"{suite.id}  {error}"
+        return str(error)
     written = sum(suite.has_task(slot.number) for slot in manifest.slots)
     tasks = count(len(manifest.slots), "task")
     parts = [
@@ -59,7 +59,7 @@ def _describe(suite: Suite) -> str:
         "by " + ", ".join(dict.fromkeys(slot.teacher for slot in manifest.slots)),
         "graded: " + (", ".join(dict.fromkeys(result.contestant.label for result in results)) or "nobody"),
     ]
-    return "  ".join([suite.id, *parts])
+    return "  ".join(parts)
 
 
 def _show(settings: Settings, means: Means) -> Iterator[str]:
@@ -71,9 +71,7 @@ def _show(settings: Settings, means: Means) -> Iterator[str]:
         raise UsageError(f"--ubx-show takes a task of this suite, from t{min(slots):02} to t{max(slots):02}")
     slot = slots[int(match[1])]
     if not suite.has_task(slot.number):
-        raise UsageError(
-            f"t{slot.number:02} is not written yet: `pytest --ubx-suite {suite.id}` resumes the suite"
-        )
+        raise UsageError(f"t{slot.number:02} is not written yet: `{suite.resume_command}` resumes the suite")
     results = _chosen(suite.results(), settings)
     category, task = registry.category(slot.category), suite.task(slot.number).task
     yield PRIVATE

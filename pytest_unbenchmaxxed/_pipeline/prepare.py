@@ -42,12 +42,13 @@ def prepare(run: Run, seats: Sequence[Seat], board: Board) -> Prepared:
     run.store.create()
     with run.suite.locked("paying", lambda: board.say(f"waiting for another run on suite {run.suite.id}")):
         if run.suite.exists():
+            run.suite.require_writable()
             preflight(run, work := missing_work(run, seats), board)
         try:
             run.save()
         except Halt as halt:
             return Prepared(dict.fromkeys(seats, str(halt)), [str(halt)])
-        board.say(f"a suite of {count(len(run.slots), 'task')}; `--ubx-suite {run.suite.id}` resumes it")
+        board.say(f"a suite of {count(len(run.slots), 'task')}; `{run.suite.resume_command}` resumes it")
         return _Pipeline(run, work, board).go()
 
 

@@ -37,7 +37,7 @@ def score(
         results=[*rows, *earlier.values()],
         current=current,
         authors={text: identify(text, model, run.means.options) for text, model in run.authors.items()},
-        endpoints_seen=run.suite.endpoints_seen(),
+        endpoints_seen=len(run.suite.endpoints_seen()),
         sandbox=run.means.sandbox.kind,
         partial=partial,
         problems=list(dict.fromkeys(problems)),

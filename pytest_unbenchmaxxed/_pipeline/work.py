@@ -60,7 +60,7 @@ def _refuse_moved_authors(run: Run, slot: Slot) -> None:
         if (then := run.manifest.author_endpoints.get(text, now)) != now:
             raise UsageError(
                 f"this suite was begun with {text} at {then}, and this command would ask it at {now}: "
-                f"first finish it with `pytest --ubx-suite {run.suite.id} --ubx-generate`"
+                f"first finish it with `{run.suite.resume_command} --ubx-generate`"
             )
 
 

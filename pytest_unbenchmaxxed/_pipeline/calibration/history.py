@@ -1,6 +1,6 @@
 """Every usable verdict in the store, by task and contestant."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from statistics import fmean
 
@@ -54,15 +54,17 @@ def mean_credits(task: Seen) -> dict[str, float]:
 
 def read_history(store: Store) -> History:
     saved = sorted(((suite, suite.manifest()) for suite in store.suites()), key=lambda pair: pair[1].created)
-    parents = {manifest.subset.suite for _, manifest in saved if manifest.subset}
+    # Subsets and copied folders keep the seed, while a folder's name can change.
+    kin = Counter(manifest.seed for _, manifest in saved)
     history, known, results = History(), dict[str, Seen](), list[Result]()
     for suite, manifest in saved:
         usable = [
             each for each in suite.results() if not each.partial and each.contestant.harness != "control"
         ]
         # Task files are large, so they are read only where copies are to be expected.
-        copied = manifest.subset is not None or manifest.id in parents or manifest.origin != "fresh"
-        if usable or manifest.id in parents:
+        related = kin[manifest.seed] > 1
+        copied = related or manifest.origin != "fresh"
+        if usable or related:
             history.suites[manifest.id] = slots = _tasks(suite, manifest, known, copied)
             for result in usable:
                 _add(result, slots)
