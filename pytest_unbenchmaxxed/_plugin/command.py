@@ -13,6 +13,7 @@ from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._options import BY_NAME, ENDPOINTS_KEY, OPTIONS
 from pytest_unbenchmaxxed._pipeline.shaping import SHAPING
 from pytest_unbenchmaxxed._plugin.entry import asked_options, typed_options
+from pytest_unbenchmaxxed._plugin.internals import ini_values
 from pytest_unbenchmaxxed._settings import LISTS, Sources
 
 NEVER_STANDING = {"ask_again", "agent_login"}
@@ -26,8 +27,9 @@ def sources(config: pytest.Config, environment: Mapping[str, str]) -> Sources:
         raise UsageError(f"{BY_NAME[name].flag} must be typed for each run: take it out of the ini's addopts")
     flags |= {name: text for name, text in addopts.items() if BY_NAME[name].scope == "flag"}
     _refuse_strays(config, flags)
+    written = ini_values(config)
+    ini = {option.name: written.get(option.key) for option in OPTIONS if option.scope == "anywhere"}
     try:
-        ini = {option.name: config.getini(option.key) for option in OPTIONS if option.scope == "anywhere"}
         endpoints = config.getini(ENDPOINTS_KEY)
     except TypeError as error:
         raise UsageError(str(error)) from None

@@ -1,7 +1,6 @@
 """The controller's side of xdist."""
 
 import json
-from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +9,7 @@ import pytest
 from pytest_unbenchmaxxed._errors import Fault, UsageError, describe_bug
 from pytest_unbenchmaxxed._plugin.entry import WORKER_KEY
 from pytest_unbenchmaxxed._plugin.grader import FAULT
+from pytest_unbenchmaxxed._plugin.internals import AnswerScheduling, outlive_lost_machines
 from pytest_unbenchmaxxed._plugin.plan import Plan
 from pytest_unbenchmaxxed._plugin.verdicts import verdict_report
 from pytest_unbenchmaxxed._sandbox.pool import cores
@@ -17,7 +17,6 @@ from pytest_unbenchmaxxed._sandbox.pool import cores
 if TYPE_CHECKING:
     from execnet import Channel
     from xdist.remote import Producer
-    from xdist.scheduler import Scheduling
     from xdist.workermanage import WorkerController
 
     from pytest_unbenchmaxxed._plugin.controller import Controller
@@ -69,12 +68,9 @@ class Distribution:
             channel.send((request, describe_bug(error), None))
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_xdist_make_scheduler(self, config: pytest.Config, log: "Producer") -> "Scheduling":
-        from pytest_unbenchmaxxed._plugin.scheduler import AnswerScheduling
-
+    def pytest_xdist_make_scheduler(self, config: pytest.Config, log: "Producer") -> AnswerScheduling:
         scheduler = AnswerScheduling(config, log, self._controller.begin, self._controller.ledger.is_judged)
-        session: Any = config.pluginmanager.get_plugin("dsession")
-        session._clone_node = partial(_replace_if_possible, session._clone_node, scheduler)
+        outlive_lost_machines(config, scheduler)
         return scheduler
 
     def pytest_testnodedown(self, error: object | None) -> None:
@@ -84,16 +80,3 @@ class Distribution:
     def pytest_handlecrashitem(self, crashitem: str, report: pytest.TestReport) -> None:
         """Make xdist's own report a fault like any other."""
         vars(report).update(vars(verdict_report(crashitem, FAULT, "the worker crashed")))
-
-
-def _replace_if_possible(replace: Callable[[object], object], scheduler: Any, node: object) -> None:
-    """xdist gives up the whole run when a dead worker's machine cannot be reached again."""
-    from execnet import HostNotFound
-
-    try:
-        replace(node)
-    except (HostNotFound, OSError, EOFError):
-        if not scheduler.collection_is_completed:
-            scheduler.numnodes -= 1
-            if scheduler.numnodes and scheduler.collection_is_completed:
-                scheduler.schedule()

@@ -32,7 +32,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         else:
             group.addoption(option.flag, action="append_const", const="true", help=text)
         if option.scope == "anywhere":
-            parser.addini(option.key, text, type=str | int | float | bool, default=None)
+            parser.addini(option.key, text, default=None)
     parser.addini(ENDPOINTS_KEY, "named model servers, one a line: NAME url=URL ...", type="linelist")
 
 

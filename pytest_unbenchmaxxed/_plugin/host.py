@@ -6,6 +6,7 @@ import pytest
 
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._plugin.entry import typed_options
+from pytest_unbenchmaxxed._plugin.internals import switch_off_coverage
 
 SELECTING = ("keyword", "markexpr", "deselect", "maxfail", "lf", "last_failed_no_failures", "collectonly")
 """Options that count only when typed: in `addopts` they are meant for the project's own tests."""
@@ -43,6 +44,7 @@ def neutralise(config: pytest.Config) -> None:
         config.option.reportchars = "N"
     if hasattr(typed, "timeout"):
         config.option.timeout = typed.timeout
+    if hasattr(typed, "session_timeout"):
         config.option.session_timeout = typed.session_timeout
         if config.getini("session_timeout"):
             config.option.session_timeout = typed.session_timeout or math.inf
@@ -58,8 +60,7 @@ def neutralise(config: pytest.Config) -> None:
     # The store remembers misses for each suite; pytest's own list stays the host's.
     for name in CACHE_WRITERS:
         config.pluginmanager.set_blocked(name)
-    if coverage := config.pluginmanager.get_plugin("_cov"):
-        coverage.options.no_cov = coverage._disabled = True
+    switch_off_coverage(config)
 
 
 def selects_all(config: pytest.Config) -> bool:

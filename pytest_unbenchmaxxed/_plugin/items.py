@@ -5,11 +5,9 @@ from collections.abc import Callable, Generator, Iterator
 from typing import Any
 
 import pytest
-from _pytest.main import pytest_collection_modifyitems as deselect_by_prefix
-from _pytest.mark import pytest_collection_modifyitems as deselect_by_expression
-from _pytest.python import CallSpec
 
 from pytest_unbenchmaxxed._plugin.grader import Judgement
+from pytest_unbenchmaxxed._plugin.internals import ParametrizedItem, deselect
 from pytest_unbenchmaxxed._plugin.plan import ROOT, Case, Group, Place, Plan
 from pytest_unbenchmaxxed._records import DIFFICULTIES
 
@@ -27,14 +25,8 @@ def test_hidden(
     request.node.stash[JUDGEMENT] = ubx_grade(ubx_case.place)
 
 
-class HiddenTest(pytest.Function):
+class HiddenTest(ParametrizedItem):
     case: Case
-
-    def setup(self) -> None:
-        # Only our own fixtures: a host project's autouse ones have no business here.
-        self.funcargs["ubx_case"] = self.case
-        self.funcargs["request"] = self._request
-        self.funcargs["ubx_grade"] = self._request.getfixturevalue("ubx_grade")
 
     @property
     def location(self) -> tuple[str, None, str]:
@@ -49,15 +41,8 @@ class Answers(pytest.Collector):
 
     def collect(self) -> Iterator[HiddenTest]:
         for case_id, case in self.group.cases():
-            item = HiddenTest.from_parent(
-                self,
-                name=f"test_hidden[{case_id}]",
-                originalname="test_hidden",
-                callobj=test_hidden,
-                callspec=CallSpec(params={"ubx_case": case}, _idlist=(case_id,)),
-                fixtureinfo=self.shared.get("fixtureinfo"),
-            )
-            self.shared["fixtureinfo"] = item._fixtureinfo
+            item = HiddenTest.make(self, test_hidden, case_id, {"ubx_case": case}, self.shared.get("like"))
+            self.shared["like"] = item
             item.case = case
             yield item
 
@@ -115,5 +100,4 @@ class Collection:
         items[:] = ours if only is None else [item for item in ours if item.nodeid in only]
         if only is not None:
             config.hook.pytest_deselected(items=[item for item in ours if item.nodeid not in only])
-        deselect_by_prefix(items, config)
-        deselect_by_expression(items, config)
+        deselect(items, config)

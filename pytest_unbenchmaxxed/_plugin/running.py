@@ -1,10 +1,10 @@
 """Runs the items, in whichever process gets them: each answer is graded once, and every test reported."""
 
 import pytest
-from _pytest.runner import runtestprotocol
 
 from pytest_unbenchmaxxed._plugin import fixtures
 from pytest_unbenchmaxxed._plugin.grader import Judgement
+from pytest_unbenchmaxxed._plugin.internals import run_unreported
 from pytest_unbenchmaxxed._plugin.items import JUDGEMENT, Collection, HiddenTest
 from pytest_unbenchmaxxed._plugin.plan import Place
 from pytest_unbenchmaxxed._plugin.verdicts import verdict_report
@@ -31,9 +31,8 @@ class Running:
         hook, nodeid, (place, test) = item.config.hook, item.nodeid, item.case
         hook.pytest_runtest_logstart(nodeid=nodeid, location=item.location)
         if place != self._place:
-            # Its reports are dropped, since a traceback could quote a task. Naming the session as
-            # what comes next tears down all but the session's fixtures.
-            runtestprotocol(item, log=False, nextitem=item.session)  # type: ignore[arg-type]
+            # Its reports are dropped, since a traceback could quote a task.
+            run_unreported(item)
             self._place, self._judgement = place, item.stash.get(JUDGEMENT, UNFINISHED)
         report = verdict_report(nodeid, self._judgement.outcome(test), self._judgement.fault)
         hook.pytest_runtest_logreport(report=report)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from pytest_unbenchmaxxed._pipeline.board import printable
+from pytest_unbenchmaxxed._plugin.internals import TerminalReporter
 from pytest_unbenchmaxxed._plugin.ledger import Ledger
 from pytest_unbenchmaxxed._report.terminal import render
 
@@ -22,7 +23,7 @@ class Terminal:
     def __init__(self, config: pytest.Config, ledger: Ledger) -> None:
         self._config = config
         self._ledger = ledger
-        self._reporter: pytest.TerminalReporter | None = None
+        self._reporter: TerminalReporter | None = None
         self._conclusion: Conclusion | None = None
         self._resume: str | None = None
         self._per_test = False
@@ -62,7 +63,7 @@ class Terminal:
             if last or not live:
                 reporter.write("\n", flush=True)
 
-    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+    def pytest_terminal_summary(self, terminalreporter: TerminalReporter) -> None:
         if not (conclusion := self._conclusion):
             return
         writer = self._config.get_terminal_writer()
