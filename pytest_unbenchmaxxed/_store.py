@@ -6,9 +6,11 @@ import os
 import re
 import secrets
 import shlex
+import shutil
 import tempfile
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, TypeVar
@@ -19,6 +21,9 @@ from pytest_unbenchmaxxed._seeds import derive
 
 FORMAT = 1
 _OUR_NAME = re.compile(r"(\d{4}-\d\d-\d\d)-[0-9a-f]{8}")
+RESERVE_BYTES = 2 << 20
+JOURNAL_PAUSES = (0.1, 0.4, 1.5, 3.0)
+"""Seconds between the tries to save a paid reply."""
 R = TypeVar("R", bound=Record)
 
 
@@ -34,8 +39,20 @@ class Command(Record):
     settings: dict[str, str] = {}
 
 
-class Journal(Record):
-    """The paid replies of a task or answer that is not finished yet, by a digest of each request."""
+class PaidCall(Record):
+    """An entry in the journal of a task or answer that is not finished yet."""
+
+    request: str
+    """A digest."""
+    reply: Reply
+    details: str = ""
+    """For an agent: a digest of the dates, ids and the like that its request must repeat."""
+    seconds: float = 0.0
+    """For an agent: what the call added to its time."""
+
+
+class WholeJournal(Record):
+    """A journal as version 0.1.0 saved it: one file of replies, by the digest of each request."""
 
     replies: dict[str, Reply] = {}
 
@@ -119,6 +136,11 @@ class Store:
         path.write_text(text, encoding="utf-8", errors="backslashreplace")
         return path
 
+    def add_to_log(self, name: str, text: str) -> Path:
+        """As `Suite.add_to_log`, for a program that failed before there was a suite."""
+        self.create()
+        return _append(self.root / "suites" / f"{name}.log", text)
+
     def create(self) -> None:
         """Make the folder, readable by its owner only and ignored by git."""
         try:
@@ -141,6 +163,8 @@ class Suite:
         self.folder = folder
         self.id = folder.name
         self.resume_command = shlex.join(["pytest", "--ubx-suite", self.id])
+        self._failed_save: str | None = None
+        self._give_up_reserve: Callable[[], None] = lambda: None
 
     @contextmanager
     def locked(
@@ -218,9 +242,10 @@ class Suite:
 
     def rekey(self, old: str, new: str) -> None:
         """Move an answer, or the paid replies towards one, unless `new` has its own."""
-        for folder in ("answers", "journals"):
-            if self._has(f"{folder}/{old}") and not self._has(f"{folder}/{new}"):
-                (self.folder / f"{folder}/{old}.json").rename(self.folder / f"{folder}/{new}.json")
+        for place in ("answers/{}.json", "journals/{}.json", "journals/{}"):
+            source, target = (self.folder / place.format(key) for key in (old, new))
+            if source.exists() and not target.exists():
+                source.rename(target)
 
     def set_answer_aside(self, key: str) -> None:
         """Take an answer out of use. It was paid for, so it is kept."""
@@ -228,14 +253,46 @@ class Suite:
             self._save(f"replaced/{key}-{secrets.token_hex(4)}", submission)
             (self.folder / f"answers/{key}.json").unlink()
 
-    def journal(self, key: str) -> dict[str, Reply]:
-        return dict((self._load(f"journals/{key}", Journal) or Journal()).replies)
+    def journal(self, key: str) -> list[PaidCall]:
+        """Oldest first."""
+        whole = self._load(f"journals/{key}", WholeJournal) or WholeJournal()
+        calls = [PaidCall(request=request, reply=reply) for request, reply in whole.replies.items()]
+        return calls + [_read(path, PaidCall) for path in _records_in(self.folder / "journals" / key)]
 
-    def save_journal(self, key: str, replies: dict[str, Reply]) -> None:
-        self._save(f"journals/{key}", Journal(replies=replies))
+    def add_to_journal(self, key: str, number: int, call: PaidCall) -> None:
+        """`number` gives the order. A failed save is tried again for some seconds, in case room is made."""
+        name = f"journals/{key}/{number:06}-{secrets.token_hex(4)}"
+        for pause in JOURNAL_PAUSES:
+            with suppress(Halt):
+                return self._save(name, call)
+            time.sleep(pause)
+        return self._save(name, call)
+
+    def halt_after_failed_save(self) -> None:
+        """Raise `Halt` if any save has failed, since a further reply could be paid for and lost."""
+        if self._failed_save:
+            raise Halt(self._failed_save)
+
+    @contextmanager
+    def reserving_room(self) -> Iterator[None]:
+        """Hold some of the disk, and give it up at the first failed save, for the replies then in flight."""
+        with ExitStack() as held:
+            with suppress(OSError), ExitStack() as opened:
+                file = opened.enter_context(tempfile.TemporaryFile(dir=self.folder))
+                file.write(os.urandom(RESERVE_BYTES))  # Zeros take no room on a disk that compresses.
+                file.flush()
+                held.push(opened.pop_all())
+                self._give_up_reserve = file.close
+            yield
 
     def drop_journal(self, key: str) -> None:
+        with suppress(FileNotFoundError):
+            shutil.rmtree(self.folder / "journals" / key)
         (self.folder / f"journals/{key}.json").unlink(missing_ok=True)
+
+    def add_to_log(self, name: str, text: str) -> Path:
+        """Keep what a program printed when it failed. It may quote a task, so it cannot be shown."""
+        return _append(self.folder / "logs" / f"{name}.log", text)
 
     def results(self) -> list[Result]:
         return sorted(self._load_all("results", Result), key=lambda result: result.finished)
@@ -291,10 +348,13 @@ class Suite:
         path = self.folder / f"{name}.json"
         text = json.dumps({"format": FORMAT, "record": record.model_dump()}, default=datetime.isoformat)
         try:
-            path.parent.mkdir(mode=0o700, exist_ok=True)
+            for folder in reversed(Path(name).parents):
+                (self.folder / folder).mkdir(mode=0o700, exist_ok=True)
             _write_atomically(path, text)
         except OSError as error:
-            raise Halt(f"cannot save to the private folder: {error.strerror}") from None
+            self._failed_save = f"cannot save to the private folder: {error.strerror}"
+            self._give_up_reserve()
+            raise Halt(self._failed_save) from None
 
 
 def _listing(folder: Path) -> list[Path]:
@@ -331,6 +391,13 @@ def _read(path: Path, kind: type[R], fix: str = "restore it, or delete it to hav
         raise _out_of_reach("read", path, error) from None
     except (ValueError, LookupError, TypeError):
         raise UsageError(f"{path} is damaged: {fix}") from None
+
+
+def _append(path: Path, text: str) -> Path:
+    path.parent.mkdir(mode=0o700, exist_ok=True)
+    with path.open("ab") as file:
+        file.write(text.encode(errors="backslashreplace"))
+    return path
 
 
 def _write_atomically(path: Path, text: str) -> None:

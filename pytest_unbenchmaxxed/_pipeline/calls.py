@@ -1,14 +1,16 @@
 """Paid calls: a few at a time, and each reply saved before it is used."""
 
+import itertools
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from pytest_unbenchmaxxed._llm import Model
 from pytest_unbenchmaxxed._pipeline.run import Run
 from pytest_unbenchmaxxed._records import Message, Reply
 from pytest_unbenchmaxxed._seeds import derive
+from pytest_unbenchmaxxed._store import PaidCall
 
 
 class Turnstile:
@@ -44,22 +46,49 @@ class Calls:
         self._turnstile = turnstile
         self._key = key
         self._urgent = urgent
-        self._journal = run.suite.journal(key)
+        self._holds_place = False
+        self.saved = run.suite.journal(key)
+        self._numbers = itertools.count(len(self.saved))
         self.replies: list[Reply] = []
 
     def complete(
         self, model: Model, messages: Sequence[Message], tools: Sequence[dict[str, Any]] = ()
     ) -> Reply:
+        """The next reply of a conversation whose requests are the same in every run."""
         request = derive(len(self.replies), model.label, messages, tools)
-        if request not in self._journal:
-            self._run.expose_to(model)
-            with self._turnstile.turn(urgent=self._urgent):
-                self._journal[request] = self._run.means.client.complete(model, messages, tools)
-            self._run.suite.save_journal(self._key, self._journal)
-        self.replies.append(self._journal[request])
-        return self.replies[-1]
+        call = next((call for call in self.saved if call.request == request), None)
+        call = call or self.buy(model, messages, tools, lambda reply: PaidCall(request=request, reply=reply))
+        self.replies.append(call.reply)
+        return call.reply
+
+    def buy(
+        self,
+        model: Model,
+        messages: Sequence[Message],
+        tools: Sequence[dict[str, Any]],
+        entry: Callable[[Reply], PaidCall],
+    ) -> PaidCall:
+        """Pay for a call, and save what `entry` makes of its reply. Safe to call from several threads."""
+        self._run.expose_to(model)
+        # The place is given up only after the save, so that the next in line knows how that went.
+        with nullcontext() if self._holds_place else self._turnstile.turn(urgent=self._urgent):
+            self._run.suite.halt_after_failed_save()
+            call = entry(self._run.means.client.complete(model, messages, tools))
+            self._run.suite.add_to_journal(self._key, next(self._numbers), call)
+        return call
+
+    @contextmanager
+    def holding_place(self) -> Iterator[None]:
+        """Take one place at the turnstile for all the calls made meanwhile."""
+        with self._turnstile.turn(urgent=self._urgent):
+            self._run.suite.halt_after_failed_save()
+            self._holds_place = True
+            try:
+                yield
+            finally:
+                self._holds_place = False
 
     def forget(self) -> None:
-        """Call once what the replies led to is saved."""
-        if self._journal:
-            self._run.suite.drop_journal(self._key)
+        """Call once what the replies led to is saved, or when they lead nowhere."""
+        self._run.suite.drop_journal(self._key)
+        self.saved = []

@@ -49,7 +49,8 @@ def prepare(run: Run, seats: Sequence[Seat], board: Board) -> Prepared:
         except Halt as halt:
             return Prepared(dict.fromkeys(seats, str(halt)), [str(halt)])
         board.say(f"a suite of {count(len(run.slots), 'task')}; `{run.suite.resume_command}` resumes it")
-        return _Pipeline(run, work, board).go()
+        with run.suite.reserving_room():
+            return _Pipeline(run, work, board).go()
 
 
 def _drain(pools: Sequence[ThreadPoolExecutor]) -> None:
@@ -164,7 +165,7 @@ class _Pipeline:
                 seed=derive(run.manifest.seed, "answer", seat.slot, seat.trial),
                 sandbox=run.means.sandbox,
                 converse=lambda model: Conversation(partial(calls.complete, model)),
-                turn=self._turnstile.turn,
+                turn=calls.holding_place,
             )
         )
         # Not before the first new answer: a rejected key must not cost the old ones.

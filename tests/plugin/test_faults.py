@@ -1,6 +1,5 @@
 """Outages, budgets, interruptions and damage: never a score, and nothing is lost or paid for twice."""
 
-import json
 import os
 import shlex
 import shutil
@@ -160,15 +159,13 @@ def test_a_run_stopped_while_generating_resumes_and_pays_only_for_the_rest(proje
 
 def saved_replies(project):
     try:
-        journals = {
-            p.stem: json.loads(p.read_text())["record"] for p in project.suite.glob("journals/*.json")
-        }
+        unfinished = len(list(project.suite.glob("journals/*/*.json")))
     except FileNotFoundError:
         return None
     finished = 3 * len(list(project.suite.glob("tasks/*.json"))) + len(
         list(project.suite.glob("answers/*.json"))
     )
-    return finished + sum(len(journal["replies"]) for journal in journals.values())
+    return finished + unfinished
 
 
 def test_a_kill_while_grading_an_endless_loop_leaves_no_process(project):
