@@ -1,5 +1,6 @@
 """The server as something to send down a pipe, so that it needs no file of this package."""
 
+import marshal
 from functools import cache
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
@@ -23,10 +24,11 @@ def read(size, stream=open(0, "rb", 0, closefd=False)):
         data += stream.read(size - len(data)) or sys.exit()
     return data
 modules, entry, settings = marshal.loads(read(int.from_bytes(read(8), "little")))
+code = lambda module: marshal.loads(module) if isinstance(module, bytes) else module
 class Importer:
     find_spec = lambda name, *_: ModuleSpec(name, Importer, is_package=True) if name in modules else None
     create_module = lambda spec: None
-    exec_module = lambda module: exec(modules[module.__name__], vars(module))
+    exec_module = lambda module: exec(code(modules[module.__name__]), vars(module))
 sys.meta_path.insert(0, Importer)
 sys.path[:] = filter(None, sys.path)
 program = __import__("pytest_unbenchmaxxed._sandbox.inside." + entry, fromlist=["main"])
@@ -47,7 +49,10 @@ def greeting(kind: str) -> bytes:
     for path in (_ROOT / "_values.py", _ROOT / "_sandbox" / "limits.py", *_INSIDE.glob("[!_]*.py")):
         name = _name(path)
         loader = SourceFileLoader(name, str(path))
-        modules[name] = loader.get_source(name) if kind == "container" else loader.get_code(name)
+        # Compiled code is wrapped in this Python's own format: the pipe's older one cannot hold all of it.
+        modules[name] = (
+            loader.get_source(name) if kind == "container" else marshal.dumps(loader.get_code(name))
+        )
     script = (_INSIDE / "runner.js").read_text(encoding="utf-8")
     settings = {"kind": kind, "node_runner": [script, str(MAX_VALUE_BYTES), str(MAX_DEPTH)]}
     return wire.pack((modules, "supervisor", settings))

@@ -54,7 +54,7 @@ def test_the_self_test_notices_missing_confinement():
         "os.unlink(path)",
         "os.listdir(os.path.dirname(path))",
         "os.mkdir(path + '.d')",
-        "os.memfd_create('a')",
+        "ctypes.CDLL(None).memfd_create(b'a', 0) < 0 and open(path)",
         "socket.socket(socket.AF_UNIX)",
         "socket.socketpair(type=socket.SOCK_DGRAM)",
         "os.fork() or os._exit(0)",
@@ -69,7 +69,7 @@ def test_the_self_test_notices_missing_confinement():
 def test_refused(sandbox, tmp_path, statement):
     bait = tmp_path / "suite.json"
     bait.write_text("expected")
-    code = f"import fcntl, os, resource, socket, sys\ndef solve(path): {statement}"
+    code = f"import ctypes, fcntl, os, resource, socket, sys\ndef solve(path): {statement}"
     [call] = calls(sandbox, code, str(bait))
     assert call.detail.startswith(("PermissionError", "FileNotFoundError"))
     assert list(tmp_path.iterdir()) == [bait]

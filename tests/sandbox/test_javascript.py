@@ -88,6 +88,12 @@ def test_a_failure_costs_one_test(sandbox, statement, status):
     assert outcomes(sandbox, code, 1, 2, 3, limit=0.1) == [1, status, 3]
 
 
+def test_the_memory_for_code_is_the_same_whatever_node_reserves_for_itself(sandbox):
+    sizes = [MEMORY_BYTES * 9 // 10, MEMORY_BYTES * 11 // 10]
+    code = "const solve = (n) => new Uint8Array(n).length"
+    assert outcomes(sandbox, code, *sizes) == [sizes[0], "memory"]
+
+
 @pytest.mark.heavy
 def test_a_full_heap_is_memory(sandbox):
     code = "function solve(n) { const kept = []; while (n) kept.push(new Array(1e6).fill(0.5)); return n }"

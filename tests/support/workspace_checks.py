@@ -113,7 +113,7 @@ class ConfinedWorkspace(AnyWorkspace):
     def test_workspaces_do_not_see_each_other(self, workspaces):
         with workspaces.create({"a": "1"}) as first, workspaces.create({}) as second:
             sh(first, "touch /tmp/a ~/a")
-            assert sh(second, "ls -A . /tmp; ls ~").stdout.split() == [".:", "/tmp:"]
+            assert sh(second, "ls -A; ls ~; find /tmp -maxdepth 1 -type f").stdout == ""
 
     def test_the_number_of_processes_is_capped(self, workspaces):
         script = """import _thread, time

@@ -40,12 +40,17 @@ class Child:
     def await_hello(self) -> None:
         """Until then no untrusted code has run, so a failure is the sandbox's own."""
         self._channel.setblocking(False)
-        hello = b""
-        if self._wait(_START_SECONDS):
+        try:
+            hello = b""
+            if self._wait(_START_SECONDS):
+                with suppress(OSError):
+                    hello = self._channel.recv(wire.HEADER.size)
+            if hello != wire.HEADER.pack(b"", wire.HELLO, 0):
+                raise ServerError("a confined process would not start")
+        except BaseException:
             with suppress(OSError):
-                hello = self._channel.recv(wire.HEADER.size)
-        if hello != wire.HEADER.pack(b"", wire.HELLO, 0):
-            raise ServerError("a confined process would not start")
+                self.kill()
+            raise
         self._clock = cpu_seconds(self._pid)
 
     def exchange(self, kind: bytes, body: bytes, limit: float) -> tuple[bytes, bytes, float]:

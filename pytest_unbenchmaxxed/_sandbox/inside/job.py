@@ -59,7 +59,6 @@ class Job:
 
     def _load(self) -> Child:
         self.child = self._new_child()
-        self.child.await_hello()
         kind, body, _ = self.child.exchange(wire.LOAD, self._program, LOAD_SECONDS)
         if kind != wire.OK:
             raise _stop(kind, body)

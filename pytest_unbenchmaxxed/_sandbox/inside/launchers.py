@@ -64,6 +64,7 @@ class PythonLauncher:
     def launch(self) -> Child:
         child = self._take_spare()
         self._order_spare()
+        child.await_hello()
         return child
 
     def close(self) -> None:
@@ -121,7 +122,11 @@ class NodeLauncher:
                     self._become_node(theirs.fileno(), parent)
                 finally:
                     os._exit(1)
-        return Child(pid, ours, is_confined=self._confinement.has_seccomp, poll=_poll, reap=_reap)
+        child = Child(pid, ours, is_confined=self._confinement.has_seccomp, poll=_poll, reap=_reap)
+        child.await_hello()
+        # Node reserves 130 to 650 MB as it starts, depending on its version. The code's share comes on top.
+        linux.cap_growth(pid, MEMORY_BYTES)
+        return child
 
     def _become_node(self, channel: int, parent: int) -> None:
         linux.die_with(parent)
@@ -132,7 +137,6 @@ class NodeLauncher:
         readable = ["/etc/ld.so.cache", *(f"/usr/share/nodejs/{name}" for name in _NODE_PARTS)]
         linux.cap(resource.RLIMIT_STACK, _NODE_STACK_BYTES)
         self._confinement.restrict(_NODE_ADDRESS_SPACE, readable, self._files)
-        linux.cap(resource.RLIMIT_DATA, MEMORY_BYTES + 2 * _NODE_STACK_BYTES)
         if self._filter:
             self._filter.install()
         os.execve(self._files[0], self._command, _environment(OPENSSL_CONF=os.devnull))

@@ -10,6 +10,7 @@ from resource import setrlimit  # The zygote replaces the attribute.
 _libc = ctypes.PyDLL(None, use_errno=True)
 _PR_SET_PDEATHSIG, _PR_SET_DUMPABLE, _PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS = 1, 4, 22, 38
 _SECCOMP_MODE_FILTER = 2
+_DATA_PAGES = 5
 
 
 def _call(function: str, *arguments: int | bytes) -> int:
@@ -55,10 +56,23 @@ def install_filter(program: bytes) -> None:
 
 def cap(kind: int, wanted: int) -> None:
     """Sets a resource limit, or keeps a lower one that cannot be raised."""
-    _, hard = resource.getrlimit(kind)
-    allowed = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+    allowed = _within_hard_limit(kind, wanted)
     try:
         setrlimit(kind, (allowed, allowed))
     except (ValueError, OSError):
         if sys.platform == "linux":  # macOS refuses some limits outright.
             raise
+
+
+def cap_growth(pid: int, allowance: int) -> None:
+    """Lets another process have `allowance` more bytes of writable memory than it has now."""
+    if sys.platform == "linux":
+        with open(f"/proc/{pid}/statm") as sizes:
+            wanted = int(sizes.read().split()[_DATA_PAGES]) * resource.getpagesize() + allowance
+        allowed = _within_hard_limit(resource.RLIMIT_DATA, wanted)
+        resource.prlimit(pid, resource.RLIMIT_DATA, (allowed, allowed))
+
+
+def _within_hard_limit(kind: int, wanted: int) -> int:
+    _, hard = resource.getrlimit(kind)
+    return wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)

@@ -38,6 +38,7 @@ SKIPPED = {
 MAX_CONNECTIONS = 32
 MAX_ENTRIES = 100_000
 PR_SET_DUMPABLE = 4
+MFD_CLOEXEC = 1
 
 sending = threading.Lock()
 
@@ -50,6 +51,11 @@ def send(**message: Any) -> None:
 
 def background(function: Callable[..., None], *arguments: Any) -> None:
     threading.Thread(target=function, args=arguments, daemon=True).start()
+
+
+def file_in_memory() -> IO[bytes]:
+    """Commands may have filled every disk. Portable builds of Python lack `os.memfd_create`."""
+    return os.fdopen(ctypes.CDLL(None).memfd_create(b"stdin", MFD_CLOEXEC), "w+b")
 
 
 def restore_access(path: Path) -> None:
@@ -222,8 +228,7 @@ class Guest:
         return {"status": process.wait(), "stdout": out.text(), "stderr": err.text(), "timed_out": timed_out}
 
     def spawn(self, argv: list[str], stdin: str, env: dict[str, str]) -> "subprocess.Popen[bytes]":
-        given = os.fdopen(os.memfd_create("stdin"), "w+b") if self.confined else tempfile.TemporaryFile()  # noqa: SIM115
-        with given:
+        with file_in_memory() if self.confined else tempfile.TemporaryFile() as given:
             given.write(stdin.encode("latin-1"))
             given.seek(0)
             return subprocess.Popen(
