@@ -10,7 +10,7 @@ demo: $(VENV)/installed
 	$(BIN)/pytest --ubx-models $(CONTROLS) --ubx-teacher builtin --ubx-n 12
 
 test: $(VENV)/installed
-	$(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal
+	$(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal $(ARGS)
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

@@ -8,7 +8,7 @@ from hypothesis import settings
 
 from tests.support.offline.sitecustomize import refuse_outside_hosts
 
-pytest_plugins = ["pytester"]
+pytest_plugins = ["pytester", "tests.support.programs"]
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=100)
 settings.load_profile("seeded")

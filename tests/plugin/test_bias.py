@@ -108,6 +108,7 @@ def test_auto_difficulty_aims_once_there_are_verdicts(project):
     project.run(*flags, *auto).stdout.fnmatch_lines(["*aims at 2 contestants, going by 12 graded tasks*"])
 
 
+@pytest.mark.needs("git")
 def test_recent_commits_reach_the_teacher_and_no_report(project):
     def commit(day, message):
         date = {"GIT_AUTHOR_DATE": f"{day}T12:00:00Z", "GIT_COMMITTER_DATE": f"{day}T12:00:00Z"}

@@ -1,7 +1,6 @@
 """Several kinds of task in one run, and a kind from another package."""
 
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from pytest_unbenchmaxxed._categories import registry
-from tests.support.agents import native_workspaces
 from tests.support.model_server import Say, catalog_row
 
 CONTROLS = ("--ubx-models", "control:reference,control:examples,control:mutant")
@@ -37,11 +35,8 @@ def test_the_documented_category_installs_and_runs(project, tmp_path, monkeypatc
     assert project.scores == {"bolt/good": 1}
 
 
+@pytest.mark.needs("bubblewrap", "node")
 def test_every_shipped_category_in_one_run(project):
-    native_workspaces()
-    if not shutil.which("node"):
-        pytest.skip("needs Node")
-
     def idle(request):
         """Calls the first tool that it is offered, once, and then gives up."""
         tools = request.body.get("tools")

@@ -5,14 +5,12 @@ import functools
 import json
 from pathlib import Path
 
-import pytest
-
 from pytest_unbenchmaxxed._budget import Budget
 from pytest_unbenchmaxxed._contestants.agents import Agent, AgentOptions, load_harnesses
-from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._llm import Client, Endpoints, RequestOptions
 from pytest_unbenchmaxxed._sandbox.workspace import open_workspaces
 from tests.support.model_server import ModelServer, catalog_row
+from tests.support.programs import need
 
 KEY = "sk-real-key-marker"
 MODEL = "acme/one"
@@ -71,16 +69,9 @@ def fake_cli(folder):
 
 
 @functools.cache
-def _native():
-    workspaces = open_workspaces("native")
-    with contextlib.suppress(UsageError):
-        workspaces.check()
-        return workspaces
-    return None
-
-
 def native_workspaces():
-    return _native() or pytest.skip("needs a working bubblewrap")
+    need("bubblewrap")
+    return open_workspaces("native")
 
 
 def recorded(name):

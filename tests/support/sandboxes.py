@@ -1,6 +1,5 @@
 """Sandboxes for tests, and short ways to call them."""
 
-import shutil
 from pathlib import Path
 
 import pytest
@@ -15,7 +14,7 @@ PODMAN = {
     "run_options": ("--runtime=runc", "--ulimit=nofile=256:256", "--ulimit=nproc=1024:1024"),
 }
 KINDS = ["native", pytest.param("container", marks=pytest.mark.heavy)]
-needs_node = pytest.mark.skipif(not shutil.which("node"), reason="Node is not installed")
+needs_node = pytest.mark.needs("node")
 
 
 def opened(kind):

@@ -11,6 +11,7 @@ from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._records import Recipe
 from pytest_unbenchmaxxed._teachers.inspiration import inspired, read_inspiration
 from pytest_unbenchmaxxed._teachers.inspiration.reading import MAX_ITEM, MAX_TOTAL
+from tests.support.programs import need
 
 RECIPE = Recipe(seed="s", difficulty="easy", domain="a bakery", concept="a heap")
 
@@ -43,6 +44,7 @@ class Repository:
 
 @pytest.fixture
 def repository(tmp_path):
+    need("git")
     return Repository(tmp_path / "a repo")
 
 

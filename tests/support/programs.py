@@ -1,0 +1,77 @@
+"""Outside programs that tests need. A test says `@pytest.mark.needs("node")`; a fixture, `need("node")`.
+
+Where the program is missing the test is skipped, and the summary says how to get it. With
+`--require-programs` the test fails instead. Each program is tried without the package's help, so that a fault
+in the package cannot pass for a missing program.
+"""
+
+import functools
+import subprocess
+from collections import Counter
+from typing import NamedTuple
+
+import pytest
+
+
+class Program(NamedTuple):
+    trial: str
+    """A shell command that succeeds where the program is usable."""
+    remedy: str
+
+
+PROGRAMS = {
+    "bubblewrap": Program(
+        "bwrap --unshare-pid --unshare-net --ro-bind / / --proc /proc --size 4096 --tmpfs /dev/shm true",
+        "`apt install bubblewrap` (0.7 or later), and allow it user namespaces as docs/sandbox.md shows",
+    ),
+    "git": Program("git --version", "`apt install git`"),
+    "gpg": Program("gpg --version && gpg-agent --version", "`apt install gpg gpg-agent`"),
+    "node": Program(
+        "node -e 'process.exit(parseInt(process.versions.node) >= 18 ? 0 : 1)'",
+        "`apt install nodejs` (18 or later)",
+    ),
+}
+MISSING = "missing program: "
+
+
+@functools.cache
+def is_usable(name):
+    return subprocess.run(PROGRAMS[name].trial, shell=True, capture_output=True).returncode == 0
+
+
+def need(*names):
+    for name in names:
+        if not is_usable(name):
+            pytest.skip(MISSING + name)
+
+
+def _missing_program(report):
+    if report.skipped and isinstance(report.longrepr, tuple):
+        return report.longrepr[2].partition(MISSING)[2]
+    return ""
+
+
+def pytest_addoption(parser):
+    parser.addoption("--require-programs", action="store_true", help="fail a test whose program is missing")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    for marker in item.iter_markers("needs"):
+        need(*marker.args)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if item.config.getoption("require_programs") and (name := _missing_program(report)):
+        report.outcome, report.longrepr = "failed", f"{MISSING}{name}; {PROGRAMS[name].remedy}"
+    return report
+
+
+def pytest_terminal_summary(terminalreporter):
+    counts = Counter(filter(None, map(_missing_program, terminalreporter.stats.get("skipped", ()))))
+    if counts:
+        terminalreporter.section("missing programs", yellow=True)
+    for name, count in sorted(counts.items()):
+        terminalreporter.line(f"{count} skipped for want of a working {name}: {PROGRAMS[name].remedy}")
