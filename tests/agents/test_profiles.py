@@ -3,8 +3,7 @@ import json
 import pytest
 
 from pytest_unbenchmaxxed._contestants.agents import load_harnesses
-from pytest_unbenchmaxxed._contestants.agents.fields import Fields
-from pytest_unbenchmaxxed._contestants.agents.profiles import fill
+from pytest_unbenchmaxxed._contestants.agents.profiles import Fields, fill
 from pytest_unbenchmaxxed._errors import Fault, UsageError
 from tests.support.agents import RECORDED, SEVENTH, recorded
 

@@ -13,7 +13,7 @@ import pytest
 
 from pytest_unbenchmaxxed._categories.protocol import Workspace
 from pytest_unbenchmaxxed._contestants.agents import load_harnesses, proxy
-from pytest_unbenchmaxxed._contestants.agents.fields import Fields
+from pytest_unbenchmaxxed._contestants.agents.profiles import Fields
 from pytest_unbenchmaxxed._errors import Fault
 from pytest_unbenchmaxxed._sandbox.workspace import open_workspaces
 from tests.support.agents import KEY, MODEL, RECORDED, served_agent

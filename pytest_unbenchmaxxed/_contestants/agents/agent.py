@@ -9,10 +9,15 @@ from typing import TYPE_CHECKING
 
 from pytest_unbenchmaxxed._categories.protocol import Workspace
 from pytest_unbenchmaxxed._contestants.agents import proxy
-from pytest_unbenchmaxxed._contestants.agents.fields import Output
-from pytest_unbenchmaxxed._contestants.agents.logins import logins_for, read_login
 from pytest_unbenchmaxxed._contestants.agents.meter import Meter
-from pytest_unbenchmaxxed._contestants.agents.profiles import Command, Profile, fill
+from pytest_unbenchmaxxed._contestants.agents.profiles import (
+    Command,
+    Output,
+    Profile,
+    fill,
+    logins_for,
+    read_login,
+)
 from pytest_unbenchmaxxed._contestants.agents.trial import AgentOptions, collect, set_up
 from pytest_unbenchmaxxed._errors import Fault, UsageError
 from pytest_unbenchmaxxed._records import Answer, Cut, Submission, Usage

@@ -9,11 +9,13 @@ from http.server import BaseHTTPRequestHandler
 from typing import Any
 
 from pytest_unbenchmaxxed._contestants.agents.meter import Meter
-from pytest_unbenchmaxxed._contestants.agents.wires.anthropic import Messages
-from pytest_unbenchmaxxed._contestants.agents.wires.chat import ChatCompletions
-from pytest_unbenchmaxxed._contestants.agents.wires.common import Wire
-from pytest_unbenchmaxxed._contestants.agents.wires.gemini import GenerateContent
-from pytest_unbenchmaxxed._contestants.agents.wires.responses import Responses
+from pytest_unbenchmaxxed._contestants.agents.wires import (
+    ChatCompletions,
+    GenerateContent,
+    Messages,
+    Responses,
+    Wire,
+)
 
 MAX_REQUEST_BYTES = 32 << 20
 KEEP_ALIVE_SECONDS = 5.0

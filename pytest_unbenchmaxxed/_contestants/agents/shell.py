@@ -5,7 +5,7 @@ from typing import Any
 
 from pytest_unbenchmaxxed._categories.protocol import Workspace
 from pytest_unbenchmaxxed._contestants.agents.trial import AgentOptions, collect, set_up
-from pytest_unbenchmaxxed._contestants.agents.wires.common import function, parse_arguments
+from pytest_unbenchmaxxed._contestants.agents.wires import function, parse_arguments
 from pytest_unbenchmaxxed._contestants.conversation import Conversation, CutShort
 from pytest_unbenchmaxxed._records import Answer, Cut, Message, Submission
 from pytest_unbenchmaxxed._sandbox.workspace import Space, Workspaces

@@ -1,1 +1,0 @@
-"""The APIs that CLIs speak, each translated to and from chat completions."""
