@@ -35,7 +35,7 @@ class Means:
 
     @cached_property
     def client(self) -> Client:
-        client = Client(self.options, self.budget)
+        client = Client(self.options, self.budget, self.settings.variables)
         self._opened.callback(client.close)
         return client
 

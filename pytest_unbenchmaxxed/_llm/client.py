@@ -2,7 +2,7 @@
 
 import random
 import threading
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from functools import partial
 from typing import TypeVar
@@ -32,10 +32,12 @@ _OPTIONAL_CATALOG_SECONDS = 5
 class Client:
     """`prices`, `output_cap` and `knowledge_cutoff` fetch OpenRouter's catalog if `check` has not."""
 
-    def __init__(self, options: RequestOptions, budget: Budget) -> None:
+    def __init__(
+        self, options: RequestOptions, budget: Budget, variables: Mapping[str, str] | None = None
+    ) -> None:
         self.options = options
         self.budget = budget
-        self._network = Network()
+        self._network = Network(variables)
         self._catalogs: dict[Endpoint, Catalog | Failure] = {}
         self._catalog_lock = threading.Lock()
         self._halts: list[Halt] = []
