@@ -75,7 +75,8 @@ class Budget:
         if needed > left:
             raise Halt(
                 f"the budget of ${limit:g} is used up: ${self.spent:.4f} is spent and the next call could "
-                f"cost ${needed:.4f}; raise --ubx-budget or lower --ubx-max-tokens"
+                f"cost ${needed:.4f}; raise --ubx-budget (a lower --ubx-max-tokens needs less, "
+                "but is another request, so saved answers would be bought anew)"
             )
         if self._waiting[0] is not reservation:
             return False

@@ -89,6 +89,8 @@ class Usage(Record):
     tool_calls: int = 0
     notes: tuple[str, ...] = ()
     """What was really in force, or looked wrong: fixed phrases that stand next to the score."""
+    listed_instead: tuple[str, ...] = ()
+    """The server's list of models, if it lacked the one asked for: then another may have answered."""
 
     @staticmethod
     def total(parts: "list[Usage]") -> "Usage":
@@ -109,6 +111,7 @@ class Usage(Record):
             temperature=next((part.temperature for part in parts if part.temperature is not None), None),
             tool_calls=sum(part.tool_calls for part in parts),
             notes=tuple(sorted({note for part in parts for note in part.notes})),
+            listed_instead=tuple(sorted({name for part in parts for name in part.listed_instead})),
         )
 
 
@@ -238,6 +241,8 @@ class Result(Record):
     """Some of this contestant's tests were deselected, or skipped by `-x`."""
     sandbox: str
     finished: datetime
+    conditions: dict[str, str] | None = None
+    """The settings, as text, that a contestant who joins the suite takes over."""
 
     @property
     def faults(self) -> int:

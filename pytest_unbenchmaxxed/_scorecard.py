@@ -67,7 +67,7 @@ class Row(_Part):
     """One contestant. While it has a fault, every score and rate is null and every breakdown empty."""
 
     id: Annotated[str, _about("Unique; covers everything that could change an answer.")]
-    label: Annotated[str, _about("As typed. Rows from different runs may share one.")]
+    label: Annotated[str, _about("As typed. An earlier row that would share one has its differences added.")]
     model: str
     family: Annotated[str | None, _about("The maker's line of models; null for a control.")]
     endpoint: str | None
@@ -110,6 +110,9 @@ class Row(_Part):
     providers: tuple[str, ...]
     max_tokens: Annotated[int | None, _about("The output cap that was sent, if any.")]
     temperature: Annotated[float | None, _about("The temperature that was sent, if any.")]
+    listed_instead: Annotated[
+        tuple[str, ...], _about("The models that the server listed, if this one was not among them.")
+    ] = ()
     by_teacher: Annotated[dict[str, Breakdown], _about("Empty unless there are several teachers.")] = {}
     without_own_family: Annotated[
         Breakdown | None, _about("With several teachers: on the tasks that its family did not write.")

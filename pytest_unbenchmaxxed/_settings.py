@@ -92,7 +92,7 @@ class Settings(Record):
     typed: frozenset[str]
     """The settings that came as flags."""
     standing: dict[str, str]
-    """The contestants and the budget that the environment, `.env` or the ini give, whatever the flags say."""
+    """What a saved suite can remember, as the environment, `.env` or the ini give, whatever the flags say."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -149,7 +149,15 @@ def resolve(sources: Sources, remembered: Mapping[str, str] | None = None) -> Se
             typed=frozenset(sources.flags),
             standing={
                 name: next(filter(None, standing(BY_NAME[name]).values()), "")
-                for name in ("models", "budget")
+                for name in (
+                    "models",
+                    "budget",
+                    "temperature",
+                    "max_tokens",
+                    "agent_requests",
+                    "trials",
+                    "timeout",
+                )
             },
         )
     except ValidationError as error:

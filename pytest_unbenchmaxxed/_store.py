@@ -117,6 +117,10 @@ class Store:
             f"no suite {wanted!r} in {self.root}: `pytest --ubx-list suites` names the saved ones"
         )
 
+    def recent(self, count: int) -> list["Suite"]:
+        """About the newest ones, going by their names."""
+        return self.suites()[-count:]
+
     def relatives(self, manifest: Manifest) -> list["Suite"]:
         """The other suites that share its tasks: subsets, and the suite that they were cut from."""
         found = []

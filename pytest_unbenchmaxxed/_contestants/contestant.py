@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from pytest_unbenchmaxxed._categories.protocol import Category
 from pytest_unbenchmaxxed._contestants.conversation import Conversation
+from pytest_unbenchmaxxed._contestants.setup import Setup
 from pytest_unbenchmaxxed._llm import Model
 from pytest_unbenchmaxxed._records import Identity, Submission, Task
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
@@ -29,6 +30,7 @@ class Contestant(ABC):
     identity: Identity
     model: Model | None = None
     """The model that is paid for, if any."""
+    setup: Setup | None = None
     is_agent = False
     own_login = False
     """It reaches its model by itself, so it needs no key and has no price."""

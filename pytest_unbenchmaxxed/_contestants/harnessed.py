@@ -10,9 +10,10 @@ from pytest_unbenchmaxxed._contestants.agents import (
     load_harnesses,
     shell_loop,
 )
-from pytest_unbenchmaxxed._contestants.chat import API_VERSION, ChatModel, identify
+from pytest_unbenchmaxxed._contestants.chat import ChatModel
 from pytest_unbenchmaxxed._contestants.contestant import Contestant, Question
 from pytest_unbenchmaxxed._contestants.means import Means
+from pytest_unbenchmaxxed._contestants.setup import API_VERSION, Setup
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._llm import Model
 from pytest_unbenchmaxxed._records import Submission
@@ -43,7 +44,7 @@ class CodingAgent(Contestant):
             )
         self.model = model
         self.own_login = agent.uses_login
-        self.identity = identify(
+        self.setup = Setup(
             label,
             model,
             means.options,
@@ -51,10 +52,10 @@ class CodingAgent(Contestant):
             version=agent.version(),
             tool_access=agent.tool_access,
             notes=agent.notes,
-            settings=agent.settings,
+            harness_settings=agent.settings,
+            own_login=agent.uses_login,
         )
-        if agent.uses_login:
-            self.identity = self.identity.model_copy(update={"endpoint": "own login"})
+        self.identity = self.setup.identity
 
     def check(self) -> None:
         self._agent.check()
@@ -72,16 +73,16 @@ class ShellLoopModel(ChatModel):
 
     def __init__(self, label: str, model: Model, means: Means) -> None:
         self._options = _options(means)
-        identity = identify(
+        setup = Setup(
             label,
             model,
             means.options,
             harness="shell-loop",
             version=f"{API_VERSION}.{SHELL_LOOP_VERSION}",
             tool_access="shell on workspace tasks",
-            settings=self._options.max_requests,
+            harness_settings=self._options.max_requests,
         )
-        super().__init__(identity, model)
+        super().__init__(setup)
 
     def answer(self, question: Question) -> Submission:
         if question.category.needs != "workspace":

@@ -3,10 +3,11 @@
 from collections.abc import Collection, Sequence
 
 from pytest_unbenchmaxxed._categories.protocol import Category
-from pytest_unbenchmaxxed._contestants.chat import ChatModel, identify
+from pytest_unbenchmaxxed._contestants.chat import ChatModel
 from pytest_unbenchmaxxed._contestants.contestant import Contestant
 from pytest_unbenchmaxxed._contestants.controls import ControlContestant
 from pytest_unbenchmaxxed._contestants.means import Means
+from pytest_unbenchmaxxed._contestants.setup import Setup
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._llm import Model
 
@@ -26,7 +27,7 @@ def enter(text: str, categories: Sequence[Category], means: Means) -> Contestant
 
         return ShellLoopModel(_label(text, model), model, means)
     tool_access = "the task's own" if any(category.needs == "tools" for category in categories) else "none"
-    return ChatModel(identify(_label(text, model), model, means.options, tool_access=tool_access), model)
+    return ChatModel(Setup(_label(text, model), model, means.options, tool_access=tool_access))
 
 
 def roster(categories: Sequence[Category], means: Means) -> list[Contestant]:

@@ -1,8 +1,29 @@
 """The only code that speaks to model servers."""
 
 from pytest_unbenchmaxxed._llm.client import Client
-from pytest_unbenchmaxxed._llm.endpoints import EFFORTS, Endpoint, Endpoints, Model, Prices
+from pytest_unbenchmaxxed._llm.endpoints import (
+    BASE_URL,
+    EFFORTS,
+    OPENAI_URL,
+    Endpoint,
+    Endpoints,
+    Model,
+    Prices,
+)
 from pytest_unbenchmaxxed._llm.families import model_family
 from pytest_unbenchmaxxed._llm.options import RequestOptions
+from pytest_unbenchmaxxed._llm.request import OPENROUTER_OUTPUT_CAP
 
-__all__ = ["EFFORTS", "Client", "Endpoint", "Endpoints", "Model", "Prices", "RequestOptions", "model_family"]
+__all__ = [
+    "BASE_URL",
+    "EFFORTS",
+    "OPENAI_URL",
+    "OPENROUTER_OUTPUT_CAP",
+    "Client",
+    "Endpoint",
+    "Endpoints",
+    "Model",
+    "Prices",
+    "RequestOptions",
+    "model_family",
+]

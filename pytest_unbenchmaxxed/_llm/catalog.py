@@ -89,6 +89,10 @@ class Catalog:
     def __contains__(self, name: str) -> bool:
         return name in self._rows
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(name for name in self._rows if name.isprintable() and len(name) < 200)
+
     def row(self, name: str) -> Row | None:
         """Routing suffixes such as `:nitro`, and presets, have no rows of their own."""
         name = name.partition("@preset/")[0]
@@ -99,7 +103,7 @@ class Catalog:
 
     def near(self, name: str) -> list[str]:
         name = name.lower()
-        ids = {known.lower(): known for known in self._rows if known.isprintable() and len(known) < 200}
+        ids = {known.lower(): known for known in self.names}
         close = [known for known in ids if known.rpartition("/")[2] == name.rpartition("/")[2]]
         close += difflib.get_close_matches(name, ids)
         return [ids[known] for known in dict.fromkeys(close)][:3]

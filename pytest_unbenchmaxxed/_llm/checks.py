@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._llm.catalog import Catalog, Reasoning
 from pytest_unbenchmaxxed._llm.endpoints import EFFORTS, Model
+from pytest_unbenchmaxxed._llm.listing import is_listed
 from pytest_unbenchmaxxed._llm.request import Terms
 
 _ROUTING_SUFFIXES = {"nitro", "floor", "online", "exacto", "extended"}
@@ -28,7 +29,7 @@ def check_name(model: Model, catalog: Catalog) -> Iterator[str]:
     if name in catalog or name.startswith("@preset/"):
         return
     if endpoint.dialect != "openrouter":
-        if f"{name}:latest" not in catalog:
+        if not is_listed(name, catalog.names):
             yield f"{endpoint.name} does not list {name}, so another model may answer{_hint(model, catalog)}"
         return
     row = catalog.row(name)
@@ -38,6 +39,16 @@ def check_name(model: Model, catalog: Catalog) -> Iterator[str]:
     suffixes = name.partition("@preset/")[0].split(":")[1:]
     if set(suffixes) - _ROUTING_SUFFIXES - set(row.id.split(":")):
         yield f"OpenRouter lists {row.id} but not {name}; the call may fail or be billed as {row.id}"
+
+
+def refuse_unknown_prefix(model: Model) -> None:
+    """Without OpenRouter's catalog, a mistyped endpoint would pass for a model there."""
+    prefix, colon, _ = model.name.partition(":")
+    if colon and "/" not in prefix:
+        raise UsageError(
+            f"{prefix!r} in {model.name!r} is no endpoint or harness, and OpenRouter's names hold a slash: "
+            "mend the prefix, add it to ubx_endpoints, or name your server with --ubx-base-url"
+        )
 
 
 def _hint(model: Model, catalog: Catalog) -> str:

@@ -17,6 +17,7 @@ from pytest_unbenchmaxxed._llm.draft import Draft
 from pytest_unbenchmaxxed._llm.endpoints import Endpoint, Model, Prices
 from pytest_unbenchmaxxed._llm.exchange import Exchange, get_json
 from pytest_unbenchmaxxed._llm.failures import Failure
+from pytest_unbenchmaxxed._llm.listing import is_listed
 from pytest_unbenchmaxxed._llm.network import CANCELLED, Network
 from pytest_unbenchmaxxed._llm.options import RequestOptions
 from pytest_unbenchmaxxed._llm.request import Request, Terms, Tool
@@ -63,6 +64,17 @@ class Client:
     def output_cap(self, model: Model) -> int | None:
         return self._terms(model).output_cap
 
+    def temperature(self, model: Model) -> float | None:
+        return self._terms(model).temperature
+
+    def listed(self, model: Model) -> tuple[str, ...]:
+        """The names that the model's endpoint lists; none if it gives no list."""
+        catalog = self._catalog(model.endpoint)
+        return catalog.names if isinstance(catalog, Catalog) else ()
+
+    def lists(self, model: Model) -> bool:
+        return is_listed(model.name, self.listed(model))
+
     def knowledge_cutoff(self, model: Model) -> date | None:
         row = self._terms(model).row
         return row.knowledge_cutoff if row else None
@@ -105,6 +117,7 @@ class Client:
             # A gateway may say so of every path that it does not serve.
             yield f"{rejection}, unless only its list of models is closed"
         elif _on_openrouter(model):
+            checks.refuse_unknown_prefix(model)
             trouble = f"OpenRouter's catalog could not be read: {catalog.reason}"
             yield f"{trouble}; model names, efforts and prices are unchecked"
         yield from checks.check_options(self._terms(model), needs_tools)

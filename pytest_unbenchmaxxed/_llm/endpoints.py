@@ -14,13 +14,15 @@ from pytest_unbenchmaxxed._llm.families import model_family
 Dialect = Literal["openrouter", "openai", "ollama", "vllm", "llamacpp", "plain"]
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 BASE_URL = "base-url"
+OPENAI_URL = "https://api.openai.com/v1"
 MILLION = 1_000_000
 
 _SHIPPED: dict[Dialect, tuple[str, str | None]] = {
     "openrouter": ("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
-    "openai": ("https://api.openai.com/v1", "OPENAI_API_KEY"),
+    "openai": (OPENAI_URL, "OPENAI_API_KEY"),
     "ollama": ("http://localhost:11434/v1", None),
 }
+_STRICT_HOSTS = (".azure.com", ".anthropic.com", ".googleapis.com", ".x.ai", ".deepseek.com", ".mistral.ai")
 _FIELDS = ("url", "kind", "key", "model", "input", "output")
 # OpenRouter's own request fields go to the `openrouter` endpoint only.
 _KINDS = tuple(dialect for dialect in get_args(Dialect) if dialect != "openrouter")
@@ -47,6 +49,13 @@ class Endpoint:
     key: str | None = field(default=None, repr=False, compare=False)
     prices: Mapping[str | None, Prices] = field(default_factory=dict, compare=False)
     """The user's prices by model name; None stands for every other model."""
+    url_is_given: bool = field(default=False, compare=False)
+    """The user wrote this address in `ubx_endpoints`."""
+
+    @property
+    def refuses_unknown_names(self) -> bool:
+        """If so a name that it answers to is real, though its list may leave out aliases and deployments."""
+        return self.dialect in ("openrouter", "openai") or httpx.URL(self.url).host.endswith(_STRICT_HOSTS)
 
 
 @dataclass(frozen=True)
@@ -107,7 +116,7 @@ class Endpoints:
             raise UsageError(f"{source}: {name} is a new endpoint, so it needs url=http://HOST:PORT/v1")
         endpoint = self._endpoints.get(name, Endpoint(name, ""))
         if "url" in fields:
-            endpoint = replace(endpoint, url=_normal_url(fields["url"], source))
+            endpoint = replace(endpoint, url=_normal_url(fields["url"], source), url_is_given=True)
         if "kind" in fields:
             endpoint = replace(endpoint, dialect=_dialect(name, fields["kind"], source))
         if "key" in fields:
@@ -128,7 +137,7 @@ def _shipped(variables: Mapping[str, str], base_url: str | None) -> dict[str, En
     url = _normal_url(base_url, "--ubx-base-url") if base_url else ""
     variable = "UBX_API_KEY" if variables.get("UBX_API_KEY", "").strip() else None
     # api.openai.com turns the plain dialect's `max_tokens` away.
-    dialect: Dialect = "openai" if url == _SHIPPED["openai"][0] else "plain"
+    dialect: Dialect = "openai" if url == OPENAI_URL else "plain"
     return endpoints | {BASE_URL: Endpoint(BASE_URL, url, dialect, variable)}
 
 

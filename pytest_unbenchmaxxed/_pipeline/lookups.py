@@ -7,9 +7,9 @@ from pytest_unbenchmaxxed._categories import registry
 from pytest_unbenchmaxxed._contestants.agents import load_harnesses
 from pytest_unbenchmaxxed._contestants.means import Means
 from pytest_unbenchmaxxed._errors import UsageError
+from pytest_unbenchmaxxed._pipeline.answers import answer_key
 from pytest_unbenchmaxxed._pipeline.board import count
 from pytest_unbenchmaxxed._pipeline.calibration import calibrate
-from pytest_unbenchmaxxed._pipeline.run import answer_key
 from pytest_unbenchmaxxed._records import Answer, Result
 from pytest_unbenchmaxxed._settings import Settings
 from pytest_unbenchmaxxed._store import Store, Suite
@@ -80,7 +80,7 @@ def _show(settings: Settings, means: Means) -> Iterator[str]:
     for result in results:
         for trial in range(1, result.trials + 1):
             yield f"\n=== {result.contestant.label}, trial {trial} ===\n"
-            submission = suite.answer(answer_key(result.contestant, slot.number, task, trial))
+            submission = suite.answer(answer_key(result.contestant.id, slot.number, task, trial))
             if submission is None:
                 yield "No answer is saved."
                 continue

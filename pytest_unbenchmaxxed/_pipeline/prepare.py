@@ -10,10 +10,12 @@ from functools import partial
 from pytest_unbenchmaxxed._contestants.contestant import Question
 from pytest_unbenchmaxxed._contestants.conversation import Conversation
 from pytest_unbenchmaxxed._errors import Fault, Halt, KeyRejected, UsageError, describe_bug
+from pytest_unbenchmaxxed._pipeline.answers import Seat
 from pytest_unbenchmaxxed._pipeline.board import Board, count
 from pytest_unbenchmaxxed._pipeline.calls import Calls, Turnstile
+from pytest_unbenchmaxxed._pipeline.hosts import unlisted
 from pytest_unbenchmaxxed._pipeline.preflight import preflight
-from pytest_unbenchmaxxed._pipeline.run import Run, Seat
+from pytest_unbenchmaxxed._pipeline.run import Run
 from pytest_unbenchmaxxed._pipeline.work import Work, missing_work
 from pytest_unbenchmaxxed._pipeline.writing import Unfilled, Writer
 from pytest_unbenchmaxxed._records import BUILTIN, Slot
@@ -49,6 +51,9 @@ def prepare(run: Run, seats: Sequence[Seat], board: Board) -> Prepared:
         except Halt as halt:
             return Prepared(dict.fromkeys(seats, str(halt)), [str(halt)])
         board.say(f"a suite of {count(len(run.slots), 'task')}; `{run.suite.resume_command}` resumes it")
+        # The gate could only be invalid, so nothing is bought for it.
+        if run.rules and (doubts := list(unlisted(run, work))):
+            return Prepared(dict.fromkeys(work.all_seats(), "not asked, since the gate is invalid"), doubts)
         with run.suite.reserving_room():
             return _Pipeline(run, work, board).go()
 
@@ -83,7 +88,7 @@ class _Pipeline:
         self._outdated: dict[int, set[str]] = defaultdict(set)
         for seat in work.all_seats() if run.settings.ask_again else ():
             if run.has_task(seat.slot):
-                self._outdated[seat.contestant].add(run.key(seat))
+                self._outdated[seat.contestant].add(run.answers.key(seat))
         places = run.settings.concurrency
         # While some writers are in the sandbox, others keep every place at the turnstile taken.
         self._paid_writers = ThreadPoolExecutor(2 * places + cores())
@@ -148,11 +153,11 @@ class _Pipeline:
 
     def _answer(self, seat: Seat) -> None:
         run, contestant = self._run, self._run.contestants[seat.contestant]
-        key = run.key(seat)
+        key = run.answers.key(seat)
         # The journal of an earlier answer's calls would repeat it.
         if run.settings.ask_again:
             run.suite.drop_journal(key)
-        elif run.suite.answer(key):  # Only a late one can be here.
+        elif run.suite.answer(key):  # One that no longer stands.
             run.suite.drop_journal(key)
             run.suite.set_answer_aside(key)
         if contestant.model:
@@ -173,7 +178,10 @@ class _Pipeline:
             for outdated in self._outdated.get(seat.contestant, ()):
                 run.suite.set_answer_aside(outdated)
             self._outdated.pop(seat.contestant, None)
-        run.suite.save_answer(key, submission.model_copy(update={"timeout": run.settings.timeout}))
+        usage = submission.usage.model_copy(update={"listed_instead": run.listed_instead(contestant)})
+        run.suite.save_answer(
+            key, submission.model_copy(update={"timeout": run.settings.timeout, "usage": usage})
+        )
         calls.forget()
 
     def _guarded(self, job: Callable[[], None]) -> Exception | None:

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from pytest_unbenchmaxxed._contestants.chat import identify
+from pytest_unbenchmaxxed._contestants.setup import Setup
 from pytest_unbenchmaxxed._errors import Halt
+from pytest_unbenchmaxxed._pipeline.resuming import conditions_of
 from pytest_unbenchmaxxed._pipeline.run import Run
 from pytest_unbenchmaxxed._records import Result
 from pytest_unbenchmaxxed._report.tally import Evidence, build_scorecard
@@ -16,7 +17,10 @@ def score(
 ) -> Scorecard:
     """Saves the results too. One that is partial or has faults never replaces a better one."""
     problems = list(problems)
-    earlier = {result.contestant.id: result for result in run.suite.results()}
+    earlier = {
+        result.contestant.id: result.model_copy(update={"conditions": conditions_of(result, run.suite)})
+        for result in run.suite.results()
+    }
     rows = []
     for result in current:
         saved = earlier.pop(result.contestant.id, None)
@@ -36,7 +40,7 @@ def score(
         attempts=run.suite.attempts(),
         results=[*rows, *earlier.values()],
         current=current,
-        authors={text: identify(text, model, run.means.options) for text, model in run.authors.items()},
+        authors={text: Setup(text, model, run.means.options).identity for text, model in run.authors.items()},
         endpoints_seen=len(run.suite.endpoints_seen()),
         sandbox=run.means.sandbox.kind,
         partial=partial,

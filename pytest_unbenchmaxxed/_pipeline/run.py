@@ -1,66 +1,24 @@
 """One command's suite and contestants, settled without paying or writing anything."""
 
-import shlex
 from functools import cached_property, lru_cache
-from typing import NamedTuple
 
 from pytest_unbenchmaxxed._categories import registry
+from pytest_unbenchmaxxed._contestants.contestant import Contestant
 from pytest_unbenchmaxxed._contestants.means import Means
 from pytest_unbenchmaxxed._contestants.roster import enter, roster
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._llm import Model
+from pytest_unbenchmaxxed._pipeline.answers import SavedAnswers, Seat, answer_key
+from pytest_unbenchmaxxed._pipeline.resuming import carried_over, command_to_save, conditions_to_save
 from pytest_unbenchmaxxed._pipeline.shaping import fit_to, shape
-from pytest_unbenchmaxxed._records import BUILTIN, FILES, Identity, Slot, Submission, Task
+from pytest_unbenchmaxxed._records import BUILTIN, FILES, Slot, Task
 from pytest_unbenchmaxxed._scorecard import GateRules
-from pytest_unbenchmaxxed._seeds import derive
-from pytest_unbenchmaxxed._settings import Settings, Sources, resolve
+from pytest_unbenchmaxxed._settings import Settings
 from pytest_unbenchmaxxed._store import Store, StoredTask, Suite
 
 MAX_ITEMS = 2_000_000
 AGENT_TRIALS = 3
-RESUMED_CALLS = {
-    "base_url",
-    "max_tokens",
-    "temperature",
-    "provider",
-    "allow_data_collection",
-    "timeout",
-    "budget",
-}
-RESUMED_CONTEST = {"models", "trials", "harnesses", "agent_requests", "agent_login"}
-RESUMED_GATE = {"baseline", "margin", "min_score", "metric", "on_inconclusive"}
-
-
-class Seat(NamedTuple):
-    """The place of one answer."""
-
-    contestant: int
-    slot: int
-    trial: int
-
-
-def answer_key(contestant: Identity, slot: int, task: Task, trial: int) -> str:
-    return derive(contestant.id, slot, task.prompt, trial)
-
-
-def settle(sources: Sources) -> Settings:
-    """The settings; a bare `--ubx-suite ID` takes up those of that suite's last command."""
-    settings = resolve(sources)
-    if not settings.suite or settings.show or settings.calibrate or "models" in settings.typed:
-        return settings
-    last = Store(settings.private_dir).find(settings.suite).command()
-    # What was put in the environment or the ini since then is the user's later word.
-    changed = {
-        name for name, text in settings.standing.items() if text not in ("", last.get(f"standing_{name}"))
-    }
-    if not settings.generate and "models" in changed:
-        return settings
-    if "agent_login" in last and not (settings.agent_login or settings.generate):
-        raise UsageError(
-            "this suite's last run gave its agents a login, and without it they would be asked anew "
-            f"through the paid API: add --ubx-agent-login {shlex.quote(last['agent_login'])}"
-        )
-    return resolve(sources, {name: text for name, text in last.items() if name not in changed})
+MAX_NAMES_KEPT = 20
 
 
 class Run:
@@ -75,15 +33,20 @@ class Run:
         self.manifest, self.warnings, self.notes = found.manifest, found.warnings, found.notes
         self._unsaved, self._parent = found.tasks, found.parent
         self.suite = self.store.suite(self.manifest.id)
-        self._relatives = self.store.relatives(self.manifest) if settings.suite else []
+        relatives = self.store.relatives(self.manifest) if settings.suite else []
+        self.suite_and_relatives = [self.suite, *relatives]
         self.slots = {slot.number: slot for slot in self.manifest.slots}
         agents = any(each.is_agent for each in self.contestants)
         self.trials = settings.trials or (AGENT_TRIALS if agents else 1)
+        if settings.suite and self.contestants and (carried := carried_over(settings)):
+            self.notes.append(f"as before on this suite: {carried}")
         items = len(self.contestants) * self.trials * sum(slot.tests for slot in self.manifest.slots)
         if items > MAX_ITEMS:
             raise UsageError(f"this run has {items:,} hidden tests, and the limit is {MAX_ITEMS:,}: split it")
         self.rules = self._rules() if self.contestants else None
         self.task = lru_cache(maxsize=32)(self._load_task)
+        self.answers = SavedAnswers(self.suite, relatives, self.contestants, self.task, means)
+        self.conditions = conditions_to_save(settings, self.trials)
 
     def seats(self) -> list[Seat]:
         return [
@@ -96,13 +59,17 @@ class Run:
     def has_task(self, slot: int) -> bool:
         return slot in self._unsaved or self.suite.has_task(slot)
 
-    def key(self, seat: Seat) -> str:
-        identity = self.contestants[seat.contestant].identity
-        return answer_key(identity, seat.slot, self.task(seat.slot), seat.trial)
-
-    def saved_answer(self, seat: Seat) -> Submission | None:
-        key = self.key(seat)
-        return next(filter(None, (suite.answer(key) for suite in (self.suite, *self._relatives))), None)
+    def listed_instead(self, contestant: Contestant) -> tuple[str, ...]:
+        """Its server's list of models, if that lacks it and the server may answer to any name."""
+        model, client = contestant.model, self.means.client
+        if (
+            model is None
+            or contestant.own_login
+            or model.endpoint.refuses_unknown_names
+            or client.lists(model)
+        ):
+            return ()
+        return client.listed(model)[:MAX_NAMES_KEPT]
 
     @cached_property
     def authors(self) -> dict[str, Model]:
@@ -128,9 +95,11 @@ class Run:
         if self._parent:
             self._inherit(self._parent)
         self._unsaved, self._parent = {}, None
-        if self._relatives:
-            self._borrow_answers()
-        self.suite.save_command(self._command())
+        for relative in self.suite_and_relatives[1:]:
+            self.suite.copy_exposure(relative)
+        if self.settings.suite:
+            self.answers.gather([seat for seat in self.seats() if self.has_task(seat.slot)])
+        self.suite.save_command(command_to_save(self.settings, self.suite, grades=bool(self.contestants)))
         if not self.suite.exists():
             endpoints = {text: model.endpoint.name for text, model in self.authors.items()}
             self.suite.save_manifest(self.manifest.model_copy(update={"author_endpoints": endpoints}))
@@ -139,32 +108,15 @@ class Run:
         version = self.categories[self.slots[number].category].version
         self.suite.save_task(number, StoredTask(version=version, task=task))
 
-    def _command(self) -> dict[str, str]:
-        """What a bare `--ubx-suite` resumes. Only generating leaves the contest and its gate be."""
-        standing = {f"standing_{name}": text for name, text in self.settings.standing.items()}
-        contest = RESUMED_CONTEST | RESUMED_GATE
-        given = self.settings.given
-        command = standing | {name: given[name] for name in given.keys() & RESUMED_CALLS}
-        if self.contestants:
-            return command | {name: given[name] for name in given.keys() & contest}
-        last = self.suite.command()
-        return command | {name: last[name] for name in last.keys() & {*contest, "standing_models"}}
-
-    def _borrow_answers(self) -> None:
-        keys = [self.key(seat) for seat in self.seats() if self.has_task(seat.slot)]
-        for relative in self._relatives:
-            self.suite.copy_exposure(relative)
-            self.suite.copy_answers(relative, keys)
-
     def _inherit(self, parent: Suite) -> None:
         for attempt in parent.attempts():
             if attempt.slot in self.slots:
                 self.suite.save_attempt(attempt)
-        trials = {result.contestant.id: (result.contestant, result.trials) for result in parent.results()}
+        trials = {result.contestant.id: result.trials for result in parent.results()}
         keys = {
             answer_key(contestant, number, task, trial)
             for number, task in self._unsaved.items()
-            for contestant, count in trials.values()
+            for contestant, count in trials.items()
             for trial in range(1, count + 1)
         }
         self.suite.copy_answers(parent, keys)

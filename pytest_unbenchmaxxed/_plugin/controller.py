@@ -7,9 +7,10 @@ from typing import Any
 import pytest
 
 from pytest_unbenchmaxxed._errors import Fault, UsageError
+from pytest_unbenchmaxxed._pipeline.answers import Seat
 from pytest_unbenchmaxxed._pipeline.board import Board
 from pytest_unbenchmaxxed._pipeline.prepare import Prepared, prepare
-from pytest_unbenchmaxxed._pipeline.run import Run, Seat
+from pytest_unbenchmaxxed._pipeline.run import Run
 from pytest_unbenchmaxxed._pipeline.work import missing_work
 from pytest_unbenchmaxxed._plugin import command, host, status
 from pytest_unbenchmaxxed._plugin.conclusion import Conclusion, conclude
@@ -94,7 +95,7 @@ class Controller:
         seat = Seat(*place)
         if self._prepared and seat in self._prepared.faults:
             raise Fault(self._prepared.faults[seat])
-        if (submission := self.run.saved_answer(seat)) is None:
+        if (submission := self.run.answers.get(seat)) is None:
             raise Fault("the saved answer is gone")
         self._usage[place] = submission.usage
         return submission

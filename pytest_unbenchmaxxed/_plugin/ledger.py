@@ -79,6 +79,7 @@ class Ledger:
                 partial=any(None in answer.verdicts for answer in graded),
                 sandbox=run.means.sandbox.kind,
                 finished=datetime.now(UTC),
+                conditions=run.conditions,
             )
             for contestant, graded in zip(run.contestants, answers, strict=True)
         ]

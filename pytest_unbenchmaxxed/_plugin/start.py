@@ -24,7 +24,8 @@ class Crashed(Exception):
 def started(config: pytest.Config) -> Iterator[None]:
     """Holds the run's resources for as long as pytest's main hook runs."""
     from pytest_unbenchmaxxed._contestants.means import Means
-    from pytest_unbenchmaxxed._pipeline.run import Run, settle
+    from pytest_unbenchmaxxed._pipeline.resuming import settle
+    from pytest_unbenchmaxxed._pipeline.run import Run
     from pytest_unbenchmaxxed._plugin import command, jobs
     from pytest_unbenchmaxxed._plugin.controller import control
 

@@ -117,5 +117,7 @@ def _of_rows(card: Scorecard) -> Iterator[str]:
             yield f"{row.label} also {' and '.join(roles)} tasks of this suite, which may favour it."
         elif row.shares_author_family:
             yield f"{row.label} shares a family with a teacher or reviewer, which may favour it."
+        if row.listed_instead:
+            yield f"Beware: {wording.not_listed(row.label, row.listed_instead)}."
         if len(row.served_models) > 1:
             yield f"{row.label} was answered by different models: {wording.some(row.served_models)}."

@@ -112,6 +112,11 @@ def _flaws(card: Scorecard, served: Iterable[tuple[str, Sequence[str]]]) -> tupl
         for label, models in served
         if len(models) > 1
     ]
+    reasons += [
+        wording.not_listed(row.label, row.listed_instead)
+        for row in card.contestants
+        if row.this_run and row.listed_instead
+    ]
     chosen_by = card.subset_of.chosen_by if card.subset_of else ()
     if choosers := [row.label for row in card.contestants if row.this_run and row.id in chosen_by]:
         reasons.append(f"these tasks were chosen by the results of {wording.some(choosers)}")

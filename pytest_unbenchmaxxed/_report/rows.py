@@ -5,6 +5,7 @@ from statistics import median
 from typing import TypeVar
 
 from pytest_unbenchmaxxed._records import DIFFICULTIES, Identity, Slot
+from pytest_unbenchmaxxed._report.labels import tell_apart
 from pytest_unbenchmaxxed._report.scoring import Sheet, mean
 from pytest_unbenchmaxxed._report.teachers import Teachers
 from pytest_unbenchmaxxed._report.twins import Pairs
@@ -28,6 +29,7 @@ def ranked_rows(
     for sheet in sheets:
         row = _row(sheet, slots, authors, (sheet.result.contestant.id, sheet.result.finished) in this_run)
         rows.append(pairs.describe(teachers.describe(row, sheet), sheet))
+    rows = tell_apart(rows, sheets)
     whole = [(row, sheet) for row, sheet in zip(rows, sheets, strict=True) if sheet.rankable]
     whole.sort(key=lambda pair: (-(pair[0].score or 0), -(pair[0].solved_rate or 0), pair[0].label))
     others = [row for row, sheet in zip(rows, sheets, strict=True) if not sheet.rankable]

@@ -24,6 +24,13 @@ def some(names: Sequence[str], most: int = 10) -> str:
     return ", ".join(names[:most]) + rest
 
 
+def not_listed(label: str, listed: Sequence[str]) -> str:
+    return (
+        f"the server of {label} lists only {some(listed)}, so another model may answer in its name: load it "
+        "or name a listed one; if the server turns unknown names away, give it kind=openai in ubx_endpoints"
+    )
+
+
 def score(value: float | None) -> str:
     """1.00 is kept for a perfect score."""
     if value is None:
@@ -108,6 +115,7 @@ def marks(row: Row) -> list[str]:
         "also the reviewer": row.reviewed_tasks,
         "same family as a teacher or reviewer": row.shares_author_family and not is_author,
         "answered by several models": len(row.served_models) > 1,
+        "not listed by its server": bool(row.listed_instead),
         "no sandbox": row.sandbox == "none",
     }
     return [mark for mark, holds in applies.items() if holds] + list(row.notes)

@@ -146,6 +146,7 @@ def test_an_answer_is_reused_only_for_the_same_request(project):
     assert asked(*project.tasks(1), "--ubx-models", efforts, "--ubx-trials", "2") == 6
     again = ("--ubx-suite", "latest", "--ubx-models", "openrouter:bolt/good")
     assert asked(*again, "--ubx-trials", "3") == 1
+    again += ("--ubx-trials", "1")
     assert asked(*again, "--ubx-max-tokens", "900") == 1
     assert project.run(*again, "--ubx-ask-again", "--ubx-budget", "0").ret == 11
     assert not list(project.suite.glob("replaced/*"))

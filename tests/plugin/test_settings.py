@@ -6,7 +6,7 @@ import pytest
 
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._options import OPTIONS
-from pytest_unbenchmaxxed._pipeline.run import settle
+from pytest_unbenchmaxxed._pipeline.resuming import settle
 from pytest_unbenchmaxxed._records import Manifest
 from pytest_unbenchmaxxed._settings import Sources, resolve
 from pytest_unbenchmaxxed._store import Store
