@@ -4,7 +4,8 @@ BIN = $(VENV)/bin
 PEERS = .tools/peers/bin
 CONTROLS = control:reference,control:examples,control:mutant
 
-.PHONY: demo test lint bench test-real-model test-container test-browser test-agents test-install test-chaos test-families
+.PHONY: demo test lint bench test-real-model test-container test-browser test-agents test-install test-chaos test-families \
+	test-versions test-workflow
 
 demo: $(VENV)/installed
 	$(BIN)/pytest --ubx-models $(CONTROLS) --ubx-teacher builtin --ubx-n 12
@@ -19,7 +20,11 @@ lint: $(VENV)/installed
 	$(BIN)/lint-imports
 
 $(VENV)/installed: pyproject.toml
-	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || test -x $(BIN)/pip || \
+		{ echo "Python 3.11 or later is needed. Name one: make PYTHON=python3.12" >&2; exit 1; }
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || test -x $(BIN)/pip || \
+		{ echo "$(PYTHON) has no ensurepip. On Debian and Ubuntu: sudo apt install python3-venv" >&2; exit 1; }
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	touch $@
 
@@ -39,10 +44,18 @@ test-real-model: $(VENV)/installed
 test-browser: $(VENV)/installed
 	$(BIN)/pytest -m heavy tests/heavy/test_html_page.py
 
-# Needs root, podman, runc and debootstrap.
+# Needs micromamba and bubblewrap. CELLS="oldest newest" chooses cells; TESTS=tests runs the whole suite in each.
+test-versions: $(VENV)/installed
+	CELLS="$(CELLS)" TESTS="$(TESTS)" $(BIN)/pytest -m heavy -sv --require-programs tests/heavy/test_versions.py
+
+# Checks the workflow in docs/ci.md with actionlint. Needs micromamba.
+test-workflow: $(VENV)/installed
+	$(BIN)/pytest -m '' --require-programs tests/test_ci_recipe.py
+
+# Needs root, podman, runc, debootstrap, micromamba and bubblewrap.
 test-container: $(VENV)/installed
 	tests/heavy/podman-image.sh
-	$(BIN)/pytest -m heavy tests/sandbox tests/heavy/test_workspace_container.py
+	$(BIN)/pytest -m heavy --require-programs tests/sandbox tests/heavy/test_workspace_container.py
 
 test-families: $(VENV)/installed
 	$(BIN)/pytest -m heavy tests/families tests/javascript

@@ -2,10 +2,14 @@
 
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import Any, Literal, Protocol
 
-if TYPE_CHECKING:
-    from pytest_unbenchmaxxed._sandbox.workspace import Workspaces
+from pytest_unbenchmaxxed._errors import Fault
+from pytest_unbenchmaxxed._sandbox.workspace import Workspaces
+
+
+class ShortOfMemory(Fault):
+    """Code ran out of memory under a `ulimit` below the limit that it was told. That is no verdict."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +35,7 @@ class Sandbox(Protocol):
     def kind(self) -> str: ...
 
     @property
-    def workspaces(self) -> "Workspaces":
+    def workspaces(self) -> Workspaces:
         """The profile for agents and shell checks, in which processes may run."""
 
     def check(self, language: str = "python") -> None:

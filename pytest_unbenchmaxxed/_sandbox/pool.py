@@ -4,20 +4,19 @@ import itertools
 import os
 import threading
 import weakref
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pytest_unbenchmaxxed._errors import Fault, UsageError
 from pytest_unbenchmaxxed._sandbox import selftest
 from pytest_unbenchmaxxed._sandbox.inside import node_files
-from pytest_unbenchmaxxed._sandbox.interface import Call
-from pytest_unbenchmaxxed._sandbox.server import Launch, Server
+from pytest_unbenchmaxxed._sandbox.interface import Call, ShortOfMemory
+from pytest_unbenchmaxxed._sandbox.launchers import Bubblewrap, Launcher
+from pytest_unbenchmaxxed._sandbox.server import Server
+from pytest_unbenchmaxxed._sandbox.workspace import Workspaces
 from pytest_unbenchmaxxed._values import NotAValue, decode, encode
-
-if TYPE_CHECKING:
-    from pytest_unbenchmaxxed._sandbox.workspace import Workspaces
 
 _LANGUAGES = ("python", "javascript")
 _REQUEST_BYTES = 2**16
@@ -31,10 +30,10 @@ def cores() -> int:
 class Pool:
     """A run holds a server only while it waits for a reply. In between, its child is paused."""
 
-    def __init__(self, launch: Launch, open_workspaces: Callable[[], "Workspaces"]) -> None:
-        self._launch = launch
-        self._open_workspaces = open_workspaces
-        self._workspaces: Workspaces | None = None
+    def __init__(self, launcher: Launcher, workspaces: Workspaces) -> None:
+        self.kind = launcher.kind
+        self.workspaces = workspaces
+        self._launcher = launcher
         self._size = cores()
         self._runs: dict[Server, set[int]] = {}
         self._busy: set[Server] = set()
@@ -45,24 +44,15 @@ class Pool:
         self._is_closed = False
         self._close_servers = weakref.finalize(self, _close_all, self._runs)
 
-    @property
-    def kind(self) -> str:
-        return self._launch.kind
-
-    @property
-    def workspaces(self) -> "Workspaces":
-        with self._change:
-            self._workspaces = self._workspaces or self._open_workspaces()
-            return self._workspaces
-
     def check(self, language: str = "python") -> None:
         if language == "javascript" and self.kind != "container" and not self._node:
             raise UsageError(
-                f"{node_files.MISSING}: install it on the PATH, or leave out the javascript category"
+                f"{node_files.MISSING}: install it on the PATH, or leave out the javascript category. "
+                "If it is installed, see that `node -e 0` works; a `ulimit -v` under 4194304 can stop it"
             )
         with self._checking:
             if language not in self._checked:
-                selftest.check(self, language)
+                selftest.check(self, language, self._launcher.advice)
                 self._checked.add(language)
 
     def evaluate(
@@ -102,8 +92,7 @@ class Pool:
             self._is_closed = True
             self._change.notify_all()
         self._close_servers()
-        if self._workspaces:
-            self._workspaces.close()
+        self.workspaces.close()
 
     @cached_property
     def _node(self) -> list[str]:
@@ -123,9 +112,12 @@ class Pool:
                     "remaining": len(tests) - done,
                 }
                 with self._hold(server, number) as (server, runs):
-                    calls = server.ask(request, _patience(batch))
+                    calls, shortage = server.ask(request, _patience(batch))
                 done += len(calls)
-                yield from calls
+                for call in calls:
+                    if call.status == "memory" and shortage:
+                        raise ShortOfMemory(f"code ran out of memory, and {shortage}")
+                    yield call
         finally:
             # No lock: the garbage collector may get here in a thread that holds one.
             runs.discard(number)
@@ -157,7 +149,8 @@ class Pool:
         idle = [server for server in self._runs if server not in self._busy]
         best = min(idle, key=lambda server: len(self._runs[server]), default=None)
         if (best is None or self._runs[best]) and len(self._runs) < self._size:
-            best = Server(self._launch)
+            # Bubblewrap must be shown Node before any job asks for it.
+            best = Server(self._launcher, self._node if isinstance(self._launcher, Bubblewrap) else ())
             self._runs[best] = set()
         return best
 

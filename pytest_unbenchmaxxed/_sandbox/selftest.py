@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from pytest_unbenchmaxxed._errors import Fault, UsageError
-from pytest_unbenchmaxxed._sandbox.interface import Sandbox
+from pytest_unbenchmaxxed._sandbox.interface import Sandbox, ShortOfMemory
 from pytest_unbenchmaxxed._sandbox.limits import MEMORY_BYTES, RECURSION_LIMIT
 from pytest_unbenchmaxxed._values import encode
 
@@ -67,37 +67,37 @@ const ACTIONS = {
 const probe = (action, argument) => ACTIONS[action](argument);
 """
 
-_FIXES = {
-    "native": "use --ubx-sandbox container",
-    "container": "check that the engine is running, and that the image has Python 3.11 or later "
-    "(and Node, for JavaScript)",
-    "none": "use --ubx-sandbox container",
-}
 
-
-def check(sandbox: Sandbox, language: str) -> None:
+def check(sandbox: Sandbox, language: str, advice: str) -> None:
+    """Raises `UsageError`. `advice` says what to do about a sandbox that does not start."""
     try:
         problem = next(_problems(sandbox, language), None)
     except Fault as fault:
-        raise UsageError(f"{fault}; {_FIXES[sandbox.kind]}") from None
+        raise UsageError(f"{fault}; {advice}") from None
     if problem:
         raise UsageError(f"in the {sandbox.kind} sandbox, {problem}")
 
 
 def _problems(sandbox: Sandbox, language: str) -> Iterator[str]:
-    code, fix = {"python": _PYTHON, "javascript": _JAVASCRIPT}[language], _FIXES[sandbox.kind]
+    code = {"python": _PYTHON, "javascript": _JAVASCRIPT}[language]
+    fix = (
+        "use another image or other options" if sandbox.kind == "container" else "use --ubx-sandbox container"
+    )
 
     def run(probes: dict[str, object], limit: float = 10) -> list[str]:
         """Each probe's value, or else its status."""
         inputs = [encode(list(probe)) for probe in probes.items()]
         calls = sandbox.run(code, "probe", inputs, [limit] * len(inputs), language=language)
-        return [call.value or call.status for call in calls]
+        try:
+            return [call.value or call.status for call in calls]
+        except ShortOfMemory:
+            return ["memory"] * len(inputs)
 
     echoed, allocated, reached = run({"echo": [1], "allocate": MEMORY_BYTES // 2, "recurse": RECURSION_LIMIT})
-    if echoed != "[1]":
+    if echoed not in ("[1]", "memory"):
         yield f"correct code does not run; {fix}"
     if allocated != str(MEMORY_BYTES // 2):
-        yield f"code gets too little memory; raise `ulimit -Hv` and `ulimit -Hd`, or {fix}"
+        yield f"code gets too little memory; raise `ulimit -v` and `ulimit -d`, or {fix}"
     if reached != str(RECURSION_LIMIT):
         yield f"deep recursion fails; raise `ulimit -Hs`, or {fix}"
     if run({"spin": None}, limit=0.005) != ["timeout"]:

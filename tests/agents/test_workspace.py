@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -12,9 +13,9 @@ from hypothesis import strategies as st
 
 import pytest_unbenchmaxxed
 from pytest_unbenchmaxxed._errors import Fault, Halt, UsageError
-from pytest_unbenchmaxxed._sandbox.workspace import allowlist, open_workspaces
-from pytest_unbenchmaxxed._sandbox.workspace.files import to_bytes, to_text
-from pytest_unbenchmaxxed._sandbox.workspace.launchers import Unconfined
+from pytest_unbenchmaxxed._sandbox import allowlist, launchers
+from pytest_unbenchmaxxed._sandbox.workspace import open_workspaces
+from pytest_unbenchmaxxed._sandbox.workspace.space import to_bytes, to_text
 from tests.support.agents import native_workspaces
 from tests.support.workspace_checks import AnyWorkspace, ConfinedWorkspace, sh
 
@@ -101,10 +102,56 @@ def test_without_bubblewrap_or_an_engine_the_fixes_are_named(monkeypatch):
     assert "\n" not in str(caught.value)
 
 
-def test_a_sandbox_that_does_not_confine_is_refused(monkeypatch):
-    monkeypatch.setattr(Unconfined, "kind", "native")
+def fake_program(folder, monkeypatch, name, script):
+    plant(folder / name, f"#!/bin/sh\n{script}\n")
+    monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
+
+
+@pytest.mark.parametrize(
+    ("switch", "fix"),
+    [
+        ("1", "profile bwrap {folder}/bwrap flags=(unconfined) {{ userns, }}"),
+        ("0", "user.max_user_namespaces"),
+    ],
+)
+def test_a_bubblewrap_without_user_namespaces_is_quoted_with_the_fix(tmp_path, monkeypatch, switch, fix):
+    refusal = "bwrap: setting up uid map: Permission denied"
+    fake_program(tmp_path, monkeypatch, "bwrap", f"echo '{refusal}' >&2; exit 1")
+    monkeypatch.setattr(launchers, "APPARMOR_SWITCH", plant(tmp_path / "switch", f"{switch}\n"))
+    with pytest.raises(UsageError, match=refusal) as caught:
+        open_workspaces("native").check()
+    assert fix.format(folder=tmp_path) in str(caught.value)
+    manual = (Path(__file__).parents[2] / "docs/sandbox.md").read_text()
+    assert fix.format(folder="/usr/bin") in manual
+
+
+def test_a_sandbox_that_does_not_confine_is_refused(tmp_path, monkeypatch):
+    run_only_python = f'until [ "$1" = {allowlist.PYTHON} ] && [ "$2" = -I ]; do shift; done; exec "$@"'
+    fake_program(tmp_path, monkeypatch, "bwrap", run_only_python)
     with pytest.raises(UsageError, match="commands are not confined"):
-        open_workspaces("none").check()
+        open_workspaces("native").check()
+
+
+@pytest.mark.needs("bubblewrap")
+def test_a_pytest_that_does_not_load_is_quoted_and_bubblewrap_is_not_blamed(monkeypatch):
+    monkeypatch.setattr(allowlist, "PYTEST_MODULES", ("pytest",))
+    with pytest.raises(UsageError, match=r"pytest does not run inside .*No module named '_pytest'") as caught:
+        open_workspaces("native").check()
+    assert "bubblewrap" not in str(caught.value)
+
+
+def test_a_machine_with_no_room_for_a_thread_is_a_fault_that_names_the_limit(monkeypatch):
+    def refuse(thread):
+        raise RuntimeError("can't start new thread")
+
+    workspaces = open_workspaces("none")
+    with workspaces.create({}) as box:
+        port = box.listen(lambda connection: connection.close())
+        monkeypatch.setattr(threading.Thread, "start", refuse)
+        with pytest.raises(Fault, match="ulimit -v"):
+            sh(box, f"echo > /dev/tcp/127.0.0.1/{port}; sleep 600")
+    with pytest.raises(Fault, match="ulimit -v"), workspaces.create({}):
+        pass
 
 
 def test_closing_ends_open_workspaces_and_refuses_new_ones():

@@ -1,23 +1,13 @@
 """The package as users get it: installed outside the checkout. Needs a package index."""
 
 import json
-import os
-import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
+from tests.heavy.environments import CHECKOUT, run
+
 pytestmark = [pytest.mark.heavy, pytest.mark.timeout(900)]
-CHECKOUT = Path(__file__).parents[2]
-
-
-def run(*command, cwd=None):
-    # Without PYTHONPATH, which holds the guard that keeps tests off the network.
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

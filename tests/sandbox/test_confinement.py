@@ -1,6 +1,8 @@
 """Every target here is made by the test, or is the sandbox's own."""
 
+import os
 import socket
+from contextlib import closing
 
 import pytest
 
@@ -9,7 +11,7 @@ from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._sandbox import open_sandbox, selftest
 from pytest_unbenchmaxxed._sandbox.inside.syscalls import GUARDED, HARMLESS
 from pytest_unbenchmaxxed._sandbox.limits import MAX_THREADS
-from tests.support.sandboxes import calls, outcomes
+from tests.support.sandboxes import KINDS, calls, opened, outcomes
 
 
 def test_the_self_test_passes(sandbox):
@@ -37,7 +39,7 @@ def test_the_self_test_notices_missing_confinement():
     try:
         unconfined.check()
         with pytest.raises(UsageError, match="code can read a file"):
-            selftest.check(Impostor, "python")
+            selftest.check(Impostor, "python", "")
     finally:
         unconfined.close()
 
@@ -85,7 +87,7 @@ def test_a_listener_hears_nothing(sandbox):
             listener.accept()
 
 
-def test_packages_and_proc_cannot_be_read(sandbox):
+def test_packages_and_this_machines_proc_cannot_be_read(sandbox):
     code = """
 import os
 def solve(path):
@@ -93,7 +95,30 @@ def solve(path):
     os.listdir(path) if os.path.isdir(path) else open(path).close()
 """
     paths = [_values.__file__, pytest.__file__, "STDLIB/site-packages", "STDLIB/site-packages/README.txt"]
-    assert outcomes(sandbox, code, *paths, "/proc/self/status", "STDLIB/os.py") == ["crash"] * 5 + [None]
+    paths.append(f"/proc/{os.getpid()}/environ")
+    assert outcomes(sandbox, code, *paths, "STDLIB/os.py") == ["crash"] * 5 + [None]
+
+
+@pytest.mark.needs("landlock")
+@pytest.mark.parametrize("sandbox", KINDS, indirect=True)
+def test_with_landlock_codes_own_proc_cannot_be_read(sandbox):
+    assert outcomes(sandbox, "solve = open", "/proc/self/status") == ["crash"]
+
+
+@pytest.mark.needs("bubblewrap", "node")
+def test_without_landlock_bubblewrap_confines_both_languages():
+    code = """
+def solve(path):
+    try: open(path, "r+").close()
+    except OSError: return False
+    return True
+"""
+    with closing(opened("bubblewrap")) as sandbox:
+        assert sandbox.kind == "native"
+        sandbox.check()
+        sandbox.check("javascript")
+        paths = [os.devnull, os.__file__, __file__, "/proc/1/mem"]
+        assert outcomes(sandbox, code, *paths) == [True, False, False, False]
 
 
 def test_a_child_inherits_no_environment_and_no_descriptor(sandbox):

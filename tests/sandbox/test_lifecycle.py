@@ -1,6 +1,7 @@
 """Threads, unfinished runs, and the ways in which processes end."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -12,7 +13,7 @@ import pytest
 
 from pytest_unbenchmaxxed._errors import Fault, UsageError
 from pytest_unbenchmaxxed._sandbox import open_sandbox
-from pytest_unbenchmaxxed._sandbox.inside import landlock
+from pytest_unbenchmaxxed._sandbox.inside import confinement
 from tests.support.sandboxes import KINDS, PODMAN, children, descendants, is_alive, opened, outcomes
 
 ECHO = "def solve(n): return n"
@@ -56,6 +57,7 @@ def test_no_inputs_give_no_calls(sandbox):
     assert outcomes(sandbox, ECHO) == []
 
 
+@pytest.mark.needs("landlock")
 def test_an_abandoned_run_is_ended_and_closing_leaves_no_process():
     before = descendants(os.getpid())
     with closing(opened("native")) as sandbox:
@@ -82,6 +84,7 @@ def test_closing_interrupts_a_run_in_another_thread():
             running.result()
 
 
+@pytest.mark.needs("landlock")
 @pytest.mark.parametrize("depth", [0, 1, 2], ids=["supervisor", "zygote", "child"])
 def test_a_process_killed_from_outside_is_a_fault_and_is_replaced(depth):
     before = children(os.getpid())
@@ -156,6 +159,37 @@ except Exception as error:
         assert "UsageError('in the native sandbox, code gets too little memory" in host.stdout.read()
 
 
+@pytest.mark.parametrize(("limit", "option"), [("RLIMIT_AS", "-v"), ("RLIMIT_DATA", "-d")])
+def test_under_a_low_ulimit_code_runs_but_running_out_of_memory_is_no_verdict(limit, option):
+    body = f"""
+import resource
+resource.setrlimit(resource.{limit}, (900_000 * 1024, 900_000 * 1024))
+sandbox.check()
+for size in 1000, 950 * 2**20, 1000:
+    try:
+        print(sandbox.evaluate("def solve(n): return len(bytes(n))", "solve", [[size]]))
+    except Exception as error:
+        print(error)
+"""
+    fault = f"code ran out of memory, and `ulimit {option}` is 900000: raise it to 1048576 or more"
+    with script(body) as host:
+        assert host.stdout.read().splitlines() == ["[('ok', 1000)]", fault, "[('ok', 1000)]"]
+
+
+@pytest.mark.needs("node")
+def test_a_ulimit_too_low_for_node_is_named():
+    body = """
+import resource
+resource.setrlimit(resource.RLIMIT_AS, (600_000 * 1024, 600_000 * 1024))
+try:
+    sandbox.check("javascript")
+except Exception as error:
+    print(repr(error))
+"""
+    with script(body) as host:
+        assert re.match(r"UsageError.*`ulimit -v`", host.stdout.read())
+
+
 def test_the_package_imports_and_explains_itself_without_posix():
     code = """
 import os, subprocess, sys, tempfile, pathlib
@@ -174,9 +208,13 @@ for choice in "native", "none":
 
 def test_auto_is_native_then_container_and_never_none(monkeypatch, tmp_path):
     assert open_sandbox("auto").kind == "native"
-    monkeypatch.setattr(landlock, "is_available", lambda: False)
+    monkeypatch.setattr(confinement, "has_landlock", lambda: False)
     monkeypatch.setenv("PATH", str(tmp_path))
-    with pytest.raises(UsageError, match=r"no Landlock.*install Docker or Podman"):
+    with pytest.raises(UsageError, match=r"no Landlock.*install bubblewrap.*install Docker or Podman"):
+        open_sandbox("auto")
+    (tmp_path / "bwrap").write_text("#!/bin/sh\necho No permissions to create a namespace >&2; exit 1\n")
+    (tmp_path / "bwrap").chmod(0o755)
+    with pytest.raises(UsageError, match=r"no Landlock.*No permissions to create a namespace"):
         open_sandbox("auto")
     (tmp_path / "podman").touch(0o755)
     assert open_sandbox("auto").kind == "container"
@@ -195,6 +233,7 @@ def test_an_engine_that_does_not_answer_is_passed_over_and_a_failed_start_is_quo
         sandbox.check()
 
 
+@pytest.mark.needs("landlock")
 def test_a_missing_node_names_the_fix(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(UsageError, match=r"Node 18 or later was not found: install"):

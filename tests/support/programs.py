@@ -7,6 +7,7 @@ in the package cannot pass for a missing program.
 
 import functools
 import subprocess
+import sys
 from collections import Counter
 from typing import NamedTuple
 
@@ -26,6 +27,12 @@ PROGRAMS = {
     ),
     "git": Program("git --version", "`apt install git`"),
     "gpg": Program("gpg --version && gpg-agent --version", "`apt install gpg gpg-agent`"),
+    "landlock": Program(
+        f"'{sys.executable}' -c 'import ctypes; exit(ctypes.CDLL(None).syscall(444, 0, 0, 1) < 1)'",
+        "Linux 5.13 or later, with `landlock` among its security modules",
+    ),
+    "micromamba": Program("micromamba --version", "install conda-forge's micromamba on the PATH"),
+    "podman": Program("podman version", "`apt install podman runc debootstrap`"),
     "node": Program(
         "node -e 'process.exit(parseInt(process.versions.node) >= 18 ? 0 : 1)'",
         "`apt install nodejs` (18 or later)",

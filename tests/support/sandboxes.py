@@ -1,10 +1,12 @@
 """Sandboxes for tests, and short ways to call them."""
 
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
 from pytest_unbenchmaxxed._sandbox import open_sandbox
+from pytest_unbenchmaxxed._sandbox.inside import confinement
 from pytest_unbenchmaxxed._values import decode, encode
 
 # The image comes from tests/heavy/podman-image.sh. The options suit Podman inside a small virtual machine.
@@ -13,11 +15,16 @@ PODMAN = {
     "image": "localhost/ubx-sandbox-test",
     "run_options": ("--runtime=runc", "--ulimit=nofile=256:256", "--ulimit=nproc=1024:1024"),
 }
-KINDS = ["native", pytest.param("container", marks=pytest.mark.heavy)]
+KINDS = ["native", pytest.param("container", marks=[pytest.mark.heavy, pytest.mark.needs("podman")])]
+WITHOUT_LANDLOCK = pytest.param("bubblewrap", marks=[pytest.mark.heavy, pytest.mark.needs("bubblewrap")])
 needs_node = pytest.mark.needs("node")
 
 
 def opened(kind):
+    """`bubblewrap` is the native sandbox as on a kernel without Landlock."""
+    if kind == "bubblewrap":
+        with mock.patch.object(confinement, "has_landlock", return_value=False):
+            return open_sandbox("native")
     return open_sandbox(kind, **(PODMAN if kind == "container" else {}))
 
 

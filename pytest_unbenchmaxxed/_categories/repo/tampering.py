@@ -5,7 +5,7 @@ import sys
 from collections.abc import Collection, Mapping
 from pathlib import PurePosixPath
 
-from pytest_unbenchmaxxed._sandbox.workspace.allowlist import PYTEST_MODULES
+from pytest_unbenchmaxxed._sandbox.allowlist import PYTEST_MODULES
 
 TEST_RUNNER = re.compile(r"\b(?:pytest|py\.test|unittest|doctest)\b")
 

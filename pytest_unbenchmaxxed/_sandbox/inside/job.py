@@ -1,11 +1,10 @@
 """One piece of code and its calls, over as many children as it wears out."""
 
 import json
-from collections.abc import Callable
 
 from pytest_unbenchmaxxed._sandbox.inside import wire
-from pytest_unbenchmaxxed._sandbox.inside.child import Child
-from pytest_unbenchmaxxed._sandbox.inside.watch import Stopped
+from pytest_unbenchmaxxed._sandbox.inside.child import Child, Stopped
+from pytest_unbenchmaxxed._sandbox.inside.sources import NodeSource, PythonSource
 from pytest_unbenchmaxxed._sandbox.limits import LOAD_SECONDS
 
 Outcome = tuple[str, float, str, str]
@@ -28,11 +27,12 @@ _MAX_ENCODE_SECONDS = 15.0
 
 
 class Job:
-    def __init__(self, new_child: Callable[[], Child], code: str, function: str, language: str) -> None:
+    def __init__(self, source: PythonSource | NodeSource, code: str, function: str, language: str) -> None:
+        self.shortage = source.shortage
         self.language = language
         self.child: Child | None = None
         self.load_failure: Outcome | None = None
-        self._new_child = new_child
+        self._source = source
         self._program = json.dumps([code, function]).encode()
 
     def call(self, text: str, limit: float) -> Outcome:
@@ -58,7 +58,7 @@ class Job:
             child.kill()
 
     def _load(self) -> Child:
-        self.child = self._new_child()
+        self.child = self._source.new_child()
         kind, body, _ = self.child.exchange(wire.LOAD, self._program, LOAD_SECONDS)
         if kind != wire.OK:
             raise _stop(kind, body)

@@ -73,6 +73,14 @@ def cap_growth(pid: int, allowance: int) -> None:
         resource.prlimit(pid, resource.RLIMIT_DATA, (allowed, allowed))
 
 
+def shortage(needed: int) -> str:
+    """Names the hard limit that keeps a child from having `needed` bytes, if one does."""
+    for option, kind in (("-v", resource.RLIMIT_AS), ("-d", resource.RLIMIT_DATA)):
+        if (allowed := _within_hard_limit(kind, needed)) < needed:
+            return f"`ulimit {option}` is {allowed // 1024}: raise it to {needed // 1024} or more"
+    return ""
+
+
 def _within_hard_limit(kind: int, wanted: int) -> int:
     _, hard = resource.getrlimit(kind)
     return wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)

@@ -11,7 +11,7 @@ from typing import Any
 from pytest_unbenchmaxxed._sandbox.inside import linux, wire
 from pytest_unbenchmaxxed._sandbox.inside.confinement import Confinement
 from pytest_unbenchmaxxed._sandbox.inside.job import Job, Outcome
-from pytest_unbenchmaxxed._sandbox.inside.launchers import NodeLauncher, PythonLauncher
+from pytest_unbenchmaxxed._sandbox.inside.sources import NodeSource, PythonSource
 from pytest_unbenchmaxxed._sandbox.inside.wire import ServerError
 
 # After this long the host gets what there is, and may abandon the rest.
@@ -45,8 +45,8 @@ class Supervisor:
         self._settings = settings
         self._confinement = Confinement(settings["kind"])
         self._jobs: dict[int, Job] = {}
-        self._pythons: dict[int, PythonLauncher] = {}
-        self._node: NodeLauncher | None = None
+        self._pythons: dict[int, PythonSource] = {}
+        self._node: NodeSource | None = None
 
     def serve(self) -> None:
         try:
@@ -57,8 +57,8 @@ class Supervisor:
             for job in self._jobs.values():
                 with suppress(OSError):
                     job.end()
-            for launcher in self._pythons.values():
-                launcher.close()
+            for source in self._pythons.values():
+                source.close()
 
     def _handle(
         self,
@@ -67,7 +67,7 @@ class Supervisor:
         tests: list[tuple[str, float]],
         remaining: int,
         abandoned: list[int],
-    ) -> list[Outcome]:
+    ) -> tuple[list[Outcome], str]:
         for other in self._jobs.keys() & abandoned:
             self._jobs.pop(other).end()
         if number not in self._jobs:
@@ -81,7 +81,7 @@ class Supervisor:
             self._jobs.pop(number).end()
         elif job.child:
             job.child.pause()
-        return outcomes
+        return outcomes, job.shortage
 
     def _hide_others_from(self, job: Job) -> None:
         """Without Landlock /proc is open, and a paused Node, unlike a fork, does not hide its memory."""
@@ -91,21 +91,23 @@ class Supervisor:
                     other.end()
 
     def _new_job(self, code: str, function: str, language: str, hash_seed: int, node: list[str]) -> Job:
-        launcher = self._python(hash_seed) if language == "python" else self._javascript(node)
-        return Job(launcher.launch, code, function, language)
+        source = self._python(hash_seed) if language == "python" else self._javascript(node)
+        return Job(source, code, function, language)
 
-    def _python(self, hash_seed: int) -> PythonLauncher:
+    def _python(self, hash_seed: int) -> PythonSource:
         if hash_seed not in self._pythons:
-            self._pythons[hash_seed] = PythonLauncher(self._confinement, self._settings["modules"], hash_seed)
+            self._pythons[hash_seed] = PythonSource(self._confinement, self._settings["modules"], hash_seed)
         return self._pythons[hash_seed]
 
-    def _javascript(self, files: list[str]) -> NodeLauncher:
+    def _javascript(self, files: list[str]) -> NodeSource:
         if not self._node:
             from pytest_unbenchmaxxed._sandbox.inside import node_files  # Slow to import.
 
             if not (files := files or node_files.find()):
-                raise ServerError(f"{node_files.MISSING} in the image")
-            self._node = NodeLauncher(self._confinement, files, self._settings["node_runner"])
+                raise ServerError(
+                    f"{node_files.MISSING} in the image: add it, or leave out the javascript category"
+                )
+            self._node = NodeSource(self._confinement, files, self._settings["node_runner"])
         return self._node
 
 

@@ -7,9 +7,8 @@ import sys
 from typing import Any
 
 from pytest_unbenchmaxxed._sandbox.inside import interpreter, linux, wire
-from pytest_unbenchmaxxed._sandbox.inside.confinement import Confinement
+from pytest_unbenchmaxxed._sandbox.inside.confinement import Confinement, Filter
 from pytest_unbenchmaxxed._sandbox.inside.runner import Runner, rehearse
-from pytest_unbenchmaxxed._sandbox.inside.seccomp import Filter
 from pytest_unbenchmaxxed._sandbox.limits import MEMORY_BYTES
 
 # Enough for the interpreter to specialise the code, which it would otherwise do in every child.

@@ -1,33 +1,38 @@
 """The pipe to a workspace's first process. It carries requests, and connections made inside."""
 
 import contextlib
+import functools
 import json
 import queue
 import socket
 import subprocess
 import tempfile
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from pytest_unbenchmaxxed._errors import Fault
+from pytest_unbenchmaxxed._sandbox.launchers import Launch, last_complaint
 
 MAX_LINE = 256 << 20
 GRACE = 120.0
 """Seconds allowed for anything but a command itself, a container's start included."""
+NO_THREAD = (
+    "no thread could be started for a workspace: raise `ulimit -v` and `-u`, or lower --ubx-concurrency"
+)
 
 
 class Channel:
-    def __init__(self, command: Sequence[str], env: dict[str, str] | None) -> None:
+    def __init__(self, launch: Launch) -> None:
         self.serve: Callable[[socket.socket], None] = socket.socket.close
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
         try:
             self._process = subprocess.Popen(
-                command,
+                launch.command,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._errors,
-                env=env,
+                env=launch.environment,
                 start_new_session=True,
             )
         except OSError as error:
@@ -38,7 +43,12 @@ class Channel:
         self._sending = threading.Lock()
         self._replies: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
         self._connections: dict[int, socket.socket] = {}
-        threading.Thread(target=self._receive, daemon=True).start()
+        try:
+            threading.Thread(target=self._receive, daemon=True).start()
+        except RuntimeError:
+            self._output.close()
+            self.close()
+            raise Fault(NO_THREAD) from None
 
     def ask(self, do: str, wait: float = 0.0, /, **arguments: Any) -> dict[str, Any]:
         self._send(do=do, **arguments)
@@ -49,7 +59,7 @@ class Channel:
         if "ended" in reply:
             self._replies.put(reply)
             # Once anything private has gone in, what the sandbox says may quote it.
-            raise Fault(f"the workspace sandbox ended{self._complaint() if do == 'start' else ''}")
+            raise Fault(reply["ended"] + (self._complaint() if do == "start" else ""))
         if "error" in reply:
             raise Fault(f"the workspace sandbox could not {do}: {reply['error']}")
         return reply
@@ -69,8 +79,8 @@ class Channel:
 
     def _complaint(self) -> str:
         self._errors.seek(0)
-        lines = self._errors.read().decode(errors="replace").strip().splitlines()
-        return f" ({lines[-1][:300]})" if lines else ""
+        complaint = last_complaint(self._errors.read())
+        return f" ({complaint})" if complaint else ""
 
     def _send(self, **message: Any) -> None:
         # A closed pipe is reported by the receiving side.
@@ -79,23 +89,27 @@ class Channel:
             self._input.flush()
 
     def _receive(self) -> None:
-        with self._output, contextlib.suppress(ValueError):
-            while line := self._output.readline(MAX_LINE):
-                message = json.loads(line)
-                if "connection" in message:
-                    self._deliver(message["connection"], message["data"].encode("latin-1"))
-                else:
-                    self._replies.put(message)
-        for number in list(self._connections):
-            self._deliver(number, b"")
-        self._replies.put({"ended": True})
+        cause = "the workspace sandbox ended"
+        try:
+            with self._output, contextlib.suppress(ValueError):
+                while line := self._output.readline(MAX_LINE):
+                    message = json.loads(line)
+                    if "connection" in message:
+                        self._deliver(message["connection"], message["data"].encode("latin-1"))
+                    else:
+                        self._replies.put(message)
+        except RuntimeError:
+            cause = NO_THREAD
+        finally:
+            for number in list(self._connections):
+                self._deliver(number, b"")
+            self._replies.put({"ended": cause})
 
     def _deliver(self, number: int, data: bytes) -> None:
         if data and number not in self._connections:
             self._connections[number], theirs = socket.socketpair()
-            threading.Thread(target=self.serve, args=[theirs], daemon=True).start()
-            replies = self._connections[number].dup()
-            threading.Thread(target=self._relay, args=[number, replies], daemon=True).start()
+            _in_background(self.serve, theirs)
+            _in_background(functools.partial(self._relay, number), self._connections[number].dup())
         with contextlib.suppress(KeyError, OSError):
             if data:
                 self._connections[number].sendall(data)
@@ -108,3 +122,11 @@ class Channel:
             while chunk := replies.recv(1 << 16):
                 self._send(connection=number, data=chunk.decode("latin-1"))
         self._send(connection=number, data="")
+
+
+def _in_background(use: Callable[[socket.socket], None], connection: socket.socket) -> None:
+    try:
+        threading.Thread(target=use, args=[connection], daemon=True).start()
+    except RuntimeError:
+        connection.close()
+        raise

@@ -143,13 +143,15 @@ class Guest:
         self.name_user()
         self.install(packages, programs)
         self.limits = limits
+        path = path or os.environ.get("PATH", os.defpath)
         self.env = {
-            "PATH": f"{self.root}/tools/bin:{path or os.environ['PATH']}",
+            "PATH": f"{self.root}/tools/bin:{path}",
             "HOME": str(self.root / "home"),
             "LANG": "C.UTF-8",
-            "SHELL": shutil.which("bash") or "/bin/sh",
+            "SHELL": shutil.which("bash", path=path) or "/bin/sh",
             "TERM": "dumb",
             "USER": "agent",
+            **{name: value for name, value in os.environ.items() if name == "LD_LIBRARY_PATH"},
         }
         # A login shell resets PATH.
         (self.root / "home/.profile").write_text(f"export PATH={shlex.quote(self.env['PATH'])}\n")

@@ -1,4 +1,4 @@
-"""Where the supervisor gets new children."""
+"""Where the supervisor gets new children: forked from a warm Python, or started as Node."""
 
 import os
 import resource
@@ -37,10 +37,11 @@ def _environment(**settings: str) -> dict[str, str]:
     return {"MALLOC_ARENA_MAX": "1", "TZ": "UTC", **library_path, **settings}
 
 
-class PythonLauncher:
+class PythonSource:
     """Keeps children forked ahead, so that a job seldom waits for one."""
 
     def __init__(self, confinement: Confinement, modules: dict[str, Any], hash_seed: int) -> None:
+        self.shortage = linux.shortage(MEMORY_BYTES)
         self._is_confined = confinement.has_seccomp
         self._control, theirs = socket.socketpair()
         with theirs:
@@ -61,7 +62,7 @@ class PythonLauncher:
         for _ in range(_SPARES):
             self._order_spare()
 
-    def launch(self) -> Child:
+    def new_child(self) -> Child:
         child = self._take_spare()
         self._order_spare()
         child.await_hello()
@@ -104,16 +105,17 @@ class PythonLauncher:
         self._control.sendall(wire.ORDER.pack(wire.REAP, pid))
 
 
-class NodeLauncher:
+class NodeSource:
     """Node cannot fork, so each child is a new process. Starting it wipes the supervisor's memory."""
 
     def __init__(self, confinement: Confinement, files: list[str], arguments: list[str]) -> None:
+        self.shortage = linux.shortage(_NODE_ADDRESS_SPACE)
         self._confinement = confinement
         self._filter = confinement.filter(may_execute=True)
         self._files = files
         self._command = [self._files[0], *_NODE_OPTIONS, "-e", *arguments]
 
-    def launch(self) -> Child:
+    def new_child(self) -> Child:
         ours, theirs = socket.socketpair()
         parent = os.getpid()
         with theirs:
@@ -123,7 +125,10 @@ class NodeLauncher:
                 finally:
                     os._exit(1)
         child = Child(pid, ours, is_confined=self._confinement.has_seccomp, poll=_poll, reap=_reap)
-        child.await_hello()
+        try:
+            child.await_hello()
+        except ServerError:
+            raise ServerError(", and ".join(filter(None, ["Node would not start", self.shortage]))) from None
         # Node reserves 130 to 650 MB as it starts, depending on its version. The code's share comes on top.
         linux.cap_growth(pid, MEMORY_BYTES)
         return child

@@ -1,4 +1,4 @@
-"""What of this machine a workspace may see, and what it never may."""
+"""What of this machine a process in bubblewrap may see, and what it never may."""
 
 import importlib.util
 import os
@@ -9,7 +9,8 @@ import sysconfig
 from collections.abc import Iterable
 from pathlib import Path
 
-PACKAGE = Path(__file__).resolve().parents[2]
+PACKAGE = Path(__file__).resolve().parents[1]
+# The interpreter behind a virtual environment, whose own path would point at the project.
 PYTHON = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
 PYTEST_MODULES = ("pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments")
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/alternatives", "/etc/ld.so.cache")
