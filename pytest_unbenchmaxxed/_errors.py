@@ -3,7 +3,8 @@
 UsageError          bad settings or input; exit 4
 Fault               something could not be judged; never a score; exit 11
     Halt            no further paid call can succeed
-        KeyRejected     exit 4
+        BadSettings     the server showed that they cannot work; exit 4
+            KeyRejected
 """
 
 import traceback
@@ -24,7 +25,11 @@ class Halt(Fault):
     """A spent budget, an account without credit, a full disk or a cancelled run."""
 
 
-class KeyRejected(Halt):
+class BadSettings(Halt):
+    """A wrong address or model, or a setting that the server does not accept."""
+
+
+class KeyRejected(BadSettings):
     pass
 
 

@@ -8,9 +8,20 @@ from pydantic import BaseModel, ConfigDict
 Difficulty = Literal["easy", "medium", "hard"]
 DIFFICULTIES: tuple[Difficulty, ...] = ("easy", "medium", "hard")
 Group = Literal["agentic", "coding", "reasoning"]
-Cut = Literal["truncated", "refused", "late"]
+Cut = Literal["truncated", "refused", "late", "filtered", "overflow"]
 Verdict = Literal[
-    "pass", "wrong", "crash", "timeout", "memory", "no-code", "truncated", "refused", "late", "fault"
+    "pass",
+    "wrong",
+    "crash",
+    "timeout",
+    "memory",
+    "no-code",
+    "truncated",
+    "refused",
+    "late",
+    "filtered",
+    "overflow",
+    "fault",
 ]
 Message = dict[str, Any]
 """One chat message in OpenAI's shape: `role`, `content` and, with tools, `tool_calls` or `tool_call_id`."""
@@ -86,6 +97,8 @@ class Usage(Record):
     providers: tuple[str, ...] = ()
     max_tokens: int | None = None
     temperature: float | None = None
+    effort_in_force: str | None = None
+    """Set where the model ran at another effort than the one asked for."""
     tool_calls: int = 0
     notes: tuple[str, ...] = ()
     """What was really in force, or looked wrong: fixed phrases that stand next to the score."""
@@ -109,10 +122,20 @@ class Usage(Record):
             providers=tuple(sorted({name for part in parts for name in part.providers})),
             max_tokens=max((part.max_tokens for part in parts if part.max_tokens), default=None),
             temperature=next((part.temperature for part in parts if part.temperature is not None), None),
+            effort_in_force=next((part.effort_in_force for part in parts if part.effort_in_force), None),
             tool_calls=sum(part.tool_calls for part in parts),
             notes=tuple(sorted({note for part in parts for note in part.notes})),
             listed_instead=tuple(sorted({name for part in parts for name in part.listed_instead})),
         )
+
+
+class Loss(Record):
+    """What was paid, or may have been, for attempts that brought no reply."""
+
+    usd: float | None
+    """None if not even a worst case is known."""
+    assumed: bool = False
+    """The real cost never arrived, so `usd` is the worst case."""
 
 
 class Reply(Record):

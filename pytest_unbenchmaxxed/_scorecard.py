@@ -101,7 +101,7 @@ class Row(_Part):
     authored_tasks: Annotated[bool, _about("This model was also a teacher.")]
     reviewed_tasks: Annotated[bool, _about("This model was also a reviewer.")]
     shares_author_family: Annotated[bool, _about("A teacher or reviewer is of this model's family.")]
-    cost_usd: Annotated[float | None, _about("Of all this row's answers; null if a price is unknown.")]
+    cost_usd: Annotated[float | None, _about("Of all this row's answers; null if some of it is unknown.")]
     median_seconds: Annotated[float | None, _about("The median time to give one answer.")]
     input_tokens: Annotated[int | None, _about("In all answers; null if a server did not say.")]
     output_tokens: Annotated[int | None, _about("In all answers; null if a server did not say.")]
@@ -113,6 +113,9 @@ class Row(_Part):
     listed_instead: Annotated[
         tuple[str, ...], _about("The models that the server listed, if this one was not among them.")
     ] = ()
+    effort_in_force: Annotated[
+        str | None, _about("Null unless it differs from `effort`: a level, `on` or `default`.")
+    ] = None
     by_teacher: Annotated[dict[str, Breakdown], _about("Empty unless there are several teachers.")] = {}
     without_own_family: Annotated[
         Breakdown | None, _about("With several teachers: on the tasks that its family did not write.")
@@ -226,9 +229,18 @@ class Scorecard(_Part):
     partial: Annotated[bool, _about("This run selected only some tests.")]
     problems: Annotated[tuple[str, ...], _about("Why this run is incomplete.")]
     notes: Annotated[tuple[str, ...], _about("Caveats, for people. The wording may change.")]
-    cost_usd: Annotated[float | None, _about("The suite and all rows' answers; null if a price is unknown.")]
+    cost_usd: Annotated[
+        float | None,
+        _about("The suite, all rows' answers and all failed attempts; null if a price is unknown."),
+    ]
     known_cost_usd: Annotated[float, _about("The part of that cost whose price is known.")]
-    run_cost_usd: Annotated[float | None, _about("What this run paid; null if a price is unknown.")]
+    run_cost_usd: Annotated[
+        float | None, _about("What this run paid, failed attempts included; null if a price is unknown.")
+    ]
+    assumed_cost_usd: Annotated[
+        float, _about("The part of `cost_usd` that is the worst case of failed attempts with no bill.")
+    ] = 0.0
+    run_assumed_cost_usd: Annotated[float, _about("The same part of `run_cost_usd`.")] = 0.0
     reused_answers: Annotated[int, _about("Saved answers that this run did not ask for again.")]
     gate: Annotated[Gate | None, _about("Null when no gate was set.")]
     contestants: Annotated[tuple[Row, ...], _about("Ranked rows, best first, then the others.")]

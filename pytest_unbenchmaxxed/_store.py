@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 from pytest_unbenchmaxxed._errors import Halt, UsageError
-from pytest_unbenchmaxxed._records import Attempt, Manifest, Record, Reply, Result, Submission, Task
+from pytest_unbenchmaxxed._records import Attempt, Loss, Manifest, Record, Reply, Result, Submission, Task
 from pytest_unbenchmaxxed._seeds import derive
 
 FORMAT = 1
@@ -297,6 +297,20 @@ class Suite:
     def add_to_log(self, name: str, text: str) -> Path:
         """Keep what a program printed when it failed. It may quote a task, so it cannot be shown."""
         return _append(self.folder / "logs" / f"{name}.log", text)
+
+    def unfinished_replies(self) -> list[Reply]:
+        """The paid replies of tasks and answers that are not finished."""
+        replies: list[Reply] = []
+        for key in {path.stem for path in _listing(self.folder / "journals")}:
+            with suppress(UsageError):  # Another run may be finishing it.
+                replies += [call.reply for call in self.journal(key)]
+        return replies
+
+    def losses(self) -> list[Loss]:
+        return self._load_all("losses", Loss)
+
+    def save_loss(self, loss: Loss) -> None:
+        self._save(f"losses/{secrets.token_hex(8)}", loss)
 
     def results(self) -> list[Result]:
         return sorted(self._load_all("results", Result), key=lambda result: result.finished)

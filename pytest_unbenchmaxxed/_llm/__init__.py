@@ -11,8 +11,8 @@ from pytest_unbenchmaxxed._llm.endpoints import (
     Prices,
 )
 from pytest_unbenchmaxxed._llm.families import model_family
+from pytest_unbenchmaxxed._llm.openrouter import OPENROUTER_OUTPUT_CAP
 from pytest_unbenchmaxxed._llm.options import RequestOptions
-from pytest_unbenchmaxxed._llm.request import OPENROUTER_OUTPUT_CAP
 
 __all__ = [
     "BASE_URL",

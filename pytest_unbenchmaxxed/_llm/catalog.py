@@ -1,105 +1,35 @@
-"""What an endpoint's `/models` says. Only OpenRouter's rows hold more than an id."""
+"""The models that an endpoint lists."""
 
 import difflib
 from collections.abc import Iterable
-from datetime import date
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import Field
-
-from pytest_unbenchmaxxed._llm.endpoints import Prices
-from pytest_unbenchmaxxed._llm.wire import Amount, Count, Maybe
-from pytest_unbenchmaxxed._records import Record
-
-Size = Annotated[int, Field(gt=0)]
-
-
-class Rates(Record):
-    """USD a token. A router's `-1` reads as unknown."""
-
-    prompt: Maybe[Amount] = None
-    completion: Maybe[Amount] = None
-    input_cache_write: Maybe[Amount] = None
-    internal_reasoning: Maybe[Amount] = None
-    request: Maybe[Amount] = None
-    min_prompt_tokens: Maybe[Count] = None
-
-
-class Pricing(Rates):
-    overrides: Maybe[list[Rates]] = None
-
-    @property
-    def listed(self) -> Prices | None:
-        return (
-            None if self.prompt is None or self.completion is None else Prices(self.prompt, self.completion)
-        )
-
-    def dearest(self, prompt_tokens: int) -> Rates:
-        """The highest of each rate that a prompt of up to this size can meet, at any time of day."""
-        tiers = [
-            self,
-            *(tier for tier in self.overrides or () if (tier.min_prompt_tokens or 0) <= prompt_tokens),
-        ]
-        return Rates(**{name: max(getattr(tier, name) or 0 for tier in tiers) for name in Rates.model_fields})
-
-
-class TopProvider(Record):
-    context_length: Maybe[Size] = None
-    max_completion_tokens: Maybe[Size] = None
-
-
-class Reasoning(Record):
-    mandatory: Maybe[bool] = None
-    supported_efforts: Maybe[list[str]] = None
-    supports_max_tokens: Maybe[bool] = None
-
-
-class Row(Record):
-    id: str
-    context_length: Maybe[Size] = None
-    pricing: Maybe[Pricing] = None
-    top_provider: Maybe[TopProvider] = None
-    supported_parameters: Maybe[list[str]] = None
-    reasoning: Maybe[Reasoning] = None
-    knowledge_cutoff: Maybe[date] = None
-
-    def lacks(self, parameter: str) -> bool:
-        return self.supported_parameters is not None and parameter not in self.supported_parameters
-
-    @property
-    def output_limit(self) -> int | None:
-        top = self.top_provider or TopProvider()
-        context = top.context_length or self.context_length
-        limit = top.max_completion_tokens
-        if context and (limit is None or limit >= context):
-            # Asking for the whole context leaves no room for the prompt, and is turned away.
-            return context * 3 // 4
-        return limit
+from pytest_unbenchmaxxed._llm.endpoints import EFFORTS
 
 
 class Catalog:
     def __init__(self, rows: Iterable[Any]) -> None:
-        named = [row for row in rows if isinstance(row, dict) and isinstance(row.get("id"), str)]
-        self._rows = {row["id"]: row for row in named}
-        self._by_slug = {str(row.get("canonical_slug")): row for row in reversed(named)}
+        self.rows: dict[str, dict[str, Any]] = {
+            row["id"]: row for row in rows if isinstance(row, dict) and isinstance(row.get("id"), str)
+        }
 
     def __bool__(self) -> bool:
-        return bool(self._rows)
+        return bool(self.rows)
 
     def __contains__(self, name: str) -> bool:
-        return name in self._rows
+        return name in self.rows
 
     @property
     def names(self) -> tuple[str, ...]:
-        return tuple(name for name in self._rows if name.isprintable() and len(name) < 200)
+        return tuple(name for name in self.rows if name.isprintable() and len(name) < 200)
 
-    def row(self, name: str) -> Row | None:
-        """Routing suffixes such as `:nitro`, and presets, have no rows of their own."""
-        name = name.partition("@preset/")[0]
-        for candidate in (name, name.rpartition(":")[0], name.partition(":")[0]):
-            if row := self._rows.get(candidate) or self._by_slug.get(candidate):
-                return Row.model_validate(row)
-        return None
+    def hint(self, name: str) -> str:
+        """What may have been meant by a name that is not listed, as the end of a sentence."""
+        stem = name.rpartition("@")[0]
+        if stem in self or stem.partition(":")[0] in self:
+            return f"; an effort after @ is one of {', '.join(EFFORTS)}"
+        near = self.near(name)
+        return f"; did you mean {' or '.join(near)}?" if near else ""
 
     def near(self, name: str) -> list[str]:
         name = name.lower()

@@ -1,33 +1,75 @@
 """Calls models from any number of threads, with retries, inside the budget."""
 
+import os
 import random
+import re
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import partial
 from typing import TypeVar
 
+import httpx
 import tenacity
 
 from pytest_unbenchmaxxed._budget import Budget
-from pytest_unbenchmaxxed._errors import Halt, KeyRejected, UsageError
-from pytest_unbenchmaxxed._llm import checks
+from pytest_unbenchmaxxed._errors import BadSettings, Fault, Halt, KeyRejected, UsageError
+from pytest_unbenchmaxxed._llm import openrouter
 from pytest_unbenchmaxxed._llm.catalog import Catalog
-from pytest_unbenchmaxxed._llm.draft import Draft
+from pytest_unbenchmaxxed._llm.cut_prompts import CutPrompts
+from pytest_unbenchmaxxed._llm.draft import Bill
 from pytest_unbenchmaxxed._llm.endpoints import Endpoint, Model, Prices
 from pytest_unbenchmaxxed._llm.exchange import Exchange, get_json
-from pytest_unbenchmaxxed._llm.failures import Failure
+from pytest_unbenchmaxxed._llm.failures import LARGER_CONTEXT, PROXY, WRONG_ADDRESS, Failure
 from pytest_unbenchmaxxed._llm.listing import is_listed
-from pytest_unbenchmaxxed._llm.network import CANCELLED, Network
+from pytest_unbenchmaxxed._llm.network import CANCELLED, Network, proxy_variable
 from pytest_unbenchmaxxed._llm.options import RequestOptions
-from pytest_unbenchmaxxed._llm.request import Request, Terms, Tool
-from pytest_unbenchmaxxed._records import Message, Reply, Usage
+from pytest_unbenchmaxxed._llm.request import Terms
+from pytest_unbenchmaxxed._llm.tool_calls import Tool, sendable
+from pytest_unbenchmaxxed._records import Cut, Loss, Message, Reply, Usage
 
 T = TypeVar("T")
 _BACKOFF = tenacity.wait_random_exponential(multiplier=1, min=0.25, max=30)
 _CATALOG_SECONDS = 20
 _CATALOG_RETRIES = 2
 _OPTIONAL_CATALOG_SECONDS = 5
+# A refusal comes at once, while a first token can take minutes.
+_HEAD_START_SECONDS = 1.0
+
+ONLY_REASONING = "replies held reasoning and no answer: the server's reasoning parser is the likely cause"
+GUESSED_CACHE_PRICE = "cached input is costed at a tenth of the input price; cached= in ubx_endpoints sets it"
+
+
+@dataclass
+class _Lessons:
+    """What this run has learnt about one endpoint."""
+
+    first_call: threading.Lock = field(default_factory=threading.Lock)
+    tried: threading.Event = field(default_factory=threading.Event)
+    refused: frozenset[str] = frozenset()
+    """The optional fields that it turns away."""
+    working: set[tuple[Model, bool]] = field(default_factory=set)
+    """The models that have replied, with tools or without."""
+
+
+@dataclass(repr=False)
+class _Call:
+    """One call, across its attempts."""
+
+    terms: Terms
+    messages: Sequence[Message]
+    tools: Sequence[Tool]
+    lessons: _Lessons
+    costs: list[float | None] = field(default_factory=list)
+    setbacks: set[str] = field(default_factory=set)
+
+    def again(self, setback: str) -> bool:
+        """Whether the call has met this setback before."""
+        met = setback in self.setbacks
+        self.setbacks.add(setback)
+        return met
 
 
 class Client:
@@ -38,23 +80,28 @@ class Client:
     ) -> None:
         self.options = options
         self.budget = budget
+        self._variables = os.environ if variables is None else variables
         self._network = Network(variables)
         self._catalogs: dict[Endpoint, Catalog | Failure] = {}
+        self._providers: dict[tuple[Endpoint, str], Sequence[openrouter.Provider]] = {}
         self._catalog_lock = threading.Lock()
+        self._lessons: dict[Endpoint, _Lessons] = {}
+        self._lessons_lock = threading.Lock()
+        self._cut_prompts = CutPrompts()
         self._halts: list[Halt] = []
         self._halted = threading.Event()
 
     def require_keys(self, models: Iterable[Model]) -> None:
         for model in models:
-            checks.require_key(model)
+            _require_key(model)
 
     def check(self, models: Iterable[Model], *, need_tools: Collection[Model] = ()) -> list[str]:
         """Raises `UsageError` for what cannot work, and returns warnings. Costs nothing."""
         models = list(dict.fromkeys([*models, *need_tools]))
         self.require_keys(models)
         warnings = [warning for model in models for warning in self._check(model, model in need_tools)]
-        warnings += checks.find_twins(map(self._terms, models))
-        if self.options.provider and models and not any(map(_on_openrouter, models)):
+        warnings += _find_twins(map(self._terms, models))
+        if self.options.provider and models and not any(each.endpoint.is_openrouter for each in models):
             warnings.append("--ubx-provider is ignored, since no model is on OpenRouter")
         return list(dict.fromkeys(warnings))
 
@@ -76,18 +123,32 @@ class Client:
         return is_listed(model.name, self.listed(model))
 
     def knowledge_cutoff(self, model: Model) -> date | None:
-        row = self._terms(model).row
+        row = self._row(model)
         return row.knowledge_cutoff if row else None
 
     def complete(self, model: Model, messages: Sequence[Message], tools: Sequence[Tool] = ()) -> Reply:
-        """Raises `Fault` when no reply could be had. After a `Halt`, every later call raises it too."""
+        """Raises `Fault` when no reply could be had. After a `Halt`, every later call raises it too.
+
+        `messages` may hold malformed tool calls, and so may the reply.
+        """
         self._raise_if_halted()
-        checks.require_key(model)
+        _require_key(model)
+        with self._lessons_lock:
+            lessons = self._lessons.setdefault(model.endpoint, _Lessons())
+        call = _Call(self._terms(model), sendable(messages, tools), tools, lessons)
+        # The first call gets a head start, so that a wrong address or a dead account is met only once.
+        if not lessons.first_call.acquire(blocking=False):
+            lessons.tried.wait(_HEAD_START_SECONDS)
+            lessons.tried.set()
         try:
-            return self._complete(self._terms(model), messages, tools)
-        except Halt as halt:
-            self._halt(halt)
+            return self._complete(call)
+        except BaseException as error:
+            if isinstance(error, Halt):
+                self._halt(error)
+            self.budget.write_off(Loss(usd=sum(filter(None, call.costs))))
             raise
+        finally:
+            lessons.tried.set()
 
     def cancel(self) -> None:
         self._halt(Halt(CANCELLED))
@@ -107,26 +168,41 @@ class Client:
             raise type(self._halts[0])(*self._halts[0].args)
 
     def _check(self, model: Model, needs_tools: bool) -> Iterator[str]:
-        catalog, trouble = self._catalog(model.endpoint), None
+        catalog, terms, trouble = self._catalog(model.endpoint), self._terms(model), None
         if isinstance(catalog, Catalog):
-            yield from checks.check_name(model, catalog)
-        elif catalog.raises is KeyRejected:
+            yield from terms.check_name(catalog)
+        elif catalog.action == "key":
             rejection = f"{model.name} at {model.endpoint.name}: {catalog.reason}; {catalog.fix}"
             if model.endpoint.name in ("openrouter", "openai"):
                 raise UsageError(rejection)
             # A gateway may say so of every path that it does not serve.
             yield f"{rejection}, unless only its list of models is closed"
-        elif _on_openrouter(model):
-            checks.refuse_unknown_prefix(model)
+        elif model.endpoint.is_openrouter:
+            openrouter.refuse_unknown_prefix(model)
             trouble = f"OpenRouter's catalog could not be read: {catalog.reason}"
             yield f"{trouble}; model names, efforts and prices are unchecked"
-        yield from checks.check_options(self._terms(model), needs_tools)
-        if self.budget.limit_usd is not None:
-            checks.require_bounded_cost(self._terms(model), trouble)
+        yield from terms.check_options(needs_tools)
+        if terms.budgeted:
+            terms.require_bounded_cost(trouble)
 
     def _terms(self, model: Model) -> Terms:
-        catalog = self._catalog(model.endpoint) if _on_openrouter(model) else None
-        return Terms(model, self.options, catalog.row(model.name) if isinstance(catalog, Catalog) else None)
+        budgeted = self.budget.limit_usd is not None
+        if not model.endpoint.is_openrouter:
+            return Terms(model, self.options, budgeted=budgeted)
+        row = self._row(model)
+        providers = self._providers_of(model.endpoint, row) if row and budgeted else ()
+        return openrouter.OpenRouterTerms(model, self.options, row, providers, budgeted=budgeted)
+
+    def _row(self, model: Model) -> openrouter.CatalogRow | None:
+        catalog = self._catalog(model.endpoint) if model.endpoint.is_openrouter else None
+        return openrouter.find_row(catalog, model.name) if isinstance(catalog, Catalog) else None
+
+    def _providers_of(self, endpoint: Endpoint, row: openrouter.CatalogRow) -> Sequence[openrouter.Provider]:
+        with self._catalog_lock:
+            if (endpoint, row.id) not in self._providers:
+                body = self._get(endpoint, openrouter.providers_path(row))
+                self._providers[endpoint, row.id] = openrouter.read_providers(body)
+            return self._providers[endpoint, row.id]
 
     def _catalog(self, endpoint: Endpoint) -> Catalog | Failure:
         with self._catalog_lock:
@@ -135,49 +211,80 @@ class Client:
             return self._catalogs[endpoint]
 
     def _fetch_catalog(self, endpoint: Endpoint) -> Catalog | Failure:
-        seconds, retries = _OPTIONAL_CATALOG_SECONDS, 0
-        if endpoint.dialect == "openrouter":
-            seconds, retries = _CATALOG_SECONDS, min(self.options.retries, _CATALOG_RETRIES)
-        fetch = partial(get_json, endpoint=endpoint, path="/models", timeout=seconds)
-        body = self._retry(lambda: self._network.run(fetch), retries)
+        body = self._get(endpoint, "/models")
         if isinstance(body, Failure):
             return body
         rows = body.get("data") if isinstance(body, dict) else None
-        return Catalog(rows if isinstance(rows, list) else ()) or Failure(
-            "it lists no model", "check the address"
-        )
+        catalog = Catalog(rows if isinstance(rows, list) else ())
+        return catalog or Failure("fault", "it lists no model", "check the address")
 
-    def _complete(self, terms: Terms, messages: Sequence[Message], tools: Sequence[Tool]) -> Reply:
-        request = terms.request(messages, tools, cap_price=self.budget.limit_usd is not None)
-        costs: list[float | None] = []
-        result = self._retry(lambda: self._attempt(request, terms.prices, costs), self.options.retries)
+    def _get(self, endpoint: Endpoint, path: str) -> object:
+        seconds, retries = _OPTIONAL_CATALOG_SECONDS, 0
+        if endpoint.is_openrouter:
+            seconds, retries = _CATALOG_SECONDS, min(self.options.retries, _CATALOG_RETRIES)
+        fetch = partial(get_json, endpoint=endpoint, path=path, timeout=seconds)
+        return self._retry(lambda: self._network.run(fetch), retries)
+
+    def _complete(self, call: _Call) -> Reply:
+        result = self._retry(lambda: self._try(call), self.options.retries)
         if isinstance(result, Failure):
-            model = terms.model
-            tries = f", after {len(costs)} attempts" if len(costs) > 1 else ""
-            raise result.raises(
-                f"{model.name} at {model.endpoint.name}: {result.reason}{tries}; {result.fix}"
-            )
-        message = result.draft.message()
-        usage = _usage(terms, result.draft, costs, result.seconds, len(message.get("tool_calls", ())))
-        usage = usage.model_copy(update={"waited": result.waited})
-        return Reply(message=message, cut=result.cut, usage=usage)
+            raise _exception(call, result, self._variables)
+        call.lessons.working.add((call.terms.model, bool(call.tools)))
+        return result
 
-    def _attempt(
-        self, request: Request, prices: Prices | None, costs: list[float | None]
-    ) -> Exchange | Failure:
-        self._raise_if_halted()
-        exchange = Exchange(request, self.options.timeout)
-        with self.budget.reserve(request.worst_case, check=self._raise_if_halted) as reservation:
-            self._network.run(exchange.run)
+    def _try(self, call: _Call) -> Reply | Failure:
+        """Attempts until there is a reply, or a failure that uses up a retry or ends the call."""
+        while True:
+            exchange = self._attempt(call)
             failure = exchange.failure
-            cost = exchange.draft.cost(prices)
-            costs.append(0.0 if cost is None and failure and failure.free else cost)
-            reservation.settle(costs[-1])
-        return failure or exchange
+            if failure is None:
+                return self._cut_prompt(call, exchange) or _reply(call, exchange, exchange.cut)
+            if failure.action == "overflow" and exchange.request.mid_episode:
+                return _reply(call, exchange, "overflow")
+            if failure.action == "filtered":
+                if call.again("filtered"):
+                    return _reply(call, exchange, "filtered")
+            elif failure.action == "retry-once":
+                return replace(failure, action="fault" if call.again(failure.what) else "retry")
+            elif not self._adapt(call, failure.unwanted):
+                return failure
+
+    def _adapt(self, call: _Call, unwanted: frozenset[str]) -> bool:
+        new = frozenset(name for name in unwanted if not call.again(name))
+        with self._lessons_lock:
+            # A gateway's models may differ on the cap's name, so the last refusal of one stands.
+            swapped = (
+                {"max_tokens", "max_completion_tokens"} if any("max_" in name for name in new) else set()
+            )
+            call.lessons.refused = (call.lessons.refused - swapped) | new
+        return bool(new)
+
+    def _attempt(self, call: _Call) -> Exchange:
+        self._raise_if_halted()
+        request = call.terms.request(call.messages, call.tools, call.lessons.refused)
+        exchange = Exchange(request, self.options.timeout, call.lessons.tried.set)
+        with self.budget.reserve(
+            request.worst_case, self._raise_if_halted, model=request.model.label, doubt=request.doubt
+        ) as reservation:
+            self._network.run(exchange.run)
+            prices = call.terms.prices
+            call.costs.append(_cost(exchange, prices))
+            at_most = _cost(exchange, prices.without_guess() if prices else None)
+            reservation.settle(call.costs[-1], at_most=at_most, answered=exchange.failure is None)
+        return exchange
+
+    def _cut_prompt(self, call: _Call, exchange: Exchange) -> Failure | None:
+        endpoint, prices, bill = call.terms.model.endpoint, call.terms.prices, exchange.draft.bill
+        paid = endpoint.dialect != "ollama" and bool(bill.cost or (prices and prices.input))
+        if endpoint.is_openrouter or not self._cut_prompts.was_cut(exchange.request, bill, paid=paid):
+            return None
+        return Failure("fault", "the server cut the prompt to fit its context", LARGER_CONTEXT)
 
     def _retry(self, attempt: Callable[[], T], retries: int) -> T:
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_result(lambda result: isinstance(result, Failure) and result.transient),
+            retry=tenacity.retry_if_result(
+                lambda result: isinstance(result, Failure) and result.action == "retry"
+            ),
             stop=tenacity.stop_after_attempt(retries + 1),
             wait=_pause,
             sleep=self._sleep,
@@ -189,8 +296,24 @@ class Client:
         self._halted.wait(seconds)
 
 
-def _on_openrouter(model: Model) -> bool:
-    return model.endpoint.dialect == "openrouter"
+def _require_key(model: Model) -> None:
+    endpoint = model.endpoint
+    if endpoint.key_variable and not endpoint.key:
+        other = ", or name your own server with --ubx-base-url" * (not model.names_endpoint)
+        raise UsageError(
+            f"{model.label} needs a key: set {endpoint.key_variable} in the environment or in .env{other}"
+        )
+    if endpoint.key and not re.fullmatch(r"[!-~]+", endpoint.key):
+        raise UsageError(f"{endpoint.key_variable} holds a space or a character no key has; paste it again")
+
+
+def _find_twins(all_terms: Iterable[Terms]) -> Iterator[str]:
+    labels = defaultdict(list)
+    for terms in all_terms:
+        labels[terms.model.endpoint, terms.model.name, terms.effort_in_force].append(terms.model.label)
+    for same in labels.values():
+        if len(same) > 1:
+            yield f"{' and '.join(same)} are likely to be one setting, run and paid for more than once"
 
 
 def _pause(state: tenacity.RetryCallState) -> float:
@@ -199,15 +322,67 @@ def _pause(state: tenacity.RetryCallState) -> float:
     return _BACKOFF(state) if asked is None else asked * random.uniform(1, 1.25)
 
 
-def _usage(terms: Terms, draft: Draft, costs: list[float | None], seconds: float, tool_calls: int) -> Usage:
-    return Usage(
-        input_tokens=draft.bill.prompt_tokens,
-        output_tokens=draft.bill.completion_tokens,
-        cost_usd=None if costs[-1] is None else sum(cost or 0.0 for cost in costs),
-        seconds=seconds,
+def _exception(call: _Call, failure: Failure, variables: Mapping[str, str]) -> Fault:
+    model = call.terms.model
+    proxy = proxy_variable(httpx.URL(model.endpoint.url), variables)
+    fix = failure.fix.replace(PROXY, f"${proxy}") if proxy else failure.fix
+    kinds: dict[str, type[Fault]] = {"halt": Halt, "key": KeyRejected}
+    # Settings that have already worked are not the cause.
+    if (model, bool(call.tools)) not in call.lessons.working:
+        kinds["settings"] = BadSettings
+        # Reports never hold this one, so it may show an address.
+        if failure.what == WRONG_ADDRESS.what:
+            likely = model.endpoint.likely_url
+            fix = f"the address is likely to be {likely}" if likely else f"{fix}; also check the model's name"
+    tries = f", after {len(call.costs)} attempts" if len(call.costs) > 1 else ""
+    message = f"{model.name} at {model.endpoint.name}: {failure.reason}{tries}; {fix}"
+    return kinds.get(failure.action, Fault)(message)
+
+
+def _cost(exchange: Exchange, prices: Prices | None) -> float | None:
+    """None if it is not known."""
+    draft, bill = exchange.draft, exchange.draft.bill
+    if prices == Prices(0, 0) and bill.cost is None:
+        return 0.0
+    # The counts of a reply that broke off are those of its start.
+    if draft.started and not (draft.finish or draft.ended or draft.error):
+        return None
+    if bill.cost is not None:
+        return bill.cost
+    # Some servers fill the counts with zeros, which would make every call free.
+    if (
+        prices
+        and bill.input_tokens
+        and bill.output_tokens is not None
+        and (bill.output_tokens or not draft.started)
+    ):
+        return prices.cost(bill.input_tokens, bill.output_tokens, bill.cached_tokens)
+    return 0.0 if exchange.free else None
+
+
+def _reply(call: _Call, exchange: Exchange, cut: Cut | None) -> Reply:
+    terms, draft, prices = call.terms, exchange.draft, call.terms.prices
+    message = draft.message(len(call.messages))
+    bill = Bill(0, 0) if exchange.free and draft.bill == Bill() else draft.bill
+    answered = cut or message["content"].strip() or "tool_calls" in message
+    applies = {
+        ONLY_REASONING: draft.reasoned and not answered and not exchange.request.follows_tool_result,
+        GUESSED_CACHE_PRICE: bill.cached_tokens and bill.cost is None and prices and prices.guesses_cached,
+    }
+    usage = Usage(
+        input_tokens=bill.input_tokens,
+        output_tokens=bill.output_tokens,
+        cost_usd=None if call.costs[-1] is None else sum(filter(None, call.costs), 0.0),
+        seconds=exchange.seconds,
+        waited=exchange.waited,
         served_models=draft.served_models,
         providers=draft.providers,
         max_tokens=terms.output_cap,
         temperature=terms.temperature,
-        tool_calls=tool_calls,
+        effort_in_force=None
+        if terms.effort_in_force == terms.model.effort
+        else terms.effort_in_force or "default",
+        tool_calls=len(message.get("tool_calls", ())),
+        notes=(*terms.notes, *(note for note, holds in applies.items() if holds)),
     )
+    return Reply(message=message, cut=cut, usage=usage)

@@ -4,28 +4,45 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, cast, get_args
 
 import httpx
 
 from pytest_unbenchmaxxed._errors import UsageError
+from pytest_unbenchmaxxed._llm.chat_completions import ChatCompletions
 from pytest_unbenchmaxxed._llm.families import model_family
+from pytest_unbenchmaxxed._llm.wire import WireFormat
 
-Dialect = Literal["openrouter", "openai", "ollama", "vllm", "llamacpp", "plain"]
+DIALECTS: dict[str, WireFormat] = {
+    "openrouter": ChatCompletions(usage_on_request=False),
+    "openai": ChatCompletions(cap="max_completion_tokens", may_store=True),
+    "ollama": ChatCompletions(),
+    "vllm": ChatCompletions(reasoning_off=("template",)),
+    "llamacpp": ChatCompletions(reasoning_off=("effort", "template")),
+    "plain": ChatCompletions(may_store=True),
+}
+"""Each kind of server, as `kind=` names it, and its wire format."""
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 BASE_URL = "base-url"
 OPENAI_URL = "https://api.openai.com/v1"
 MILLION = 1_000_000
 
-_SHIPPED: dict[Dialect, tuple[str, str | None]] = {
+_SHIPPED: dict[str, tuple[str, str | None]] = {
     "openrouter": ("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
     "openai": (OPENAI_URL, "OPENAI_API_KEY"),
     "ollama": ("http://localhost:11434/v1", None),
 }
 _STRICT_HOSTS = (".azure.com", ".anthropic.com", ".googleapis.com", ".x.ai", ".deepseek.com", ".mistral.ai")
-_FIELDS = ("url", "kind", "key", "model", "input", "output")
+_FIELDS = ("url", "kind", "key", "model", "input", "output", "cached")
 # OpenRouter's own request fields go to the `openrouter` endpoint only.
-_KINDS = tuple(dialect for dialect in get_args(Dialect) if dialect != "openrouter")
+_KINDS = tuple(dialect for dialect in DIALECTS if dialect != "openrouter")
+# What most providers charge for cached input, as a share of the input price.
+_USUAL_CACHED_SHARE = 0.1
+_API_PATHS = {
+    "api.groq.com": "/openai/v1",
+    "api.fireworks.ai": "/inference/v1",
+    "generativelanguage.googleapis.com": "/v1beta/openai",
+    "openrouter.ai": "/api/v1",
+}
 
 
 @dataclass(frozen=True)
@@ -34,16 +51,29 @@ class Prices:
 
     input: float
     output: float
+    cached: float | None = field(default=None, compare=False)
+    """For input that the server had cached. If it is not known, the usual discount is guessed."""
 
-    def cost(self, input_tokens: int, output_tokens: int) -> float:
-        return input_tokens * self.input + output_tokens * self.output
+    @property
+    def guesses_cached(self) -> bool:
+        return self.cached is None and self.input > 0
+
+    def without_guess(self) -> "Prices":
+        return replace(self, cached=self.input) if self.guesses_cached else self
+
+    def cost(self, input_tokens: int, output_tokens: int, cached_tokens: int = 0) -> float:
+        """`input_tokens` includes the cached ones."""
+        cached = self.input * _USUAL_CACHED_SHARE if self.cached is None else self.cached
+        return (
+            (input_tokens - cached_tokens) * self.input + cached_tokens * cached + output_tokens * self.output
+        )
 
 
 @dataclass(frozen=True)
 class Endpoint:
     name: str
     url: str
-    dialect: Dialect = "plain"
+    dialect: str = "plain"
     key_variable: str | None = None
     """The variable that must hold a key; None where the endpoint can do without."""
     key: str | None = field(default=None, repr=False, compare=False)
@@ -56,6 +86,27 @@ class Endpoint:
     def refuses_unknown_names(self) -> bool:
         """If so a name that it answers to is real, though its list may leave out aliases and deployments."""
         return self.dialect in ("openrouter", "openai") or httpx.URL(self.url).host.endswith(_STRICT_HOSTS)
+
+    @property
+    def is_openrouter(self) -> bool:
+        return self.dialect == "openrouter"
+
+    @property
+    def wire(self) -> WireFormat:
+        return DIALECTS[self.dialect]
+
+    @property
+    def headers(self) -> dict[str, str]:
+        return {"Accept-Encoding": "identity", **self.wire.headers(self.key)}
+
+    @property
+    def likely_url(self) -> str | None:
+        """The address that was probably meant, if this one does not end as an API's does."""
+        url = httpx.URL(self.url)
+        path = re.sub(r"/(api(/chat|/generate)?|chat|completions|models)$", "", url.path.rstrip("/"))
+        versioned = re.match(r".*?/v\d\w*(/openai)?(?=/|$)", path)
+        likely = _API_PATHS.get(url.host) or (versioned[0] if versioned else f"{path}/v1")
+        return None if likely == url.path else str(url.copy_with(path=likely))
 
 
 @dataclass(frozen=True)
@@ -121,8 +172,9 @@ class Endpoints:
             endpoint = replace(endpoint, dialect=_dialect(name, fields["kind"], source))
         if "key" in fields:
             endpoint = replace(endpoint, key_variable=_key_variable(name, fields["key"], source))
-        if fields.keys() & {"model", "input", "output"}:
-            prices = Prices(_price(fields, "input", source), _price(fields, "output", source))
+        if fields.keys() & {"model", "input", "output", "cached"}:
+            cached = _price(fields, "cached", source) if "cached" in fields else None
+            prices = Prices(_price(fields, "input", source), _price(fields, "output", source), cached)
             endpoint = replace(endpoint, prices={**endpoint.prices, fields.get("model"): prices})
         self._endpoints[name] = endpoint
 
@@ -137,7 +189,7 @@ def _shipped(variables: Mapping[str, str], base_url: str | None) -> dict[str, En
     url = _normal_url(base_url, "--ubx-base-url") if base_url else ""
     variable = "UBX_API_KEY" if variables.get("UBX_API_KEY", "").strip() else None
     # api.openai.com turns the plain dialect's `max_tokens` away.
-    dialect: Dialect = "openai" if url == OPENAI_URL else "plain"
+    dialect = "openai" if url == OPENAI_URL else "plain"
     return endpoints | {BASE_URL: Endpoint(BASE_URL, url, dialect, variable)}
 
 
@@ -195,13 +247,13 @@ def _parse_line(line: str, source: str) -> tuple[str, dict[str, str]]:
     return name, fields
 
 
-def _dialect(name: str, kind: str, source: str) -> Dialect:
+def _dialect(name: str, kind: str, source: str) -> str:
     kind = kind.lower().replace(".", "")
     if name == "openrouter":
         raise UsageError(f"{source}: the kind of openrouter is fixed; remove kind=")
     if kind not in _KINDS:
         raise UsageError(f"{source}: kind= must be one of {', '.join(_KINDS)}")
-    return cast(Dialect, kind)
+    return kind
 
 
 def _key_variable(name: str, text: str, source: str) -> str:
@@ -219,5 +271,6 @@ def _price(fields: Mapping[str, str], name: str, source: str) -> float:
     except ValueError:
         price = math.nan
     if not 0 <= price < math.inf:
-        raise UsageError(f"{source}: give both input= and output= in USD per million tokens, such as 0.25")
+        wanted = "cached=" if name == "cached" else "both input= and output="
+        raise UsageError(f"{source}: give {wanted} in USD per million tokens, such as 0.25")
     return price / MILLION

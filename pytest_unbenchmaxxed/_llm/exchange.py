@@ -2,8 +2,9 @@
 
 import asyncio
 import json
+import re
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing, suppress
 from dataclasses import replace
 
@@ -12,9 +13,16 @@ from httpx_sse import EventSource
 
 from pytest_unbenchmaxxed._llm.draft import Draft
 from pytest_unbenchmaxxed._llm.endpoints import Endpoint
-from pytest_unbenchmaxxed._llm.failures import LATER, Failure, from_error, from_transport
-from pytest_unbenchmaxxed._llm.request import Request, headers_for
-from pytest_unbenchmaxxed._llm.wire import Chunk, Error
+from pytest_unbenchmaxxed._llm.failures import (
+    LATER,
+    UNREADABLE,
+    WRONG_ADDRESS,
+    Failure,
+    from_error,
+    from_transport,
+)
+from pytest_unbenchmaxxed._llm.request import Request
+from pytest_unbenchmaxxed._llm.server_errors import ServerError, read_error_text
 from pytest_unbenchmaxxed._records import Cut
 
 MAX_JSON_BYTES = 32 * 2**20
@@ -22,10 +30,11 @@ MAX_STREAM_BYTES = 512 * 2**20
 _USAGE_WAIT_SECONDS = 10
 # With not even a keep-alive for this long before the deadline, the model is not "still writing".
 _DEAD_SECONDS = 60
-_UNREADABLE = Failure("the reply is not a chat completion", f"check the address, or {LATER}", transient=True)
-_OVERSIZE = Failure("the reply is over the size limit", "check the server, or lower --ubx-max-tokens")
+_OVERSIZE = Failure(
+    "fault", "the reply is over the size limit", "check the server, or lower --ubx-max-tokens"
+)
 # Older llama.cpp reports a failure in a field of its own, which a reader of events drops.
-_ERROR_FIELD = b"\nerror:"
+_ERROR_FIELD = re.compile(rb"^error:", re.MULTILINE)
 _BROKEN_CONNECTION = (httpx.HTTPError, OSError)
 
 
@@ -36,106 +45,135 @@ class _Oversize(Exception):
 class Exchange:
     """After `run`, either `failure` is set or `draft` is the model's reply."""
 
-    def __init__(self, request: Request, timeout: float) -> None:
-        self.draft = Draft()
+    def __init__(self, request: Request, timeout: float, on_first_token: Callable[[], None]) -> None:
+        self.request = request
+        self.draft = Draft(request.ask.tools)
         self.failure: Failure | None = None
+        self.free = False
+        """The server said no before any output, or was never reached."""
         self.seconds = 0.0
-        self.waited = 0.0
-        self._start = 0.0
-        self._request = request
+        self._endpoint = request.model.endpoint
         self._timeout = timeout
+        self._on_first_token = on_first_token
+        self._start = 0.0
+        self._first_token: float | None = None
+        self._last_byte: float | None = None
         self._late = False
-        self._ended = False
-        self._saw_error_field = False
         self._event_bytes = 0
-        self._last_byte = 0.0
 
     @property
     def cut(self) -> Cut | None:
         return self.draft.cut or ("late" if self._late else None)
 
+    @property
+    def waited(self) -> float:
+        """Where the server does not stream, the first token comes with the last."""
+        return self.seconds if self._first_token is None else self._first_token - self._start
+
     async def run(self, http: httpx.AsyncClient) -> None:
         self._start = time.monotonic()
         failure = await self._try(http)
         self.seconds = time.monotonic() - self._start
+        self.free = failure is not None and failure.free and not self.draft.started
         self.failure = self._judge(failure)
 
     async def _try(self, http: httpx.AsyncClient) -> Failure | None:
-        endpoint = self._request.model.endpoint
-        url, headers = f"{endpoint.url}/chat/completions", headers_for(endpoint)
+        url, request = self._endpoint.url + self._endpoint.wire.path, self.request
         try:
             async with (
                 asyncio.timeout(self._timeout) as deadline,
-                http.stream("POST", url, headers=headers, content=self._request.body) as response,
+                http.stream("POST", url, headers=request.headers, content=request.body) as response,
             ):
                 return await self._read(response, deadline)
         except TimeoutError:
-            unfinished = self.draft.started and not self.draft.finish
-            if unfinished and time.monotonic() - self._last_byte > _DEAD_SECONDS:
-                return Failure("the stream went silent in mid-reply", LATER, transient=True)
-            self._late = unfinished
-            fix = "raise --ubx-timeout or lower --ubx-concurrency"
-            return Failure(f"no token came in {self._timeout:g} s", fix, transient=True)
+            return self._timed_out()
         except _BROKEN_CONNECTION as error:
             return from_transport(error)
         except (ValueError, RecursionError):
             # Skipping a bad event could drop a piece of the answer.
-            return _UNREADABLE
+            return UNREADABLE
         except _Oversize:
             return _OVERSIZE
 
+    def _timed_out(self) -> Failure:
+        live = self._last_byte is not None and time.monotonic() - self._last_byte <= _DEAD_SECONDS
+        unfinished = self.draft.started and not self.draft.finish
+        if unfinished and not live:
+            return Failure("retry", "the stream went silent in mid-reply", LATER)
+        self._late = unfinished
+        what, fix = f"no token came in {self._timeout:g} s", "raise --ubx-timeout or lower --ubx-concurrency"
+        # The model may be reasoning unseen, and another attempt would be billed and end the same way.
+        if live:
+            return Failure("fault", f"{what}, though the server was still at work", fix)
+        return Failure("retry-once", what, fix)
+
     async def _read(self, response: httpx.Response, deadline: asyncio.Timeout) -> Failure | None:
+        streams = "text/event-stream" in response.headers.get("content-type", "")
         if not response.is_success:
             self.draft.error = await _error_of(response)
-            return from_error(
-                self._request.model.endpoint, self.draft.error, response.status_code, response.headers
-            )
-        if "text/event-stream" in response.headers.get("content-type", ""):
+        elif streams:
             await self._read_events(response, deadline)
-        else:
-            self.draft.add(Chunk.model_validate(json.loads(await _body(response))))
-            self._ended = True
-        if self.draft.error:
-            failure = from_error(self._request.model.endpoint, self.draft.error, 200, response.headers)
-            return replace(failure, free=not self.draft.started)
+        elif failure := await self._read_whole(response, deadline):
+            return failure
+        if not (error := self.draft.error):
+            return None
+        failure = from_error(self._endpoint, error, response.status_code, response.headers, self.request)
+        unexplained = response.is_success and not streams and error.status is None and not self.draft.started
+        if unexplained and failure.action == "retry" and self._endpoint.likely_url:
+            return replace(WRONG_ADDRESS, status=failure.status, free=True)
+        return failure
+
+    async def _read_whole(self, response: httpx.Response, deadline: asyncio.Timeout) -> Failure | None:
+        body = await _text(self._watched(response))
+        # Some servers answer every path, with a web page or a greeting.
+        if self._endpoint.likely_url and body.strip() and not body.lstrip().startswith(("{", "[")):
+            return replace(WRONG_ADDRESS, free=True)
+        self._add(body, deadline)
+        self.draft.ended = True
         return None
 
     async def _read_events(self, response: httpx.Response, deadline: asyncio.Timeout) -> None:
-        limited = httpx.Response(
-            200, headers={"content-type": "text/event-stream"}, content=self._limited(response)
+        draft = self.draft
+        lines = httpx.Response(
+            200, headers={"content-type": "text/event-stream"}, content=self._lines(response)
         )
-        async with aclosing(EventSource(limited).aiter_sse()) as events:
+        async with aclosing(EventSource(lines).aiter_sse()) as events:
             async for event in events:
                 self._event_bytes = 0
-                self._ended = event.data.strip() == "[DONE]"
-                if not self._ended and event.data.strip():
-                    self._add(Chunk.model_validate(json.loads(event.data)), deadline)
                 if event.event == "error":
-                    self.draft.error = self.draft.error or Error()
-                if self._ended or self.draft.error or self.draft.oversize:
+                    draft.error = read_error_text(event.data)
+                elif event.data.strip():
+                    self._add(event.data, deadline)
+                # After a finish, the bill may still follow an error.
+                if draft.ended or draft.oversize or (draft.error and not draft.finish):
                     break
-        if self._saw_error_field:
-            self.draft.error = self.draft.error or Error()
 
-    async def _limited(self, response: httpx.Response) -> AsyncIterator[bytes]:
-        total, recent = 0, b"\n"
+    async def _watched(self, response: httpx.Response) -> AsyncIterator[bytes]:
         async for data in response.aiter_bytes():
-            recent = recent[-len(_ERROR_FIELD) :] + data
-            self._saw_error_field |= _ERROR_FIELD in recent
             self._last_byte = time.monotonic()
+            yield data
+
+    async def _lines(self, response: httpx.Response) -> AsyncIterator[bytes]:
+        total, pending = 0, bytearray()
+        async for data in self._watched(response):
             total += len(data)
             self._event_bytes += len(data)
             if total > MAX_STREAM_BYTES or self._event_bytes > MAX_JSON_BYTES:
                 raise _Oversize
-            yield data
+            whole, newline, rest = data.rpartition(b"\n")
+            if newline:
+                yield _as_events(bytes(pending) + whole + newline)
+                pending.clear()
+            pending += rest
         # The last event counts even without its closing blank line.
-        yield b"\n\n"
+        yield _as_events(bytes(pending) + b"\n\n")
 
-    def _add(self, chunk: Chunk, deadline: asyncio.Timeout) -> None:
+    def _add(self, data: str, deadline: asyncio.Timeout) -> None:
         started, finish = self.draft.started, self.draft.finish
-        self.draft.add(chunk)
+        self._endpoint.wire.read(data, self.draft)
         if self.draft.started and not started:
-            self.waited = time.monotonic() - self._start
+            self._first_token = time.monotonic()
+            self._on_first_token()
         if deadline.expired():
             return
         if self.draft.finish and not finish:
@@ -145,21 +183,32 @@ class Exchange:
 
     def _judge(self, failure: Failure | None) -> Failure | None:
         draft = self.draft
-        if self._late or (draft.cut and (draft.finish or draft.error or draft.oversize or self._ended)):
+        if failure and draft.error and not draft.cut:
+            if failure.action == "overflow" and draft.started:
+                draft.finish = "truncated"
+            elif (
+                failure.action == "malformed" or failure.action == "truncated" or failure.action == "refused"
+            ):
+                draft.finish = failure.action
+        if self._late or draft.malformed or (draft.cut and (draft.finish or draft.oversize or draft.ended)):
             return None
         # Once the model has finished, losing the rest of the stream loses only the token counts.
-        if draft.error or (failure and not draft.finish):
-            return failure or _UNREADABLE
+        if failure and (
+            not draft.finish or failure.action == "filtered" or (draft.error and not draft.started)
+        ):
+            return failure
+        if draft.error and not draft.finish:
+            return UNREADABLE
         if not draft.started and not (draft.finish and self._chose_silence()):
-            return Failure("the reply was empty", LATER, transient=True)
+            return Failure("retry", "the reply was empty", LATER)
         # Not every server says why it finished, but a relay also ends a stream that broke behind it.
-        if not draft.finish and (not self._ended or draft.in_code_block):
-            return Failure("the stream stopped in mid-reply", LATER, transient=True)
+        if not draft.finish and (not draft.ended or draft.text.count("```") % 2):
+            return Failure("retry", "the stream stopped in mid-reply", LATER)
         return None
 
     def _chose_silence(self) -> bool:
         """An empty reply is a cold start, unless the model ran or has just had its tool results."""
-        return bool(self.draft.bill.completion_tokens) or self._request.follows_tool_result
+        return bool(self.draft.bill.output_tokens) or self.request.follows_tool_result
 
 
 async def get_json(http: httpx.AsyncClient, endpoint: Endpoint, path: str, timeout: float) -> object:
@@ -167,32 +216,34 @@ async def get_json(http: httpx.AsyncClient, endpoint: Endpoint, path: str, timeo
     try:
         async with (
             asyncio.timeout(timeout),
-            http.stream("GET", endpoint.url + path, headers=headers_for(endpoint)) as response,
+            http.stream("GET", endpoint.url + path, headers=endpoint.headers) as response,
         ):
             if response.is_success:
-                return json.loads(await _body(response))
+                return json.loads(await _text(response.aiter_bytes()))
             return from_error(endpoint, await _error_of(response), response.status_code, response.headers)
     except TimeoutError:
-        return Failure(f"no reply in {timeout:g} s", "try again later")
+        return Failure("fault", f"no reply in {timeout:g} s", "try again later")
     except _BROKEN_CONNECTION as error:
         return from_transport(error)
-    except (ValueError, RecursionError, _Oversize):
-        return Failure("the reply is unreadable", "check the address")
+    except (ValueError, RecursionError, httpx.InvalidURL, _Oversize):
+        return Failure("fault", "the reply is unreadable", "check the address")
 
 
-async def _body(response: httpx.Response) -> str:
+def _as_events(lines: bytes) -> bytes:
+    return _ERROR_FIELD.sub(b"event: error\ndata:", lines)
+
+
+async def _text(chunks: AsyncIterator[bytes]) -> str:
     body = bytearray()
-    async for data in response.aiter_bytes():
+    async for data in chunks:
         body += data
         if len(body) > MAX_JSON_BYTES:
             raise _Oversize
     return body.decode("utf-8-sig", "replace")
 
 
-async def _error_of(response: httpx.Response) -> Error:
-    """The status alone must do when the body is a proxy's page, or breaks off."""
-    with suppress(ValueError, RecursionError, _Oversize, *_BROKEN_CONNECTION):
-        body = json.loads(await _body(response))
-        error = body.get("error", body) if isinstance(body, dict) else None
-        return Error.model_validate({"message": error} if isinstance(error, str) else error)
-    return Error()
+async def _error_of(response: httpx.Response) -> ServerError:
+    """The status alone must do when the body breaks off."""
+    with suppress(_Oversize, *_BROKEN_CONNECTION):
+        return read_error_text(await _text(response.aiter_bytes()))
+    return ServerError()

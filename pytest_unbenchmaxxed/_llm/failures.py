@@ -1,123 +1,424 @@
-"""What a failed attempt means. Servers' words are matched against, never passed on: they may quote a task."""
+"""The one table from what went wrong with an attempt to its cause, its fix and what the run does next."""
 
+import re
 import ssl
 import time
+from collections.abc import Callable, Container
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from email.utils import parsedate_to_datetime
+from typing import Literal
 
 import httpx
 
-from pytest_unbenchmaxxed._errors import Fault, Halt, KeyRejected
 from pytest_unbenchmaxxed._llm.endpoints import BASE_URL, Endpoint
-from pytest_unbenchmaxxed._llm.wire import Availability, Error
+from pytest_unbenchmaxxed._llm.request import Request
+from pytest_unbenchmaxxed._llm.server_errors import ServerError
+
+Action = Literal[
+    "retry",
+    "retry-once",
+    "fault",
+    "halt",
+    "key",
+    "settings",
+    "truncated",
+    "refused",
+    "filtered",
+    "overflow",
+    "malformed",
+]
+"""`fault` ends this call, `halt` the run, and `key` and `settings` the run with exit 4.
+
+The others are the contestant's own doing: a verdict, or a malformed call that it is told about.
+"""
 
 MAX_RETRY_AFTER_SECONDS = 120
 LATER = "try again later or raise --ubx-retries"
-_STATUSES = frozenset(map(str, range(300, 600)))
-_FIELD_FIXES = {
-    "temperature": "leave out --ubx-temperature",
-    "reasoning_effort": "leave out or change the @effort",
-    "max_tokens": "lower --ubx-max-tokens, or set the endpoint's kind= in ubx_endpoints",
-    "max_completion_tokens": "lower --ubx-max-tokens",
-    "tools": "choose a model that can call tools",
-}
+PROXY = "the proxy's variable"
+"""In a fix, the client puts the name of that variable in its place."""
+LARGER_CONTEXT = (
+    "raise the server's context length (Ollama: OLLAMA_CONTEXT_LENGTH or num_ctx; llama.cpp: --ctx-size; "
+    "vLLM: --max-model-len)"
+)
 
 
 @dataclass(frozen=True)
 class Failure:
+    action: Action
     what: str
     fix: str
-    transient: bool = False
-    raises: type[Fault] = Fault
     status: str = ""
     retry_after: float | None = None
     free: bool = False
     """The server said no, or was never reached, so nothing was billed."""
+    unwanted: frozenset[str] = frozenset()
+    """Optional fields that the server refused. The call is made again without them."""
 
     @property
     def reason(self) -> str:
         return f"{self.what} ({self.status})" if self.status else self.what
 
 
+WRONG_ADDRESS = Failure("settings", "this address serves no chat API", "check it; it often ends in /v1")
+UNREADABLE = Failure("retry", "the reply is not a chat completion", f"check the address, or {LATER}")
+_BAD_KEY = Failure("key", "the key was rejected", "")
+_PROXY_LOGIN = Failure(
+    "settings",
+    "the proxy wants a login",
+    f"put a valid one in {PROXY}, as http://USER:PASSWORD@HOST:PORT, or list the server in $NO_PROXY",
+)
+_SERVER_FAILED = Failure("retry", "the server failed", LATER)
+_RATE_LIMITED = Failure("retry", "rate limited", "lower --ubx-concurrency or raise --ubx-retries")
+_NO_CREDIT = Failure(
+    "halt",
+    "the account or key has too little credit",
+    "add credit, raise the key's limit or lower --ubx-max-tokens",
+)
+_DAILY_LIMIT = Failure(
+    "halt", "the account's daily limit is reached", "wait for the next day, or use a paid plan or model"
+)
+_OVERFLOW = Failure(
+    "overflow",
+    "the prompt and the output cap overflow the context",
+    f"lower --ubx-max-tokens, or {LARGER_CONTEXT}",
+)
+_MALFORMED = Failure("malformed", "the server could not parse the model's tool call", "")
+
+_NO_STATUS = 0
+_ANY = range(600)
+_REFUSALS = {_NO_STATUS, *range(400, 500)} - {408, 429}
+_BAD_REQUEST = (_NO_STATUS, 400, 422)
+_UNKNOWN = (
+    "unsupported|n.t support|unknown|unrecogni[sz]ed|unexpected|unused|not permitted"
+    "|not allowed|extra.(input|field|forbidden)|additional propert|cannot find|no such|remove"
+    "|must be verified"
+)
+
+
+@dataclass(frozen=True)
+class _Case:
+    """An error, and the call that met it."""
+
+    status: int
+    words: str
+    wait: float | None
+    request: Request | None
+
+    def says(self, pattern: str) -> bool:
+        """Words that only repeat the prompt do not count."""
+        sent = self.request.text if self.request else ""
+        quotes = (self.words[max(0, m.start() - 8) : m.end() + 8] for m in re.finditer(pattern, self.words))
+        return any(len(quote) < 16 or quote not in sent for quote in quotes)
+
+    def sent(self, *fields: str) -> bool:
+        return self.request is not None and not self.request.fields.isdisjoint(fields)
+
+
+@dataclass(frozen=True)
+class _Rule:
+    statuses: Container[int]
+    words: str
+    """A pattern that the error must hold; empty for any."""
+    failure: Failure
+    when: Callable[[_Case], bool] = lambda case: True
+
+
+def _refused_setting(words: str, name: str, fix: str, *fields: str) -> _Rule:
+    failure = Failure("settings", f"the server does not accept {name}", fix)
+    return _Rule(_REFUSALS - {403}, words, failure, lambda case: case.sent(*fields))
+
+
+# The first rule that fits decides.
+_RULES = (
+    _Rule([407], "", _PROXY_LOGIN),
+    # The model's own doing. These come first, since they quote its output.
+    _Rule(
+        _ANY,
+        r"tool_use_failed|output_parse_failed|malformed[_ ](function|tool)[_ ]call|failed to call a function"
+        r"|(error parsing|(failed|unable) to parse|could not parse) (the )?(tool|function)[_ ]call"
+        r"|tool.call (parsing|validation) failed|model (produced|generated) (an )?invalid (tool|function)",
+        _MALFORMED,
+    ),
+    _Rule(
+        [_NO_STATUS, 500],
+        "xml syntax error|failed to parse input at pos|model produced output that does not match",
+        _MALFORMED,
+        lambda case: case.sent("tools"),
+    ),
+    _Rule(_ANY, "(?m)^refusal$", Failure("refused", "the model refused", "")),
+    _Rule(
+        _ANY,
+        "max_tokens_exceeded|could not finish the message because max_tokens",
+        Failure("truncated", "the reply hit the output cap", ""),
+    ),
+    # The account.
+    _Rule(
+        [402],
+        "",
+        Failure("retry", "too much credit is tied up in running calls", "lower --ubx-concurrency"),
+        lambda case: case.wait is not None,
+    ),
+    _Rule(_ANY, "requestsperday|tokens(permodel)?perday|free-models-per-day", _DAILY_LIMIT),
+    _Rule(
+        [_NO_STATUS, 403, 429],
+        r"per[-_ ]?day|daily (\w+ ){0,2}(limit|quota)|\b[rt]pd\b",
+        _DAILY_LIMIT,
+        # A rolling day frees a little at a time.
+        lambda case: case.wait is None or case.wait > MAX_RETRY_AFTER_SECONDS,
+    ),
+    _Rule(
+        [429],
+        r"limit: 0\b",
+        Failure("halt", "the account has no quota for this model", "change the plan or the model"),
+    ),
+    _Rule(
+        _ANY,
+        r"budget[_ ]?exceeded|exceeded[_ ]?budget|budget has been exceeded|over budget|crossed budget"
+        r"|spend(ing)?[_ ](limit|cap)|(api|workspace|monthly|weekly|session) usage limit|usage_limit_reached"
+        r"|billing[_ ]hard[_ ]limit|key limit exceeded|monthly (\w+ )?(limit|quota)",
+        Failure(
+            "halt",
+            "the account's or key's spending limit is reached",
+            "raise that limit or budget at the provider or gateway",
+        ),
+    ),
+    _Rule([402], "", _NO_CREDIT),
+    _Rule(
+        _ANY,
+        r"insufficient[_ ](\w+[_ ])?(quota|balance|credit|funds)|credit balance|credit.limit"
+        r"|billing_(error|not_active)"
+        r"|(out of|available|any|more) credits|credits are (depleted|exhausted)|payment.required|arrearage"
+        r"|exceeded_current_quota|account (\S+ )?(is|has been) (suspended|deactivated|not active)"
+        r"|account_deactivated|organization_on_hold|organization has been (disabled|restricted)",
+        _NO_CREDIT,
+    ),
+    _Rule(
+        _ANY,
+        "exceeded your current quota",
+        _NO_CREDIT,
+        # Google says the same of its limits for a minute.
+        lambda case: case.wait is None and not case.says("resource_exhausted|per.?minute|gemini"),
+    ),
+    # A restricted key may be good for answers and not for listing models.
+    _Rule([401], "", _BAD_KEY, lambda case: case.request is not None or not case.says("missing scopes")),
+    _Rule(
+        _REFUSALS,
+        r"(invalid|incorrect)[_ ](x-)?api[-_ ]key|api[_ ]key[_ ](is )?(not valid|invalid|expired)"
+        r"|pass a valid api key",
+        _BAD_KEY,
+    ),
+    _Rule(
+        [413, 429],
+        r"request too large.*(per min|tpm)",
+        Failure(
+            "fault",
+            "one call is over the account's limit of tokens a minute",
+            "lower --ubx-max-tokens or raise that limit",
+        ),
+    ),
+    _Rule([429], "", _RATE_LIMITED),
+    _Rule(_ANY, "rate_limit_(exceeded|error)", _RATE_LIMITED),
+    # This prompt.
+    _Rule(
+        _REFUSALS,
+        r"content[_ ]?(filter|policy|management policy|exists risk|violates)"
+        r"|responsibleaipolicy|prohibited_content"
+        r"|data_inspection_failed|violat\w+ (our|the) usage polic|was flagged|moderation_blocked",
+        Failure(
+            "filtered",
+            "a content filter outside the model blocked the call",
+            "try another endpoint or --ubx-provider",
+        ),
+    ),
+    _Rule(
+        [_NO_STATUS, 404],
+        "constraint_filtered|no endpoints found|no allowed providers|no_endpoints",
+        Failure(
+            "settings",
+            "no provider fits the request",
+            "check --ubx-provider, the @effort, --ubx-temperature, --ubx-max-tokens "
+            "and any prices in ubx_endpoints",
+        ),
+        lambda case: not case.says("data policy|privacy_restricted"),
+    ),
+    _Rule(
+        _ANY,
+        r"context[_ ]?(length|window|limit)|(available|configured|exceed\w*)[_ ]context[_ ]size"
+        r"|context.?overflow|(prompt|input|conversation) (is )?too (long|large)"
+        r"|maximum (prompt|model|allowed input|sequence) length|max_model_len"
+        r"|input token count.*exceeds|reduce the length of the messages|exceeded model token limit"
+        r"|inputs.? (tokens \+|must have less than)|range of input length|too many (input )?tokens"
+        r"|max_tokens must be at least 1, got -|exceeds? (the )?(model.s )?(max\w* )?context",
+        _OVERFLOW,
+    ),
+    _Rule([413], "", _OVERFLOW),
+    # The settings.
+    _Rule(
+        [_NO_STATUS, 404],
+        "privacy_restricted|data policy",
+        Failure(
+            "settings",
+            "no provider meets the data policy",
+            "choose another model, or let providers keep the tasks with --ubx-allow-data-collection",
+        ),
+    ),
+    _Rule(
+        [_NO_STATUS, 500],
+        "tools param requires --jinja",
+        Failure("settings", "the server does not accept tools", "start llama.cpp with --jinja"),
+    ),
+    _Rule([408, 409, 425, 498, 499, *range(500, 600)], "", _SERVER_FAILED),
+    _Rule(
+        range(300, 400),
+        "",
+        Failure("settings", "the server redirects, and redirects are not followed", "give the final address"),
+    ),
+    _refused_setting("temperature", "this temperature", "leave out --ubx-temperature", "temperature"),
+    _refused_setting(
+        "reasoning.?effort|chat_template_kwargs|support thinking|reasoning is mandatory|think value",
+        "this effort",
+        "leave out or change the @effort",
+        *("reasoning_effort", "reasoning", "chat_template_kwargs"),
+    ),
+    _refused_setting(
+        "max_(completion_|new_|output_)?tokens",
+        "this output cap",
+        "lower --ubx-max-tokens",
+        "max_tokens",
+        "max_completion_tokens",
+    ),
+    _refused_setting(
+        r"(?m)^'tools'$|support (tool|function)|tool.call.parser"
+        r"|(tools?|function)( use| calling)?\W+(is |are )?not (supported|enabled)",
+        "tools",
+        "choose a model that can call tools (vLLM needs --enable-auto-tool-choice and --tool-call-parser)",
+        "tools",
+    ),
+    _Rule(
+        _REFUSALS,
+        r"model_(not_found|decommissioned|deprecated|unavailable)|deploymentnotfound|free_variant_ended"
+        r"|(invalid|unknown|no such)[_ ]model|not a valid model"
+        r"|\bmodels?\b.*(not (be )?found|not exist)|(?m:^model: )",
+        Failure(
+            "settings",
+            "the server has no such model",
+            "check the model's name, and that it is installed or deployed",
+        ),
+    ),
+    _Rule([404, 405], "", WRONG_ADDRESS),
+    _Rule(
+        _REFUSALS,
+        "unexpected endpoint|(unknown|invalid) (url|endpoint|path|route)|(?m:^not found$)",
+        WRONG_ADDRESS,
+    ),
+    _Rule(
+        [403], "", Failure("fault", "access was denied", "check the key's permissions, guardrails and region")
+    ),
+    _Rule([_NO_STATUS], "", _SERVER_FAILED),
+    _Rule(
+        _ANY,
+        "",
+        Failure(
+            "fault",
+            "the request was turned away",
+            "check the model's name, its @effort, --ubx-max-tokens and --ubx-temperature",
+        ),
+    ),
+)
+
+
+def from_error(
+    endpoint: Endpoint,
+    error: ServerError,
+    status: int,
+    headers: httpx.Headers,
+    request: Request | None = None,
+) -> Failure:
+    """`status` is 200 for an error inside a reply, which then goes by its own code."""
+    code = min(status, 599) if status >= 300 else error.status or _NO_STATUS
+    wait = _retry_after(headers)
+    case = _Case(code, error.words, error.retry_after if wait is None else wait, request)
+    failure = next(
+        rule.failure
+        for rule in _RULES
+        if code in rule.statuses and (not rule.words or case.says(rule.words)) and rule.when(case)
+    )
+    if failure is _BAD_KEY:
+        failure = _key_failure(endpoint)
+    elif failure.action in ("retry", "fault", "settings"):
+        failure = _as_the_server_advises(failure, error.retryable, case.wait)
+        failure = replace(failure, unwanted=_unwanted(case))
+    shown = f"HTTP {status}" if code in (status, _NO_STATUS) else f"error {code} inside HTTP {status}"
+    return replace(
+        failure, status=shown, retry_after=case.wait, free=failure.action not in ("malformed", "truncated")
+    )
+
+
 def from_transport(error: Exception) -> Failure:
     if _caused_by(error, ssl.SSLCertVerificationError):
-        return Failure("the certificate is not trusted", "point $SSL_CERT_FILE at its issuer", free=True)
-    if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError):
-        return Failure("could not connect", "check the address and that the server runs", True, free=True)
-    return Failure("the connection broke", LATER, transient=True)
-
-
-def from_error(endpoint: Endpoint, error: Error, status: int, headers: httpx.Headers) -> Failure:
-    """`status` is 200 for an error inside a reply, which then goes by its own code."""
-    codes = (status, error.code, error.http_status)
-    code = next((int(str(code)) for code in codes if str(code) in _STATUSES), 502)
-    hints = error.availability or Availability()
-    wait = _retry_after(headers)
-    wait = hints.retry_after if wait is None else wait
-    failure = _account_failure(endpoint, error, code, wait) or _request_failure(error, code)
-    if hints.retryable is not None and failure.raises is Fault:
-        failure = replace(failure, transient=hints.retryable)
-    if failure.transient and wait and wait > MAX_RETRY_AFTER_SECONDS:
-        failure = Failure(
-            f"the server asks for a wait of over {MAX_RETRY_AFTER_SECONDS} s", "try again later"
+        return Failure(
+            "settings", "the certificate is not trusted", "point $SSL_CERT_FILE at its issuer", free=True
         )
-    shown = f"HTTP {code}" if code == status else f"error {code} inside HTTP {status}"
-    return replace(failure, status=shown, retry_after=wait, free=True)
+    if isinstance(error, httpx.ProxyError):
+        if re.search(r"\b407\b|(?i:authentication|password)", str(error)):
+            return replace(_PROXY_LOGIN, status="HTTP 407", free=True)
+        fix = f"check {PROXY}, or list the server in $NO_PROXY"
+        return Failure("retry", "the proxy could not or would not connect", fix, free=True)
+    if isinstance(error, httpx.ConnectError) and "WRONG_VERSION_NUMBER" in str(error):
+        return Failure(
+            "settings", "the server does not speak HTTPS", "start its address with http://", free=True
+        )
+    if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
+        return Failure("retry", "could not connect", "check the address and that the server runs", free=True)
+    return Failure("retry", "the connection broke", LATER)
 
 
-def _account_failure(endpoint: Endpoint, error: Error, code: int, wait: float | None) -> Failure | None:
-    message = (error.message or "").lower()
-    # A restricted key may be good for answers and not for listing models.
-    if (code == 401 and "missing scopes" not in message) or "invalid_api_key" in error.kinds:
-        return _key_failure(endpoint)
-    if code == 402 and wait is not None:
-        return Failure("too much credit is tied up in running calls", "lower --ubx-concurrency", True)
-    if code == 402 or "insufficient_quota" in error.kinds or (code == 403 and "key limit" in message):
-        fix = "add credit, raise the key's limit or lower --ubx-max-tokens"
-        return Failure("the account or key has too little credit", fix, raises=Halt)
-    if code == 429 and "free-models-per-day" in message:
-        return Failure("the daily limit for free models is reached", "wait or use a paid model", raises=Halt)
-    return None
+def _as_the_server_advises(failure: Failure, retryable: bool | None, wait: float | None) -> Failure:
+    if retryable:
+        failure = replace(failure, action="retry")
+    elif retryable is False and failure.action == "retry":
+        failure = replace(failure, action="fault")
+    if failure.action == "retry" and wait and wait > MAX_RETRY_AFTER_SECONDS:
+        return Failure(
+            "fault", f"the server asks for a wait of over {MAX_RETRY_AFTER_SECONDS} s", "try again later"
+        )
+    return failure
+
+
+def _unwanted(case: _Case) -> frozenset[str]:
+    """The optional fields that the server does not know. Disliking a field's value is another matter."""
+    if case.request is None or case.status not in (*_BAD_REQUEST, 500):
+        return frozenset()
+
+    def refused(name: str) -> bool:
+        # A plain word counts only where it is written as a field's name.
+        written = (
+            rf"\b{name}\b"
+            if "_" in name
+            else rf"""(["'`.]|: |(field|parameter|argument|property) ){name}\b(?![ .]effort)|\b{name}:"""
+        )
+        if not case.says(written):
+            return False
+        if name == "stream_options":
+            return True
+        # A server that insists on storing prompts gets none.
+        if name == "store" and case.says(r"unsupported.value|\b(true|false)\b|must be|required"):
+            return False
+        if name.startswith("max_") and case.says(
+            "too (large|high|big)|at most|less than|greater than|exceed|range"
+        ):
+            return False
+        return case.says(_UNKNOWN)
+
+    return frozenset(filter(refused, case.request.optional))
 
 
 def _key_failure(endpoint: Endpoint) -> Failure:
     if endpoint.key_variable:
-        return Failure("the key was rejected", f"check ${endpoint.key_variable}", raises=KeyRejected)
+        return replace(_BAD_KEY, fix=f"check ${endpoint.key_variable}")
     fix = "set $UBX_API_KEY" if endpoint.name == BASE_URL else "add key=VARIABLE to its line in ubx_endpoints"
-    return Failure("the server wants a key", fix, raises=KeyRejected)
-
-
-def _request_failure(error: Error, code: int) -> Failure:
-    kinds, message = error.kinds, (error.message or "").lower()
-    if code == 429:
-        return Failure("rate limited", "lower --ubx-concurrency or raise --ubx-retries", transient=True)
-    if "privacy_restricted" in kinds or (code == 404 and "data policy" in message):
-        fix = "choose another model, or let providers keep the tasks with --ubx-allow-data-collection"
-        return Failure("no provider meets the data policy", fix)
-    if kinds & {"content_policy_violation", "content_filter"} or (
-        error.metadata and error.metadata.flagged_input
-    ):
-        return Failure("a content filter outside the model blocked the call", "try another --ubx-provider")
-    if "context_length_exceeded" in kinds or (code == 400 and "context" in message):
-        return Failure("the prompt and the output cap overflow the context", "lower --ubx-max-tokens")
-    if code in (408, 409, 425) or code >= 500:
-        return Failure("the server failed", LATER, transient=True)
-    if "constraint_filtered" in kinds or (code == 404 and ("endpoints" in message or "providers" in message)):
-        fix = "check --ubx-provider; under --ubx-budget, allow dearer providers with prices in ubx_endpoints"
-        return Failure("no provider fits the request", fix)
-    if code == 404 or "model_not_found" in kinds:
-        return Failure(
-            "no such model or path", "check the model's name, and the address, which often ends in /v1"
-        )
-    if code < 400:
-        return Failure("the server redirects, and redirects are not followed", "give the final address")
-    if code == 403:
-        return Failure("access was denied", "check the key's permissions, guardrails and region")
-    if error.param in _FIELD_FIXES:
-        return Failure(f"the server does not accept this {error.param}", _FIELD_FIXES[error.param])
-    fix = "check the model's name, its @effort, --ubx-max-tokens and --ubx-temperature"
-    return Failure("the request was turned away", fix)
+    return Failure("key", "the server wants a key", fix)
 
 
 def _retry_after(headers: httpx.Headers) -> float | None:

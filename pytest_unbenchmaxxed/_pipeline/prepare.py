@@ -9,7 +9,7 @@ from functools import partial
 
 from pytest_unbenchmaxxed._contestants.contestant import Question
 from pytest_unbenchmaxxed._contestants.conversation import Conversation
-from pytest_unbenchmaxxed._errors import Fault, Halt, KeyRejected, UsageError, describe_bug
+from pytest_unbenchmaxxed._errors import BadSettings, Fault, Halt, UsageError, describe_bug
 from pytest_unbenchmaxxed._pipeline.answers import Seat
 from pytest_unbenchmaxxed._pipeline.board import Board, count
 from pytest_unbenchmaxxed._pipeline.calls import Calls, Turnstile
@@ -54,6 +54,7 @@ def prepare(run: Run, seats: Sequence[Seat], board: Board) -> Prepared:
         # The gate could only be invalid, so nothing is bought for it.
         if run.rules and (doubts := list(unlisted(run, work))):
             return Prepared(dict.fromkeys(work.all_seats(), "not asked, since the gate is invalid"), doubts)
+        run.means.budget.on_loss = run.suite.save_loss
         with run.suite.reserving_room():
             return _Pipeline(run, work, board).go()
 
@@ -117,7 +118,7 @@ class _Pipeline:
                 for pool in pools:
                     pool.shutdown(cancel_futures=True)
                 raise
-        if isinstance(self._stop, KeyRejected | UsageError):
+        if isinstance(self._stop, BadSettings | UsageError):
             raise UsageError(str(self._stop))
         self._sum_up()
         return self._prepared

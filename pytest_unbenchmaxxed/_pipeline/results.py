@@ -7,7 +7,7 @@ from pytest_unbenchmaxxed._contestants.setup import Setup
 from pytest_unbenchmaxxed._errors import Halt
 from pytest_unbenchmaxxed._pipeline.resuming import conditions_of
 from pytest_unbenchmaxxed._pipeline.run import Run
-from pytest_unbenchmaxxed._records import Result
+from pytest_unbenchmaxxed._records import Loss, Result
 from pytest_unbenchmaxxed._report.tally import Evidence, build_scorecard
 from pytest_unbenchmaxxed._scorecard import Scorecard
 
@@ -45,7 +45,12 @@ def score(
         sandbox=run.means.sandbox.kind,
         partial=partial,
         problems=list(dict.fromkeys(problems)),
-        run_cost_usd=None if budget.unpriced_calls or budget.assumed else budget.spent,
+        run_cost_usd=None if budget.unpriced_calls or budget.unbilled_replies else budget.spent,
+        run_assumed_usd=budget.assumed,
+        losses=[
+            *run.suite.losses(),
+            *(Loss(usd=each.usage.cost_usd) for each in run.suite.unfinished_replies()),
+        ],
         reused_answers=reused,
         data_collection_allowed=run.settings.allow_data_collection or run.suite.privacy_relaxed(),
         now=datetime.now(UTC),

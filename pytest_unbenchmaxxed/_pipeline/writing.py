@@ -28,6 +28,8 @@ CUT_REASONS = {
     "truncated": "the teacher's reply hit the output cap",
     "refused": "the teacher refused",
     "late": "the teacher ran out of time",
+    "filtered": "a content filter blocked the teacher",
+    "overflow": "the revision overflowed the teacher's context",
 }
 
 

@@ -18,6 +18,8 @@ MISSES = {
     "truncated": "the reply hit the output cap",
     "refused": "the model refused",
     "late": "the model was still writing at --ubx-timeout",
+    "filtered": "the provider's content filter blocked the call twice",
+    "overflow": "the conversation outgrew the model's context",
 }
 
 

@@ -54,8 +54,15 @@ def _age(card: Scorecard) -> str:
 
 
 def _cost(card: Scorecard) -> str:
-    total = wording.money(card.cost_usd)
+    total = _amount(card.cost_usd, card.assumed_cost_usd)
     if card.cost_usd is None and card.known_cost_usd:
         total = f"unknown (at least {wording.money(card.known_cost_usd)})"
     reused = f", {wording.count(card.reused_answers, 'saved answer')} reused" if card.reused_answers else ""
-    return f"{total} in all, {wording.money(card.run_cost_usd)} in this run{reused}"
+    text = f"{total} in all, {_amount(card.run_cost_usd, card.run_assumed_cost_usd)} in this run{reused}"
+    if card.assumed_cost_usd:
+        text += f"; {wording.money(card.assumed_cost_usd)} is the worst case of failed attempts with no bill"
+    return text
+
+
+def _amount(usd: float | None, assumed: float) -> str:
+    return f"up to {wording.money(usd)}" if usd and assumed else wording.money(usd)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from pytest_unbenchmaxxed._records import Attempt, Identity, Manifest, Result
+from pytest_unbenchmaxxed._records import Attempt, Identity, Loss, Manifest, Result
 from pytest_unbenchmaxxed._report import wording
 from pytest_unbenchmaxxed._report.caveats import caveats
 from pytest_unbenchmaxxed._report.gate import judge
@@ -13,7 +13,7 @@ from pytest_unbenchmaxxed._report.rows import ranked_rows
 from pytest_unbenchmaxxed._report.scoring import Sheet, score_result
 from pytest_unbenchmaxxed._report.suite import flagged_tasks, summarise_validation
 from pytest_unbenchmaxxed._report.twins import Pairs
-from pytest_unbenchmaxxed._scorecard import GateRules, Scorecard, SubsetOrigin, TaskSlot
+from pytest_unbenchmaxxed._scorecard import GateRules, Row, Scorecard, SubsetOrigin, TaskSlot
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,9 @@ class Evidence:
     reused_answers: int
     data_collection_allowed: bool
     now: datetime
+    run_assumed_usd: float = 0.0
+    losses: Sequence[Loss] = ()
+    """What was spent on the suite and is part of no task or answer."""
 
 
 def build_scorecard(evidence: Evidence, rules: GateRules | None) -> Scorecard:
@@ -52,8 +55,10 @@ def _scorecard(evidence: Evidence, shown: Sequence[Sheet], current: Sequence[She
     problems = [*evidence.problems, *(_fault_line(sheet) for sheet in current if sheet.faults)]
     costs = _costs(evidence)
     known_cost = round(math.fsum(cost for cost in costs if cost), 12)
+    assumed = round(math.fsum(loss.usd or 0 for loss in evidence.losses if loss.assumed), 12)
     flagged = flagged_tasks(evidence.results)
     pairs = Pairs(slots, evidence.attempts)
+    rows = ranked_rows(shown, current, slots, evidence.authors, pairs)
     return Scorecard(
         suite=manifest.id,
         origin=manifest.origin,
@@ -70,12 +75,14 @@ def _scorecard(evidence: Evidence, shown: Sequence[Sheet], current: Sequence[She
         partial=evidence.partial or any(result.partial for result in evidence.current),
         problems=tuple(wording.plain(problem) for problem in problems),
         notes=(),
-        cost_usd=None if None in costs else known_cost,
+        cost_usd=None if None in costs else known_cost + assumed,
         known_cost_usd=known_cost,
         run_cost_usd=evidence.run_cost_usd,
+        assumed_cost_usd=assumed,
+        run_assumed_cost_usd=evidence.run_assumed_usd,
         reused_answers=evidence.reused_answers,
         gate=None,
-        contestants=ranked_rows(shown, current, slots, evidence.authors, pairs),
+        contestants=tuple(_with_open_cost(row, evidence) for row in rows),
         validation=summarise_validation(evidence.attempts),
         slots=tuple(TaskSlot(**slot.model_dump(), flagged=slot.number in flagged) for slot in slots),
         left_out=manifest.left_out,
@@ -86,7 +93,15 @@ def _scorecard(evidence: Evidence, shown: Sequence[Sheet], current: Sequence[She
 
 def _costs(evidence: Evidence) -> list[float | None]:
     answers = [answer.usage for result in evidence.results for answer in result.answers if answer.usage]
-    return [usage.cost_usd for usage in (*(attempt.usage for attempt in evidence.attempts), *answers)]
+    usages = (*(attempt.usage for attempt in evidence.attempts), *answers)
+    lost = (loss.usd for loss in evidence.losses if loss.usd is None or not loss.assumed)
+    return [*(usage.cost_usd for usage in usages), *lost]
+
+
+def _with_open_cost(row: Row, evidence: Evidence) -> Row:
+    """Money that bought no answer belongs to no row, so a row that lacks answers cannot say what it cost."""
+    lost = any(loss.usd != 0 for loss in evidence.losses)
+    return row.model_copy(update={"cost_usd": None}) if lost and row.endpoint and not row.complete else row
 
 
 def _fault_line(sheet: Sheet) -> str:

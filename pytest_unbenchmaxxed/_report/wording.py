@@ -97,7 +97,9 @@ def setup(row: Row) -> dict[str, str]:
     """What a score must never be quoted without."""
     return {
         "model": row.model,
-        "effort": row.effort or "default",
+        "effort": f"{row.effort_in_force} (asked: {row.effort})"
+        if row.effort_in_force
+        else row.effort or "default",
         "harness": row.harness,
         "version": row.harness_version,
         "tools": row.tool_access,

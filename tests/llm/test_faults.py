@@ -82,8 +82,6 @@ def test_transient_faults_are_retried_and_leak_nothing(fault, caplog):
         (error(400, param="temperature"), "leave out --ubx-temperature"),
         (error(400, param=BODY), "turned away"),
         (error(400, code="context_length_exceeded"), "lower --ubx-max-tokens"),
-        (error(403, metadata={"flagged_input": BODY}), "content filter outside the model"),
-        (ErrorIn200(403, text="a", metadata={"error_type": "content_policy_violation"}), "content filter"),
         (error(403), "access was denied"),
         (error(404), "/v1"),
         (error(404, availability={"code": "privacy_restricted"}), "--ubx-allow-data-collection"),
@@ -92,8 +90,9 @@ def test_transient_faults_are_retried_and_leak_nothing(fault, caplog):
         (HttpError(429, retry_after=3600), "wait of over 120 s"),
     ],
 )
-def test_final_faults_cost_one_request_and_that_call_only(fault, fix):
-    with rig(fault, "fine", retries=3) as it:
+def test_after_a_reply_final_faults_cost_one_request_and_that_call_only(fault, fix):
+    with rig("fine", fault, "fine", retries=3, temperature=0) as it:
+        it.ask()
         with pytest.raises(Fault, match=fix) as raised:
             it.ask()
         assert "MARKER" not in str(raised.value)

@@ -29,6 +29,7 @@ def test_text_and_usage():
         "providers": ("Host",),
         "max_tokens": 32_000,
         "temperature": 0.0,
+        "effort_in_force": None,
         "tool_calls": 0,
     }
 

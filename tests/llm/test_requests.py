@@ -26,7 +26,7 @@ def test_openrouter_gets_its_own_fields():
         "stream": True,
         "max_tokens": 32_000,
         "reasoning": {"effort": "low"},
-        "provider": {"data_collection": "deny"},
+        "provider": {"data_collection": "deny", "require_parameters": True},
         "plugins": [{"id": "context-compression", "enabled": False}],
     }
 
@@ -39,9 +39,9 @@ def test_routing_options():
 @pytest.mark.parametrize(
     ("kind", "model", "cap", "fields"),
     [
-        ("plain", "m", None, {}),
-        ("plain", "m@low", 9, {"max_tokens": 9, "reasoning_effort": "low"}),
-        ("openai", "m@none", 9, {"max_completion_tokens": 9, "reasoning_effort": "none"}),
+        ("plain", "m", None, {"store": False}),
+        ("plain", "m@low", 9, {"max_tokens": 9, "reasoning_effort": "low", "store": False}),
+        ("openai", "m@none", 9, {"max_completion_tokens": 9, "reasoning_effort": "none", "store": False}),
         ("ollama", "m", 9, {"max_tokens": 9}),
         ("vllm", "m@none", None, NO_THINKING),
         ("llamacpp", "m@none", None, NO_THINKING | {"reasoning_effort": "none"}),

@@ -1,11 +1,10 @@
 """The conversation in which a contestant works the tools."""
 
-import re
 from collections.abc import Iterable, Sequence
 
 from pytest_unbenchmaxxed._categories.protocol import Chat
 from pytest_unbenchmaxxed._categories.tools.environment import Mission
-from pytest_unbenchmaxxed._categories.tools.toolbox import NAME, ToolCall
+from pytest_unbenchmaxxed._categories.tools.toolbox import ToolCall
 from pytest_unbenchmaxxed._records import Message
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 
@@ -16,7 +15,7 @@ def play(prompt: str, mission: Mission, chat: Chat, sandbox: Sandbox) -> tuple[M
     transcript: list[Message] = [{"role": "user", "content": prompt}]
     made = 0
     while made < mission.steps:
-        reply = chat([_sendable(message) for message in transcript], offers)
+        reply = chat(list(transcript), offers)
         transcript.append({**reply, "role": "assistant"})
         if not reply.get("tool_calls"):
             break
@@ -49,20 +48,3 @@ def scripted(calls: Sequence[ToolCall]) -> tuple[Message, ...]:
 
 def _read(call: Message) -> ToolCall:
     return ToolCall(call["function"]["name"], call["function"]["arguments"])
-
-
-def _sendable(message: Message) -> Message:
-    """A server may refuse a history that holds a malformed call, which would turn a miss into a fault."""
-    if not message.get("tool_calls"):
-        return message
-    return {
-        **message,
-        "tool_calls": [{**call, "function": _mended(_read(call))} for call in message["tool_calls"]],
-    }
-
-
-def _mended(call: ToolCall) -> dict[str, str]:
-    return {
-        "name": call.name if re.fullmatch(NAME, call.name) else "invalid_name",
-        "arguments": call.arguments if call.parsed() else "{}",
-    }

@@ -18,6 +18,7 @@ INSTRUCTIONS = (
     "You work alone in a Linux folder that holds the task's files, with no network. "
     "Use the shell tool to do the task. When it is done, reply without calling the tool."
 )
+USAGE = 'The only tool is shell, and its arguments are {"command": "..."}.'
 SHELL = function(
     "shell",
     "Run a bash command in the task's folder. Files last between calls; processes and variables do not.",
@@ -62,13 +63,15 @@ class _Loop:
         return "truncated"
 
     def _seconds_left(self) -> float:
-        """Waiting for a retry or for a turn is not the model's time."""
-        return self._options.timeout - self._chat.usage.seconds - self._command_seconds
+        """Waiting for a retry, for a turn or for the server is not the model's time."""
+        usage = self._chat.usage
+        return self._options.timeout - (usage.seconds - usage.waited) - self._command_seconds
 
     def _run(self, call: dict[str, Any]) -> str:
-        command = parse_arguments(call).get("command")
-        if call["function"]["name"] != "shell" or not isinstance(command, str):
-            return 'The only tool is shell, and its arguments are {"command": "..."}.'
+        arguments = parse_arguments(call)
+        if mistake := _mistake(call["function"]["name"], arguments):
+            return f"Nothing was run: {mistake}. {USAGE}"
+        command = arguments["command"]
         started, limit = time.monotonic(), min(COMMAND_SECONDS, self._seconds_left())
         # Read from stdin, since an argument cannot hold a large file.
         script = 'exec 2>&1; eval "$(cat)"'
@@ -76,3 +79,11 @@ class _Loop:
         self._command_seconds += time.monotonic() - started
         ending = f"killed after {limit:.0f} s" if done.timed_out else f"exit status {done.status}"
         return f"{done.stdout}\n[{ending}]".lstrip("\n")
+
+
+def _mistake(name: str, arguments: dict[str, Any]) -> str | None:
+    if name != "shell":
+        return "there is no such tool"
+    if "invalid_json" in arguments:
+        return "the arguments are not a valid JSON object"
+    return None if isinstance(arguments.get("command"), str) else "command is missing or is not a string"

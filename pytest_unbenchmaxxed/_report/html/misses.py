@@ -15,6 +15,8 @@ _MEANINGS: dict[Verdict, str] = {
     "truncated": "reply cut at the output cap",
     "refused": "refused",
     "late": "reply too late",
+    "filtered": "blocked by a content filter",
+    "overflow": "context overflowed",
     "fault": "fault: not judged, not a miss",
 }
 
