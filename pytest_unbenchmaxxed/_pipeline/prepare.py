@@ -16,6 +16,7 @@ from pytest_unbenchmaxxed._pipeline.calls import Calls, Turnstile
 from pytest_unbenchmaxxed._pipeline.hosts import unlisted
 from pytest_unbenchmaxxed._pipeline.preflight import preflight
 from pytest_unbenchmaxxed._pipeline.run import Run
+from pytest_unbenchmaxxed._pipeline.threads import require_threads
 from pytest_unbenchmaxxed._pipeline.work import Work, missing_work
 from pytest_unbenchmaxxed._pipeline.writing import Unfilled, Writer
 from pytest_unbenchmaxxed._records import BUILTIN, Slot
@@ -101,6 +102,9 @@ class _Pipeline:
         run, work = self._run, self._work
         if not (work.slots or work.seats):
             return self._prepared
+        places, spare = run.settings.concurrency, 4 * cores()
+        threads = min(2 * places, len(work.slots)) + min(2 * places, len(work.all_seats())) + spare
+        require_threads(threads, places)
         unwritten = {slot.number for slot in work.slots}
         writer = Writer(run, self._turnstile, self._board, self._go_on)
         # Writers first: they are the ones that hand the other pools their work.

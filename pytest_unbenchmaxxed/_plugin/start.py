@@ -12,6 +12,7 @@ from contextlib import ExitStack, closing, contextmanager
 import pytest
 
 from pytest_unbenchmaxxed._errors import Fault, UsageError, describe_bug
+from pytest_unbenchmaxxed._pipeline.threads import fit_address_space
 from pytest_unbenchmaxxed._plugin import host
 from pytest_unbenchmaxxed._plugin.entry import JOB, WORKER_KEY
 
@@ -23,6 +24,7 @@ class Crashed(Exception):
 @contextmanager
 def started(config: pytest.Config) -> Iterator[None]:
     """Holds the run's resources for as long as pytest's main hook runs."""
+    fit_address_space()
     from pytest_unbenchmaxxed._contestants.means import Means
     from pytest_unbenchmaxxed._pipeline.resuming import settle
     from pytest_unbenchmaxxed._pipeline.run import Run
@@ -64,6 +66,7 @@ def started(config: pytest.Config) -> Iterator[None]:
 def start_worker(config: pytest.Config) -> None:
     from pytest_unbenchmaxxed._plugin.worker import work_for
 
+    fit_address_space()
     host.neutralise(config)
     work_for(config, config.workerinput[WORKER_KEY])  # type: ignore[attr-defined]
 
