@@ -92,6 +92,14 @@ class Category(ABC):
         note = "Write your final reply, in the form asked for above, to the file answer.md in this folder."
         return Workspace(prompt=f"{task.prompt}\n\n{note}", answer_file="answer.md")
 
+    def sealed(self, task: Task) -> bool:
+        """False if an answer's code can read the hidden tests while it is graded. Reports say so."""
+        return True
+
+    def has_control(self, name: Control, task: Task) -> bool:
+        """False if `control` cannot answer this task. A run with that control is then refused."""
+        return True
+
     @abstractmethod
     def control(self, name: Control, task: Task, seed: str, sandbox: Sandbox) -> Answer:
         """The ceiling, the floor that the public examples give, or the reference with one seeded slip."""

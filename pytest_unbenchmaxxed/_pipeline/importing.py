@@ -1,18 +1,20 @@
-"""Makes a suite from `--ubx-tasks`: the user's own task files, or a public data set."""
+"""Makes a suite from `--ubx-tasks`: the user's own task files, a task pack, or a public data set."""
 
 import glob
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import get_args
 
 from pytest_unbenchmaxxed._categories import registry, taskfile
 from pytest_unbenchmaxxed._categories.functions.datasets import read_dataset
-from pytest_unbenchmaxxed._categories.protocol import Category, Rejected
-from pytest_unbenchmaxxed._categories.repo.packs import is_pack, read_pack
+from pytest_unbenchmaxxed._categories.protocol import Category, Control, Rejected
+from pytest_unbenchmaxxed._categories.repo.packs.reading import is_pack, read_pack
 from pytest_unbenchmaxxed._errors import UsageError
+from pytest_unbenchmaxxed._pipeline import foreign
 from pytest_unbenchmaxxed._pipeline.manifests import seed_of
 from pytest_unbenchmaxxed._records import FILES, Difficulty, Manifest, Recipe, Slot, Task
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
@@ -23,6 +25,7 @@ from pytest_unbenchmaxxed._store import Store, new_suite_id
 
 MAX_FILE_BYTES = 1_000_000
 MARKDOWN = (".md", ".markdown")
+_NAMED = 10
 
 
 class _Broken(Exception):
@@ -38,6 +41,13 @@ class Entry:
 
 
 @dataclass(frozen=True, repr=False)
+class _Found:
+    entries: list[Entry]
+    left_out: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, repr=False)
 class Imported:
     manifest: Manifest
     tasks: dict[int, Task]
@@ -50,24 +60,21 @@ def import_tasks(path: Path, settings: Settings, sandbox: Sandbox) -> Imported:
     sandbox.check()
     seed = seed_of(settings)
     public = path.is_file() and path.suffix.lower() not in MARKDOWN
-    left_out: dict[str, str] = {}
     if public:
-        dataset = read_dataset(path, sandbox, settings.n)
-        python, left_out = registry.category("python"), dataset.left_out
-        entries = [Entry(name, python, "easy", task) for name, task in dataset.tasks]
+        found = _from_dataset(path, settings, sandbox)
     elif is_pack(path):
-        repo = registry.category("repo")
-        repo.check(sandbox)
-        entries = [
-            Entry(name, repo, level, task) for name, level, task in read_pack(path, sandbox, settings.n)
-        ]
+        found = _from_pack(path, settings, sandbox)
     else:
-        entries = _build_all(path, seed, settings, sandbox)
+        found = _Found(_build_all(path, seed, settings, sandbox))
+    entries = found.entries
     if not entries:
-        raise UsageError(f"--ubx-tasks: {path} holds no task; docs/tasks.md gives the formats")
+        reasons = "; ".join([_by_reason(found.left_out), *found.warnings])
+        raise UsageError(f"--ubx-tasks: every task of {path} is left out: {reasons}")
+    _require_controls(entries, settings)
     warnings = [f"{entry.name} is weak: {why}" for entry in entries for why in entry.task.weaknesses]
     warnings += _copies(entries)
-    warnings += [f"{name} is left out: {why}" for name, why in left_out.items()]
+    warnings += [f"{name} is left out: {why}" for name, why in found.left_out.items()]
+    warnings += found.warnings
     if settings.n and settings.n > len(entries) and "n" in settings.typed:
         warnings.append(f"--ubx-n is {settings.n}, but {path.name} holds only {len(entries)} tasks")
     slots = tuple(
@@ -87,9 +94,64 @@ def import_tasks(path: Path, settings: Settings, sandbox: Sandbox) -> Imported:
         seed=seed,
         slots=slots,
         origin="public" if public else "files",
-        left_out=left_out,
+        left_out=found.left_out,
     )
     return Imported(manifest, {number: entry.task for number, entry in enumerate(entries, 1)}, warnings)
+
+
+def _from_dataset(path: Path, settings: Settings, sandbox: Sandbox) -> _Found:
+    foreign.refuse_file(path)
+    dataset = read_dataset(path, sandbox, settings.n)
+    python = registry.category("python")
+    unread = (
+        f"these fields of {path.name} play no part in grading: {_some(map(ascii, sorted(dataset.unread)))}"
+    )
+    entries = [Entry(name, python, "easy", task) for name, task in dataset.tasks]
+    return _Found(entries, dataset.left_out, [unread] if dataset.unread else [])
+
+
+def _from_pack(path: Path, settings: Settings, sandbox: Sandbox) -> _Found:
+    repo = registry.category("repo")
+    repo.check(sandbox)
+    pack = read_pack(path, sandbox, settings.n)
+    output = "\n\n".join(f"=== {name}\n{text}" for name, text in pack.output.items())
+    saved = _save_privately(output, settings) if output else None
+    where = [f"what the scripts of {_some(pack.output)} printed is in {saved}"] if saved else []
+    if pack.broken:
+        named = _some((f"{name} ({why})" for name, why in pack.broken.items()), "; ")
+        raise UsageError("; ".join([f"--ubx-tasks: mend or take out of {path}: {named}", *where]))
+    return _Found([Entry(name, repo, level, task) for name, level, task in pack.tasks], pack.left_out, where)
+
+
+def _require_controls(entries: Sequence[Entry], settings: Settings) -> None:
+    """Their faults would leave a run incomplete for good, after the other contestants were paid for."""
+    named = set() if settings.generate else {text.lower() for text in settings.models}
+    for name in get_args(Control):
+        if f"control:{name}" in named and (
+            lacking := [each.name for each in entries if not each.category.has_control(name, each.task)]
+        ):
+            raise UsageError(
+                f"control:{name} needs a solution for {_some(lacking)}: add solutions/CATEGORY/ID.sh to the "
+                "pack, or take that control out of --ubx-models"
+            )
+
+
+def _by_reason(left_out: dict[str, str]) -> str:
+    names: dict[str, list[str]] = {}
+    for name, why in left_out.items():
+        names.setdefault(why, []).append(name)
+    return "; ".join(f"{_some(each)} ({why})" for why, each in names.items())
+
+
+def _some(names: Iterable[str], separator: str = ", ") -> str:
+    every = list(names)
+    return separator.join(every[:_NAMED]) + (f" and {len(every) - _NAMED} more" if every[_NAMED:] else "")
+
+
+def _save_privately(text: str, settings: Settings) -> Path | None:
+    with suppress(OSError, UsageError):
+        return Store(settings.private_dir).save_complaint(text)
+    return None
 
 
 def _copies(entries: Sequence[Entry]) -> Iterator[str]:
@@ -106,11 +168,13 @@ def _build_all(path: Path, seed: str, settings: Settings, sandbox: Sandbox) -> l
             return list(pool.map(lambda file: _build(file, path, seed, settings, sandbox), files))
     except _Broken as broken:
         file, rejected = broken.args
+        above = [folder for folder in file.parents if folder.is_relative_to(path)]
+        foreign.refuse_folders(path, above or [file.parent])
         advice = "mend it, or take it out"
-        if rejected.feedback != rejected.reason:
-            with suppress(OSError, UsageError):
-                details = Store(settings.private_dir).save_complaint(f"{file}\n\n{rejected.feedback}\n")
-                advice += f" (details in {details})"
+        if rejected.feedback != rejected.reason and (
+            details := _save_privately(f"{file}\n\n{rejected.feedback}\n", settings)
+        ):
+            advice += f" (details in {details})"
         raise UsageError(f"{file} is broken: {rejected.reason}; {advice}") from None
 
 
@@ -118,7 +182,7 @@ def _task_files(path: Path, reports: Path) -> list[Path]:
     if path.is_file():
         return [path]
     # Unlike `Path.rglob`, this follows links to folders, and leaves out hidden names.
-    found = (path / name for name in glob.iglob("**", root_dir=path, recursive=True))
+    found = [path / name for name in glob.iglob("**", root_dir=path, recursive=True)]
     files = sorted(
         file
         for file in found
@@ -127,6 +191,9 @@ def _task_files(path: Path, reports: Path) -> list[Path]:
         and not (file.parent.resolve() == reports.resolve() and file.with_suffix(".json").exists())
         and file.is_file()
     )
+    if not files:
+        foreign.refuse_folders(path, [path, *found])
+        raise foreign.no_tasks(path, found)
     if len(files) > MAX_TASKS:
         raise UsageError(f"--ubx-tasks: {path} holds more than {MAX_TASKS:,} task files; split it")
     return files
@@ -139,6 +206,8 @@ def _build(file: Path, root: Path, seed: str, settings: Settings, sandbox: Sandb
             raise Rejected(f"it is larger than {MAX_FILE_BYTES:,} bytes")
         source = file.read_text(encoding="utf-8-sig")
         parsed = taskfile.parse(source)
+        if parsed.has("Instruction") and not (parsed.has("Spec") or parsed.category):
+            raise Rejected("it reads like a pack's task, but no `expected` folder stands beside `tasks`")
         category = registry.category(parsed.category or _default_category(settings))
         category.check(sandbox)
         recipe = Recipe(seed=derive(seed, "file", name), difficulty=parsed.difficulty or "easy")

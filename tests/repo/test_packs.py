@@ -1,9 +1,9 @@
 import pytest
 
 from pytest_unbenchmaxxed._categories.repo.category import RepoCategory
-from pytest_unbenchmaxxed._categories.repo.packs import is_pack, read_pack
-from pytest_unbenchmaxxed._categories.repo.tampering import undone
-from pytest_unbenchmaxxed._errors import Fault, UsageError
+from pytest_unbenchmaxxed._categories.repo.packs.reading import is_pack, read_pack
+from pytest_unbenchmaxxed._categories.repo.packs.tampering import undone
+from pytest_unbenchmaxxed._errors import Fault
 from pytest_unbenchmaxxed._records import Answer
 
 REPO = RepoCategory()
@@ -55,7 +55,7 @@ def pack(
 
 
 def read(path, sandbox):
-    [(_, _, task)] = read_pack(path, sandbox, None)
+    [(_, _, task)] = read_pack(path, sandbox, None).tasks
     return task
 
 
@@ -72,7 +72,7 @@ def test_a_pack_with_held_out_tests_state_and_a_solution(tmp_path, sandbox):
     solution = "rm -r old\nsed -i 's/return n/return 2 * n/' calc.py\n"
     pack(tmp_path, "test ! -e old && python3 test_more.py", more=HELD_OUT, solution=solution)
     assert is_pack(tmp_path) and is_pack(tmp_path / "tasks/c/one.md") and not is_pack(tmp_path / "expected")
-    [(name, difficulty, task)] = read_pack(tmp_path, sandbox, None)
+    [(name, difficulty, task)] = read_pack(tmp_path, sandbox, None).tasks
     assert (name, difficulty, task.tests, task.prompt) == ("c/one", "hard", 1, "Make `double` double.")
     assert set(REPO.workspace(task).files) == {"calc.py", "test_calc.py"}
     for control, expected in (("reference", "pass"), ("examples", "wrong"), ("mutant", "wrong")):
@@ -82,6 +82,8 @@ def test_a_pack_with_held_out_tests_state_and_a_solution(tmp_path, sandbox):
 def test_without_a_solution_the_reference_control_is_a_fault(scripted, sandbox):
     assert verdict(scripted, sandbox, {"calc.py": RIGHT}) == "pass"
     assert "no solution" in scripted.weaknesses[0]
+    assert [REPO.has_control(name, scripted) for name in ("reference", "examples")] == [False, True]
+    assert not REPO.sealed(scripted)
     with pytest.raises(Fault, match="solutions"):
         REPO.control("reference", scripted, "s", sandbox)
 
@@ -122,6 +124,7 @@ def test_hooks_and_shadows_are_undone_unless_the_solution_needs_them(name):
 
 def test_exact_match_takes_the_last_number(tmp_path, sandbox):
     task = read(pack(tmp_path, method="exact-match", more="## Pass criteria\nIt is **1,368**.\n"), sandbox)
+    assert REPO.sealed(task)
     replies = {
         "7, so 1,368.": True,
         "1368": True,
@@ -137,9 +140,6 @@ def test_exact_match_takes_the_last_number(tmp_path, sandbox):
 @pytest.mark.parametrize(
     ("options", "why"),
     [
-        ({"method": "judge-ensemble (rubric)"}, "model or human judge"),
-        ({"method": "human review"}, "model or human judge"),
-        ({"method": "state check", "check": ""}, "no ## Check"),
         ({"task": TASK.replace("# calc.py", "# ../calc.py")}, "leaves the workspace"),
         ({"task": TASK.replace("mkdir old", "false")}, "setup script"),
         ({"check": "true"}, "passes on the untouched workspace"),
@@ -147,8 +147,49 @@ def test_exact_match_takes_the_last_number(tmp_path, sandbox):
     ],
 )
 def test_unfit_tasks_are_refused_by_name(tmp_path, sandbox, options, why):
-    with pytest.raises(UsageError, match=rf"c/one \(.*{why}"):
-        read(pack(tmp_path, **options), sandbox)
+    assert why in read_pack(pack(tmp_path, **options), sandbox, None).broken["c/one"]
+
+
+@pytest.mark.parametrize(
+    ("options", "why"),
+    [
+        ({"method": "judge-ensemble (rubric)"}, "model or human judge"),
+        ({"method": "human review"}, "model or human judge"),
+        ({"method": "screenshot"}, "is not exact match"),
+        ({"method": "exact match", "more": "## Pass criteria\n**Paris**\n"}, "no integer"),
+        ({"method": "state check", "check": ""}, "no ## Check"),
+        ({"check": "absent-command test"}, "sandbox lacks"),
+        ({"check": "python3 -c 'import absent_package'", "solution": "true"}, "sandbox lacks"),
+    ],
+)
+def test_tasks_that_cannot_be_graded_are_left_out_by_name(tmp_path, sandbox, options, why):
+    found = read_pack(pack(tmp_path, **options), sandbox, None)
+    assert why in found.left_out["c/one"]
+    assert not found.broken
+
+
+def test_seed_blocks_may_be_empty(tmp_path, sandbox):
+    blocks = [
+        "# pkg/__init__.py",
+        "\n# pkg/py.typed (empty)\n\n",
+        "# a/__init__.py\n# a/.gitkeep",
+        "# logs/",
+        "# out.txt (does not exist yet)",
+        "# notes.py\n# utils.py holds the helpers",
+        "# notes.py",
+        "// app.js\nrun()",
+        "#!/bin/sh\nnameless",
+    ]
+    text = "## Instruction\nDo.\n## Environment\n" + "".join(f"```python\n{each}\n```\n" for each in blocks)
+    check = "test -d logs -a -f pkg/__init__.py -a -f held/__init__.py -a -f out.txt"
+    held_out = "## Held-out test suite\n```python\n# held/__init__.py\n```\n"
+    task = read(pack(tmp_path, check, task=text, more=held_out, solution="touch out.txt"), sandbox)
+    empty = dict.fromkeys(["pkg/__init__.py", "pkg/py.typed", "a/__init__.py", "a/.gitkeep"], "")
+    assert REPO.workspace(task).files == empty | {
+        "notes.py": "# utils.py holds the helpers\n",
+        "app.js": "run()\n",
+    }
+    assert task.weaknesses == ("a code block does not start with `# path`, so it makes no file",)
 
 
 def test_a_setup_heading_may_open_its_own_block(tmp_path, sandbox):

@@ -4,7 +4,7 @@ from pytest_unbenchmaxxed._categories.protocol import Rejected
 from pytest_unbenchmaxxed._categories.repo import running
 from pytest_unbenchmaxxed._categories.repo.category import RepoCategory
 from pytest_unbenchmaxxed._categories.repo.comparing import is_same
-from pytest_unbenchmaxxed._categories.repo.project import Seen
+from pytest_unbenchmaxxed._categories.repo.project import Check, Seen
 from pytest_unbenchmaxxed._records import Answer, Recipe
 
 REPO = RepoCategory()
@@ -71,6 +71,7 @@ def test_built_in_jobs_pass_with_the_reference_and_fail_untouched(sandbox, turn,
     assert source == REPO.compose(recipe)
     task = REPO.build(source, recipe, REPO.test_count(30), sandbox)
     assert (task.features, task.tests) == ({"family": kind}, 12)
+    assert REPO.sealed(task)
     assert "$" not in REPO.teacher_prompt(recipe, 12)
     for control, passes in (("reference", 12), ("examples", 0)):
         outcomes = REPO.grade(task, REPO.control(control, task, "s", sandbox), sandbox)
@@ -134,6 +135,28 @@ def test_an_own_task_keeps_a_check_that_passes_untouched(sandbox):
     source = SOURCE.replace("load + 10", "load").replace("\n", "\r\n")
     task = REPO.build(f"\ufeff{source}", RECIPE, 12, sandbox, own=True)
     assert task.weaknesses == ("1 of its 3 checks pass on the untouched workspace",)
+
+
+@pytest.mark.parametrize(
+    ("check", "inside"),
+    [
+        (Check(run="python -m pytest"), True),
+        (Check(run="python -c 'import a; assert a.f() == 4; print(1)'"), True),
+        (Check(run="python t.py", files={"t.py": "import a\nassert a.f() == 4"}), True),
+        (Check(run="python -", stdin="assert f() == 4"), True),
+        (Check(run="python a.py | diff - right.txt", files={"right.txt": "4"}), True),
+        (Check(run="python a.py diff old.txt", stdin="assert it", files={"old.txt": "assert it"}), False),
+    ],
+)
+def test_a_check_that_holds_its_expectation_is_known(check, inside):
+    assert check.judges_inside() is inside
+
+
+def test_such_a_check_is_dropped_from_a_teachers_task_and_unseals_an_own_one(sandbox):
+    source = SOURCE.replace("main.py {load}", "main.py {load}; python -S -c 'assert 1'")
+    with pytest.raises(Rejected, match="too few useful checks"):
+        REPO.build(source, RECIPE, 3, sandbox)
+    assert not REPO.sealed(REPO.build(source, RECIPE, 3, sandbox, own=True))
 
 
 def test_a_reviewer_can_only_keep_a_task_out(task, sandbox):

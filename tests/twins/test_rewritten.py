@@ -9,6 +9,7 @@ from pytest_unbenchmaxxed._categories.twins.likeness import require_disguised
 from pytest_unbenchmaxxed._categories.twins.mapping import IDENTITY, require_repacking
 from pytest_unbenchmaxxed._categories.twins.statement import Statement
 from pytest_unbenchmaxxed._records import Answer, Recipe
+from tests.support.datasets import mbpp_plus, plus
 from tests.support.twins import memoriser, problem, solver, twin_teacher
 
 RECIPE = Recipe(seed="s", difficulty="easy", domain="a salt mine")
@@ -47,6 +48,32 @@ def test_a_solver_passes_every_form_and_a_memoriser_only_the_original(original, 
         assert set(verdicts(task, memoriser(task.prompt), sandbox)) == {
             "pass" if task is original else "wrong"
         }
+
+
+def test_a_twin_keeps_the_rules_of_evalplus(public, source, sandbox, monkeypatch):
+    monkeypatch.setattr("pytest_unbenchmaxxed._categories.functions.problem.MAX_KEPT_CHARACTERS", 20)
+    original = public(problem(1) | {"base_input": [[[1, 2], 3]], "plus_input": [[[5], 10**30]], "atol": 0})
+    twin = build(original, source, sandbox)
+    assert "SHA-256" in twin.data["expected"][1]
+    assert verdicts(twin, solver(twin.prompt), sandbox) == ["pass"] * 2
+    assert verdicts(twin, memoriser(twin.prompt), sandbox) == ["wrong"] * 2
+
+
+@pytest.mark.parametrize(
+    ("row", "right", "wrong"),
+    [
+        (plus("[x] * 30_000", [[float("inf")]]), "[x] * 30_000", "(x,) * 30_000"),
+        (plus("x / 2", [[3]], atol=0.1), "1.55", "1.65"),
+        (mbpp_plus(9, "re.search('a', x)", [["a"]], name="check_str"), "object()", "None"),
+        (mbpp_plus(9, "[x, 2]", [[1]], name="Diff"), "[2, 1]", "[1]"),
+    ],
+)
+def test_a_renamed_twin_is_graded_like_its_original(public, sandbox, row, right, wrong):
+    original = public(row)
+    twin = build(original, Twins(original).compose(RECIPE), sandbox)
+    assert f" {row['entry_point']}(" not in twin.prompt
+    head = f"def {twin.data['function']}(x): return "
+    assert [verdicts(twin, head + each, sandbox) for each in (right, wrong)] == [["pass"], ["wrong"]]
 
 
 def test_the_teacher_is_told_the_setting_the_tests_and_the_number_of_examples(original):

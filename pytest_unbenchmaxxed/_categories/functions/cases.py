@@ -9,7 +9,7 @@ from typing import Any
 
 from pytest_unbenchmaxxed._categories.functions.generation import Input
 from pytest_unbenchmaxxed._categories.functions.language import Language
-from pytest_unbenchmaxxed._categories.functions.problem import same_result
+from pytest_unbenchmaxxed._categories.functions.problem import Problem, same_result
 from pytest_unbenchmaxxed._categories.protocol import Rejected
 from pytest_unbenchmaxxed._sandbox.interface import Call, Sandbox
 from pytest_unbenchmaxxed._sandbox.limits import MAX_VALUE_BYTES
@@ -51,6 +51,17 @@ class Solution:
 
     def quote(self, given: Input) -> str:
         return f"`{self.language.call(self.function, given.arguments, _QUOTED)}`"
+
+
+def loaded(problem: Problem, code: str, language: Language, sandbox: Sandbox) -> Solution:
+    """`code` as it runs when it is graded."""
+    code = language.with_preamble(problem.preamble, code) if problem.preamble else code
+    if problem.seen_as is None:
+        return Solution(code, language, sandbox, problem.function)
+    # Not by the types' names, which the code may have taken.
+    convert = {"bool": "not not {}", "set": "{{*{}}}"}[problem.seen_as].format
+    wrapper = f"_ubx_seen = lambda *arguments: {convert(f'{problem.function}(*arguments)')}"
+    return Solution(f"{code}\n\n{wrapper}\n", language, sandbox, "_ubx_seen")
 
 
 def solve_all(reference: Solution, inputs: Sequence[Input]) -> list[Case]:

@@ -1,13 +1,12 @@
 """The code that the floor and mutant controls hand in."""
 
-import dataclasses
 from collections import Counter
 from collections.abc import Sequence
 
-from pytest_unbenchmaxxed._categories.functions.cases import Solution
+from pytest_unbenchmaxxed._categories.functions.cases import Solution, loaded
 from pytest_unbenchmaxxed._categories.functions.grading import FLOOR_SECONDS, Grader
 from pytest_unbenchmaxxed._categories.functions.language import Language
-from pytest_unbenchmaxxed._categories.functions.problem import Problem, same_result
+from pytest_unbenchmaxxed._categories.functions.problem import Problem
 from pytest_unbenchmaxxed._categories.functions.strength import sample_mutants
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._seeds import stream
@@ -27,13 +26,13 @@ def slipped_reference(problem: Problem, language: Language, seed: str, sandbox: 
     """A mutant that fails some of the tests but far from all; failing that, the nearest to it."""
     by_length = sorted(range(len(problem.inputs)), key=lambda test: len(problem.inputs[test]))
     small = by_length[: len(by_length) - len(by_length) // 5]
+    small = [test for test in small if not problem.is_digest(problem.expected[test])] or small
     tests = small[:: len(small) // _TRIED_TESTS + 1]
     reference = Solution(problem.reference, language, sandbox, problem.function)
     low, high = _GOOD_SHARE
     best, least_distance = None, 2.0
     for mutant in sample_mutants(reference, stream(seed, "slip"), _TRIED_MUTANTS):
-        loaded = dataclasses.replace(mutant, code=language.with_preamble(problem.preamble, mutant.code))
-        share = _failed_share(loaded, problem, tests)
+        share = _failed_share(loaded(problem, mutant.code, language, sandbox), problem, tests)
         distance = max(low - share, share - high, 0.0)
         if share and distance < least_distance and not _excused(mutant, problem):
             best, least_distance = mutant.code, distance
@@ -49,7 +48,7 @@ def _failed_share(mutant: Solution, problem: Problem, tests: Sequence[int]) -> f
         for test, call in zip(tests, calls, strict=True):
             if call.status in ("timeout", "memory"):
                 return 0.0
-            failed += call.status != "ok" or not same_result(problem.expected[test], call.value)
+            failed += call.status != "ok" or not problem.accepts(problem.expected[test], call.value)
     return failed / len(tests)
 
 

@@ -1,31 +1,35 @@
-"""Reads HumanEval and MBPP files as tasks, by recording the calls that their checks make."""
+"""Turns the rows of HumanEval, MBPP and their Plus forms into tasks.
+
+Where a row has checks, each call that they make of its reference becomes a hidden test.
+"""
 
 import ast
-import gzip
-import json
+import dataclasses
 import re
 import textwrap
-import zlib
-from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pytest_unbenchmaxxed._categories.functions import python_syntax
-from pytest_unbenchmaxxed._categories.functions.cases import Solution
+from pytest_unbenchmaxxed._categories.functions import evalplus, python_syntax
+from pytest_unbenchmaxxed._categories.functions.cases import Solution, loaded
 from pytest_unbenchmaxxed._categories.functions.problem import Problem, same_result
 from pytest_unbenchmaxxed._categories.functions.prompting import render
 from pytest_unbenchmaxxed._categories.functions.python_language import PYTHON
+from pytest_unbenchmaxxed._categories.functions.rows import HUMANEVAL, MBPP, PLUS, Row, read_rows
+from pytest_unbenchmaxxed._categories.protocol import Rejected
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._records import Task
 from pytest_unbenchmaxxed._replies import clean_text, fenced
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
+from pytest_unbenchmaxxed._sandbox.pool import cores
+from pytest_unbenchmaxxed._settings import MAX_TASKS
 from pytest_unbenchmaxxed._values import decode, encode, is_finite
 
-MAX_CHARACTERS = 50_000_000
+MAX_IMPORTED_TESTS = 10_000
+"""Of one problem. HumanEval+ has up to 1,100."""
 _SECONDS = 30.0
-_HUMANEVAL: dict[str, type] = {"prompt": str, "canonical_solution": str, "test": str, "entry_point": str}
-_MBPP: dict[str, type] = {"text": str, "code": str, "test_list": list}
 
 # Runs the checks against the reference, noting each call. With `swapped`, one call gives another result.
 _HARNESS = """
@@ -59,168 +63,170 @@ def ubx_judge(test, result):
 class Dataset:
     tasks: list[tuple[str, Task]] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
+    """By name, a reason that is safe to publish."""
+    unread: set[str] = field(default_factory=set)
+    """The names of fields that mean nothing here."""
 
 
 @dataclass(frozen=True, repr=False)
 class _Source:
-    """A problem of either data set. `checks` defines `_ubx_check(function)`."""
+    """A problem as its row gives it. `checks` is code that defines `_ubx_check(function)`, or inputs."""
 
-    text: str
-    function: str
-    reference: str
-    preamble: str
-    checks: str
+    data_set: str
+    prompt: str
+    bare: Problem
+    """It has no tests yet."""
+    checks: str | evalplus.Inputs
     called_as: str
 
 
-class _Inexpressible(Exception):
-    """The message is a fixed phrase, safe to publish."""
-
-
 def read_dataset(path: Path, sandbox: Sandbox, limit: int | None = None) -> Dataset:
-    """The first `limit` problems that can be expressed, and the reason for each that was passed over."""
+    """The first `limit` problems that can be judged, and the reason for each that was passed over."""
+    rows = read_rows(Path(path))
+    if not limit and len(rows) > MAX_TASKS:
+        raise UsageError(f"{path} holds more than {MAX_TASKS:,} problems; split it, or set --ubx-n")
     dataset = Dataset()
-    for name, row in list(_rows(Path(path))):
-        if len(dataset.tasks) == limit:
-            break
-        try:
-            source = _humaneval(row) if _has(row, _HUMANEVAL) else _mbpp(row)
-            dataset.tasks.append((name, _task(source, sandbox)))
-        except SyntaxError:
-            dataset.left_out[name] = "syntax error in the reference or the checks"
-        except _Inexpressible as reason:
-            dataset.left_out[name] = str(reason)
+    with ThreadPoolExecutor(cores()) as pool:
+        while batch := rows[: limit - len(dataset.tasks) if limit else None]:
+            rows = rows[len(batch) :]
+            for row, made in zip(batch, pool.map(lambda row: _task(row, sandbox), batch), strict=True):
+                dataset.unread.update(row.unread())
+                if isinstance(made, Task):
+                    dataset.tasks.append((row.name, made))
+                else:
+                    dataset.left_out[row.name] = made
     return dataset
 
 
-def _rows(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    names = set()
-    for number, line in enumerate(_read(path).split("\n"), 1):
-        if not line.strip():
-            continue
-        try:
-            row = json.loads(line)
-        except (ValueError, RecursionError):
-            raise UsageError(f"{path}, line {number}: not JSON; each line must hold one problem") from None
-        if not (_has(row, _HUMANEVAL) or _has(row, _MBPP)):
-            raise UsageError(
-                f"{path}, line {number}: expected the fields of HumanEval ({', '.join(_HUMANEVAL)}) "
-                f"or of MBPP ({', '.join(_MBPP)})"
-            )
-        name = str(row.get("task_id", number))
-        name = f"{'HumanEval' if _has(row, _HUMANEVAL) else 'MBPP'}/{name}" if name.isdigit() else name
-        if name in names:
-            raise UsageError(f"{path}, line {number}: its task_id was used before; give each problem its own")
-        names.add(name)
-        yield name, row
-    if not names:
-        raise UsageError(f"{path} holds no problems; give a HumanEval or MBPP file")
-
-
-def _read(path: Path) -> str:
-    if not path.name.lower().endswith((".jsonl", ".jsonl.gz")):
-        raise UsageError(f"{path}: a HumanEval or MBPP file must end in .jsonl or .jsonl.gz")
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
+def _task(row: Row, sandbox: Sandbox) -> Task | str:
+    """Or why there is none."""
     try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
-            text: str = file.read(MAX_CHARACTERS + 1)
-    except UnicodeDecodeError:
-        raise UsageError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    except (OSError, EOFError, zlib.error) as error:
-        cause = getattr(error, "strerror", None) or "not a complete gzip file"
-        raise UsageError(f"{path} cannot be read: {cause}") from None
-    if len(text) > MAX_CHARACTERS:
-        raise UsageError(f"{path} holds over {MAX_CHARACTERS:,} characters; split it")
-    return text
+        source = _source(row)
+        if isinstance(source.checks, str):
+            problem = _recorded(source.bare, source.checks, source.called_as, sandbox)
+        else:
+            _require_tests(len(source.checks.arguments))
+            problem = evalplus.with_tests(source.bare, source.data_set, source.checks, sandbox)
+    except SyntaxError:
+        return "syntax error in the reference or the checks"
+    except Rejected as rejected:
+        return rejected.reason
+    return Task(prompt=source.prompt, tests=len(problem.inputs), data=problem.data(), spec=source.prompt)
 
 
-def _has(row: Any, fields: dict[str, type]) -> bool:
-    return isinstance(row, dict) and all(isinstance(row.get(name), kind) for name, kind in fields.items())
+def _source(row: Row) -> _Source:
+    fields = row.fields
+    if row.form is HUMANEVAL:
+        test = clean_text(fields["test"])
+        return _stub(fields, evalplus.exported(test) or f"{test}\n_ubx_check = check")
+    if row.form is not PLUS:
+        return _mbpp(fields["text" if row.form is MBPP else "prompt"], fields)
+    if not evalplus.is_mbpp(fields):
+        return _stub(fields, evalplus.listed(fields))
+    text = clean_text(fields["prompt"]).strip().removeprefix('"""').removesuffix('"""').strip()
+    code = clean_text(fields["canonical_solution"])
+    return _described(text, code, fields["entry_point"], evalplus.listed(fields))
 
 
-def _humaneval(row: dict[str, Any]) -> _Source:
-    prompt = clean_text(row["prompt"])
-    return _Source(
-        text=render("humaneval", code=fenced(prompt.strip("\n"), "python")),
-        function=row["entry_point"],
-        reference=prompt + clean_text(row["canonical_solution"]),
-        preamble=prompt if python_syntax.syntax_error(prompt) is None else "",
-        checks=f"{clean_text(row['test'])}\n_ubx_check = check",
-        called_as="candidate",
+def _stub(fields: dict[str, Any], checks: str | evalplus.Inputs) -> _Source:
+    stub = clean_text(fields["prompt"])
+    bare = Problem(
+        reference=stub + clean_text(fields["canonical_solution"]),
+        inputs=[],
+        expected=[],
+        function=fields["entry_point"],
+        preamble=stub if python_syntax.syntax_error(stub) is None else "",
+        public=True,
     )
+    prompt = render("humaneval", code=fenced(stub.strip("\n"), "python"))
+    return _Source("HumanEval", prompt, bare, checks, "candidate")
 
 
-def _mbpp(row: dict[str, Any]) -> _Source:
-    code = clean_text(row["code"])
-    tests = [*row["test_list"], *(row.get("challenge_test_list") or [])]
-    asserts = "\n".join(clean_text(str(test)).strip() for test in tests)
-    defined = {
-        node.name: node for node in python_syntax.parse(code).body if isinstance(node, ast.FunctionDef)
-    }
-    called = [name for name in re.findall(r"(\w+)\s*\(", asserts) if name in defined]
+def _mbpp(text: str, fields: dict[str, Any]) -> _Source:
+    code, test = clean_text(fields["code"]), clean_text(fields.get("test", ""))
+    tests = [
+        clean_text(str(each)).strip() for each in fields["test_list"] + fields.get("challenge_test_list", [])
+    ]
+    defined = _functions(code)
+    called = [name for name in re.findall(r"(\w+)\s*\(", "\n".join(tests)) if name in defined]
     if not called:
-        raise _Inexpressible("its checks call no function of the reference")
+        raise Rejected("its checks call no function of the reference")
     function = called[0]
-    signature = f"def {function}({ast.unparse(defined[function].args)}):"
-    setup = clean_text(str(row.get("test_setup_code") or ""))
-    return _Source(
-        text=render("mbpp", text=row["text"], signature=fenced(signature, "python")),
-        function=function,
-        reference=code,
-        preamble="",
-        checks=f"{setup}\ndef _ubx_check({function}):\n{textwrap.indent(asserts, '    ')}",
-        called_as=function,
+    if inputs := evalplus.exported(test):
+        # MBPP+ shows the first check.
+        return _described(f"{text}\n{tests[0]}", code, function, inputs)
+    setup = clean_text(
+        "\n".join([*map(str, fields.get("test_imports", [])), fields.get("test_setup_code", "")])
     )
+    asserts = textwrap.indent("\n".join([*tests, test] if test else tests), "    ")
+    return _described(text, code, function, f"{setup}\ndef _ubx_check({function}):\n{asserts}")
 
 
-def _task(source: _Source, sandbox: Sandbox) -> Task:
-    harness = f"{source.reference}\n_ubx_function = {source.function}\n{source.checks}\n{_HARNESS}"
-    plain = _only_equality(source)
+def _described(text: str, code: str, function: str, checks: str | evalplus.Inputs) -> _Source:
+    if not (definition := _functions(code).get(function)):
+        raise Rejected("its reference does not define its entry_point")
+    signature = f"def {function}({ast.unparse(definition.args)}):"
+    prompt = render("mbpp", text=text, signature=fenced(signature, "python"))
+    bare = Problem(reference=code, inputs=[], expected=[], function=function, public=True)
+    return _Source("MBPP", prompt, bare, checks, function)
+
+
+def _functions(code: str) -> dict[str, ast.FunctionDef]:
+    return {node.name: node for node in python_syntax.parse(code).body if isinstance(node, ast.FunctionDef)}
+
+
+def _require_tests(count: int) -> None:
+    if not count:
+        raise Rejected("its checks never call the function")
+    if count > MAX_IMPORTED_TESTS:
+        raise Rejected(f"it has more than {MAX_IMPORTED_TESTS:,} tests")
+
+
+def _recorded(bare: Problem, checks: str, called_as: str, sandbox: Sandbox) -> Problem:
+    uses = _uses(checks, called_as)
+    # A check of truth alone also accepts what is no plain data, such as a regular expression's match.
+    bare = dataclasses.replace(bare, seen_as="bool" if uses == {"truth"} else None)
+    reference = loaded(dataclasses.replace(bare, preamble=""), bare.reference, PYTHON, sandbox)
+    harness = f"{reference.code}\n_ubx_function = {reference.function}\n{checks}\n{_HARNESS}"
     calls = _record(harness, sandbox)
-    problem = Problem(
-        reference=source.reference,
+    problem = dataclasses.replace(
+        bare,
         inputs=[encode(arguments) for arguments, _ in calls],
         expected=[encode(result) for _, result in calls],
-        function=source.function,
-        preamble=source.preamble,
-        public=True,
-        judge="" if plain else harness,
+        judge="" if uses in ({"equality"}, {"truth"}) else harness,
     )
-    _require_replayable(problem, sandbox)
-    return Task(prompt=source.text, tests=len(calls), data=problem.data(), spec=source.text)
+    # The recorded calls must stand alone, as they will when an answer is graded.
+    with reference.run(problem.inputs, [_SECONDS] * len(calls)) as replayed:
+        for expected, call in zip(problem.expected, replayed, strict=True):
+            if call.status != "ok" or not same_result(expected, call.value):
+                raise Rejected("its reference gives other results on the recorded inputs")
+    return problem
 
 
 def _record(harness: str, sandbox: Sandbox) -> list[list[Any]]:
     with Solution(harness, PYTHON, sandbox, "ubx_record").run([encode([])], [_SECONDS]) as running:
         call = next(running)
     if call.status == "invalid":
-        raise _Inexpressible("its arguments or results are not plain data")
+        raise Rejected(evalplus.NOT_PLAIN)
     if call.status != "ok":
-        raise _Inexpressible(f"its reference fails its own checks ({call.status})")
+        raise Rejected(f"its reference fails its own checks ({evalplus.failure(call)})")
     calls: list[list[Any]] = decode(call.value)
-    if not calls:
-        raise _Inexpressible("its checks never call the function")
+    _require_tests(len(calls))
     if not is_finite([result for _, result in calls]):
-        raise _Inexpressible("its reference returns NaN or infinity")
+        raise Rejected("its reference returns NaN or infinity")
     return calls
 
 
-def _require_replayable(problem: Problem, sandbox: Sandbox) -> None:
-    """The recorded calls must stand alone, as they will when an answer is graded."""
-    reference = Solution(problem.reference, PYTHON, sandbox, problem.function)
-    with reference.run(problem.inputs, [_SECONDS] * len(problem.inputs)) as calls:
-        for expected, call in zip(problem.expected, calls, strict=True):
-            if call.status != "ok" or not same_result(expected, call.value):
-                raise _Inexpressible("its reference gives other results on the recorded inputs")
-
-
-def _only_equality(source: _Source) -> bool:
-    """Whether every use of the function is `assert function(...) == something`, which needs no judge."""
-    nodes = list(ast.walk(python_syntax.parse(source.checks)))
-    uses = sum(isinstance(node, ast.Name) and node.id == source.called_as for node in nodes)
-    equalities = 0
+def _uses(checks: str, function: str) -> set[str]:
+    """How the checks use the function: `assert f(...) == x`, `assert [not] f(...)`, or in another way."""
+    nodes = list(ast.walk(python_syntax.parse(checks)))
+    uses = {node: "other" for node in nodes if isinstance(node, ast.Name) and node.id == function}
     for node in nodes:
         match node:
-            case ast.Assert(test=ast.Compare(left=ast.Call(func=ast.Name(id=name)), ops=[ast.Eq()])):
-                equalities += name == source.called_as
-    return 0 < uses == equalities
+            case ast.Assert(ast.Compare(left=ast.Call(ast.Name() as name), ops=[ast.Eq()])) if name in uses:
+                uses[name] = "equality"
+            case ast.Assert(
+                ast.Call(ast.Name() as name) | ast.UnaryOp(ast.Not(), ast.Call(ast.Name() as name))
+            ) if name in uses:
+                uses[name] = "truth"
+    return set(uses.values())

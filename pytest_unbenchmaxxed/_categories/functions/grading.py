@@ -1,20 +1,26 @@
 """Runs an answer on the hidden tests and compares its results outside the sandbox."""
 
+import dataclasses
 import threading
 from collections import OrderedDict
 from collections.abc import Sequence
+from contextlib import suppress
 
-from pytest_unbenchmaxxed._categories.functions.cases import Solution
+from pytest_unbenchmaxxed._categories.functions.cases import Solution, loaded
 from pytest_unbenchmaxxed._categories.functions.language import Language
-from pytest_unbenchmaxxed._categories.functions.problem import Problem, same_result
+from pytest_unbenchmaxxed._categories.functions.problem import Problem, digest
+from pytest_unbenchmaxxed._errors import Fault
 from pytest_unbenchmaxxed._records import Outcome, Verdict
 from pytest_unbenchmaxxed._sandbox.interface import Call, Sandbox
-from pytest_unbenchmaxxed._values import NotAValue, decode, encode, fingerprint, matches
+from pytest_unbenchmaxxed._values import NotAValue, decode, encode, fingerprint
 
 FLOOR_SECONDS = 0.1
 REFERENCE_MULTIPLE = 10
+EVALPLUS_FLOOR_SECONDS = 4.0
+EVALPLUS_SECONDS_IN_ALL = 60.0
 _REFERENCE_SECONDS = 60.0
 _REMEMBERED_TESTS = 50_000
+_NOT_REACHED = Call("timeout", 0.0, detail="earlier tests used up the time for all")
 
 
 def time_limit(reference_seconds: float) -> float:
@@ -30,10 +36,14 @@ class Grader:
         self._lock = threading.Lock()
 
     def grade(self, problem: Problem, code: str, sandbox: Sandbox) -> list[tuple[Outcome, Call]]:
-        calls = self._run(problem, code, sandbox)
+        calls = (self._run if problem.atol is None else self._run_as_evalplus)(problem, code, sandbox)
         outcomes = [_outcome(problem, *pair) for pair in zip(problem.expected, calls, strict=True)]
         # What the reference cannot do on this machine is not held against an answer.
-        failed = [test for test, call in enumerate(calls) if call.status in ("crash", "timeout", "memory")]
+        failed = [
+            test
+            for test, call in enumerate(calls)
+            if call.status in ("crash", "timeout", "memory") and call is not _NOT_REACHED
+        ]
         for test, limit in self._time_limits(problem, failed, sandbox).items():
             if limit is None:
                 outcomes[test] = Outcome(verdict="fault")
@@ -42,13 +52,9 @@ class Grader:
                 outcomes[test] = Outcome(verdict="pass", seconds=calls[test].seconds)
         return list(zip(outcomes, calls, strict=True))
 
-    def _solution(self, problem: Problem, code: str, sandbox: Sandbox) -> Solution:
-        code = self._language.with_preamble(problem.preamble, code) if problem.preamble else code
-        return Solution(code, self._language, sandbox, problem.function)
-
     def _run(self, problem: Problem, code: str, sandbox: Sandbox) -> list[Call]:
         """No limit is under the floor, so the reference is timed only once a test exceeds that."""
-        answer = self._solution(problem, code, sandbox)
+        answer = loaded(problem, code, self._language, sandbox)
         calls: list[Call] = []
         with answer.run(problem.inputs, [FLOOR_SECONDS] * len(problem.inputs)) as running:
             for call in running:
@@ -74,6 +80,42 @@ class Grader:
             later |= attempt(doubted)
         return [*calls, *later.values()]
 
+    def _run_as_evalplus(self, problem: Problem, code: str, sandbox: Sandbox) -> list[Call]:
+        """Its problems do not ask for speed, so a test gets seconds. A limit on all of them ends a loop."""
+        answer = loaded(problem, code, self._language, sandbox)
+        left = EVALPLUS_SECONDS_IN_ALL + REFERENCE_MULTIPLE * (problem.reference_seconds or 0)
+        calls: list[Call] = []
+        with answer.run(problem.inputs, [EVALPLUS_FLOOR_SECONDS] * len(problem.inputs)) as running:
+            for test, call in enumerate(running):
+                if call.status == "timeout":
+                    left -= EVALPLUS_FLOOR_SECONDS
+                    limit = self._time_limits(problem, [test], sandbox)[test]
+                    if limit and limit > EVALPLUS_FLOOR_SECONDS:
+                        with answer.run([problem.inputs[test]], [limit]) as again:
+                            call = next(again)
+                else:
+                    left -= call.seconds
+                calls.append(self._digested(problem, test, call, sandbox))
+                if left < 0:
+                    break
+        return calls + [_NOT_REACHED] * (len(problem.inputs) - len(calls))
+
+    def _digested(self, problem: Problem, test: int, call: Call, sandbox: Sandbox) -> Call:
+        """Where a digest is expected: that digest for a right result, and its own for a wrong one."""
+        expected = problem.expected[test]
+        if call.status != "ok" or not problem.is_digest(expected):
+            return call
+        if digest(call.value) != expected:
+            # Other text may be an equal value, as 1.0 is to 1.
+            reference = loaded(problem, problem.reference, self._language, sandbox)
+            with reference.run([problem.inputs[test]], [_REFERENCE_SECONDS]) as running:
+                whole = next(running)
+            if whole.status != "ok":
+                raise Fault("the reference failed on the grading machine")
+            if not problem.accepts(whole.value, call.value):
+                return dataclasses.replace(call, value=digest(call.value))
+        return dataclasses.replace(call, value=expected)
+
     def _time_limits(
         self, problem: Problem, tests: Sequence[int], sandbox: Sandbox
     ) -> dict[int, float | None]:
@@ -95,12 +137,12 @@ class Grader:
     def _time_reference(self, problem: Problem, tests: Sequence[int], sandbox: Sandbox) -> dict[int, float]:
         if not tests:
             return {}
-        reference = self._solution(problem, problem.reference, sandbox)
+        reference = loaded(problem, problem.reference, self._language, sandbox)
         with reference.run([problem.inputs[t] for t in tests], [_REFERENCE_SECONDS] * len(tests)) as calls:
             return {
                 test: time_limit(call.seconds)
                 for test, call in zip(tests, calls, strict=True)
-                if call.status == "ok" and same_result(problem.expected[test], call.value)
+                if call.status == "ok" and problem.accepts(problem.expected[test], call.value)
             }
 
     def _accepted(
@@ -117,16 +159,13 @@ class Grader:
 
 def _outcome(problem: Problem, expected: str, call: Call) -> Outcome:
     verdict: Verdict
-    digest = ""
+    mark = ""
     if call.status != "ok":
         verdict = "wrong" if call.status == "invalid" else call.status
-    elif call.value == expected:
+    elif problem.accepts(expected, call.value):
         verdict = "pass"
     else:
-        try:
-            wanted, actual = decode(expected), decode(call.value)
-            right = matches(wanted, actual) or (problem.public and wanted == actual)
-            verdict, digest = ("pass", "") if right else ("wrong", fingerprint(actual))
-        except NotAValue:
-            verdict = "wrong"
-    return Outcome(verdict=verdict, seconds=call.seconds, fingerprint=digest)
+        verdict = "wrong"
+        with suppress(NotAValue):
+            mark = fingerprint(decode(call.value))
+    return Outcome(verdict=verdict, seconds=call.seconds, fingerprint=mark)

@@ -1,10 +1,16 @@
-"""A function task's `Task.data`. Arguments and results are kept as encoded text."""
+"""A function task's `Task.data`, and which results it accepts. Values are kept as encoded text."""
 
+import hashlib
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from pytest_unbenchmaxxed._records import Task
-from pytest_unbenchmaxxed._values import NotAValue, decode, matches
+from pytest_unbenchmaxxed._values import TOLERANCE, NotAValue, decode, encode, matches
+
+MAX_KEPT_CHARACTERS = 50_000
+RELATIVE_TOLERANCE = 1e-7
+
+_DIGEST = "a long result with the SHA-256 "
 
 
 @dataclass(frozen=True, repr=False)
@@ -12,6 +18,7 @@ class Problem:
     reference: str
     inputs: list[str]
     expected: list[str]
+    """Under EvalPlus's rules, a long result is kept as its `digest`."""
     example_outputs: list[str] = field(default_factory=list)
     function: str = "solve"
     preamble: str = ""
@@ -20,13 +27,46 @@ class Problem:
     """From a public data set, whose checks compare with `==`."""
     judge: str = ""
     """For checks that are not `==`: code whose `ubx_judge(test, result)` runs them on plain data."""
+    seen_as: Literal["bool", "set"] | None = None
+    """All that the checks see of a result. It is converted in the sandbox, so it need not be plain data."""
+    atol: float | None = None
+    """With a tolerance, even of 0, EvalPlus's rules decide what is equal and what is too slow."""
+    reference_seconds: int | None = None
+    """Under those rules: the CPU time that the reference took for all tests."""
 
     @staticmethod
     def of(task: Task) -> "Problem":
         return Problem(**task.data)
 
     def data(self) -> dict[str, Any]:
-        return dict(vars(self))
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+    def accepts(self, expected: str, actual: str) -> bool:
+        """Without asking the `judge`. Only the very same text matches a digest."""
+        if expected == actual:
+            return True
+        if self.is_digest(expected):
+            return expected == digest(actual)
+        try:
+            wanted, given = decode(expected), decode(actual)
+        except NotAValue:
+            return False
+        if self.atol is not None:
+            return _is_near(wanted, given, self.atol)
+        return matches(wanted, given) or (self.public and wanted == given)
+
+    def kept(self, result: str) -> str:
+        """Some of EvalPlus's problems have a gigabyte of results."""
+        is_long = self.atol is not None and not self.judge and len(result) > MAX_KEPT_CHARACTERS
+        return digest(result) if is_long else result
+
+    def is_digest(self, expected: str) -> bool:
+        return self.atol is not None and expected.startswith(_DIGEST, 1)
+
+
+def digest(result: str) -> str:
+    """It is a value too, so that it can be shown."""
+    return encode(_DIGEST + hashlib.sha256(result.encode()).hexdigest())
 
 
 def same_result(expected: str, actual: str) -> bool:
@@ -34,3 +74,21 @@ def same_result(expected: str, actual: str) -> bool:
         return expected == actual or matches(decode(expected), decode(actual))
     except NotAValue:
         return False
+
+
+def _is_near(expected: Any, actual: Any, atol: float) -> bool:
+    """Python's `==`, under which a list is no tuple, and a tolerance for numbers."""
+    if expected == actual:
+        return True
+    kind = type(expected)
+    if kind in (int, float) and type(actual) in (int, float):
+        try:
+            room = (atol or TOLERANCE) + RELATIVE_TOLERANCE * abs(expected) if kind is float else atol
+            return bool(abs(actual - expected) <= room < float("inf"))
+        except OverflowError:
+            return False
+    if kind is not type(actual) or kind not in (list, tuple, dict) or len(expected) != len(actual):
+        return False
+    if kind is dict:
+        return all(key in actual and _is_near(item, actual[key], atol) for key, item in expected.items())
+    return all(_is_near(wanted, given, atol) for wanted, given in zip(expected, actual, strict=True))

@@ -16,7 +16,6 @@ from pytest_unbenchmaxxed._categories.repo.project import Change, Check, Files, 
 from pytest_unbenchmaxxed._categories.repo.prompting import render
 from pytest_unbenchmaxxed._categories.repo.running import Runner, open_runner
 from pytest_unbenchmaxxed._categories.repo.showing import show_check
-from pytest_unbenchmaxxed._categories.repo.tampering import TEST_RUNNER
 from pytest_unbenchmaxxed._records import Task
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._seeds import derive
@@ -41,7 +40,7 @@ _USELESS = {
     "passes untouched": "pass on the untouched workspace",
     "blank": "see no output and no file content",
     "alike": f"have the same result as {MAX_ALIKE} others",
-    "test runner": "trust a test runner, which an agent's code can fool",
+    "test runner": "trust a test runner, an assertion or a diff, which an agent's code can read and fool",
 }
 
 
@@ -145,7 +144,7 @@ class Builder:
 
 
 def _flaw(check: Check, seen: Seen, alike: int) -> str | None:
-    if TEST_RUNNER.search(check.run):
+    if check.judges_inside():
         return "test runner"
     if is_blank(seen):
         return "blank"

@@ -53,9 +53,10 @@ class Twins(PythonCategory):
     def _build_rewritten(self, draft: Draft, sandbox: Sandbox) -> Task:
         shared = likeness.require_disguised(self._statement, draft.statement)
         require_repacking(draft.mapping)
-        twin = proof.carry_over(self._problem, draft, sandbox)
-        proof.require_reversible(self._problem, twin, draft.mapping, sandbox)
-        proof.require_new_surface(self._problem, twin)
+        original = proof.in_full(self._problem, sandbox)
+        twin = proof.carry_over(original, draft, sandbox)
+        proof.require_reversible(original, twin, draft.mapping, sandbox)
+        proof.require_new_surface(original, twin)
         proof.require_agreement(twin, sandbox)
         examples = proof.require_true_examples(draft.statement, twin, sandbox)
         likeness.require_as_informative(self._statement, draft.statement, examples)
@@ -67,7 +68,7 @@ def _task(draft: Draft, twin: Problem, kind: str, checks: dict[str, float | str]
     return Task(
         prompt=prompt,
         tests=len(twin.inputs),
-        data=twin.data(),
+        data=twin.data() | {"expected": list(map(twin.kept, twin.expected))},
         spec=prompt,
         checks=checks,
         features={"twin": kind},

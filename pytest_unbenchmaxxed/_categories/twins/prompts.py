@@ -167,6 +167,7 @@ def ask_for_audit(original: Statement, twin: Statement, problem: Problem) -> str
 def _calls(problem: Problem) -> list[str]:
     """Tests with their results, spread from the shortest to the longest."""
     tests = sorted(dict(zip(problem.inputs, problem.expected, strict=True)).items(), key=lambda t: len(t[0]))
+    tests = [test for test in tests if not problem.is_digest(test[1])] or tests
     step = -(-len(tests) // _SHOWN_TESTS)
     return [
         f"{PYTHON.call(problem.function, decode(given), _READABLE)} == {show(decode(result), _READABLE)}"

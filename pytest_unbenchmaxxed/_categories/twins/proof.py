@@ -1,20 +1,21 @@
 """Shows by execution that a twin is the same problem as its original."""
 
 import ast
+import dataclasses
 import doctest
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from pytest_unbenchmaxxed._categories.functions import python_syntax
-from pytest_unbenchmaxxed._categories.functions.cases import Solution
+from pytest_unbenchmaxxed._categories.functions.cases import Solution, loaded
 from pytest_unbenchmaxxed._categories.functions.problem import Problem, same_result
 from pytest_unbenchmaxxed._categories.functions.python_language import PYTHON
 from pytest_unbenchmaxxed._categories.protocol import Rejected
 from pytest_unbenchmaxxed._categories.twins.draft import Draft
-from pytest_unbenchmaxxed._categories.twins.mapping import SOLVES, judge_through
+from pytest_unbenchmaxxed._categories.twins.mapping import IDENTITY, SOLVES, judge_through
 from pytest_unbenchmaxxed._categories.twins.statement import Statement
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
-from pytest_unbenchmaxxed._values import NotAValue, decode, encode, fingerprint, is_finite, matches, show
+from pytest_unbenchmaxxed._values import NotAValue, decode, encode, fingerprint, matches, show
 
 _SECONDS = 30.0
 _QUOTED = 300
@@ -22,6 +23,14 @@ _SEARCHED_DEPTH = 3
 _LOSSY = "mapping loses information"
 
 _Place = tuple[Any, ...]
+
+
+def in_full(problem: Problem, sandbox: Sandbox) -> Problem:
+    """With the results themselves in place of their digests, so that a mapping can be applied to them."""
+    tests = [test for test, each in enumerate(problem.expected) if problem.is_digest(each)]
+    inputs = [problem.inputs[test] for test in tests]
+    whole = dict(zip(tests, _results(_reference(problem, sandbox), inputs, "the original"), strict=True))
+    return dataclasses.replace(problem, expected=[whole.get(*each) for each in enumerate(problem.expected)])
 
 
 def carry_over(original: Problem, draft: Draft, sandbox: Sandbox) -> Problem:
@@ -32,21 +41,27 @@ def carry_over(original: Problem, draft: Draft, sandbox: Sandbox) -> Problem:
     map_output = Solution(draft.mapping, PYTHON, sandbox, "map_output")
     statement = draft.statement
     is_stub = statement.text is None and python_syntax.syntax_error(statement.code) is None
-    return Problem(
+    expected = original.expected
+    if draft.mapping != IDENTITY:
+        expected = list(_results(map_output, _as_arguments(expected), "mapping"))
+    keeps_type = original.seen_as and all(
+        type(decode(each)).__name__ == original.seen_as for each in expected
+    )
+    return dataclasses.replace(
+        original,
         reference=draft.reference,
         inputs=[encode([*decode(text)]) for text in inputs],
-        expected=list(_results(map_output, _as_arguments(original.expected), "mapping")),
+        expected=expected,
         function=statement.function,
         preamble=statement.code if is_stub else "",
-        public=original.public,
+        seen_as=original.seen_as if keeps_type else None,
         judge=judge_through(draft.mapping, original.judge),
     )
 
 
 def require_agreement(twin: Problem, sandbox: Sandbox) -> None:
-    _require_results(
-        _reference(twin, sandbox), twin.inputs, twin.expected, "reference", "twin disagrees with the original"
-    )
+    reason = "twin disagrees with the original"
+    _require_results(_reference(twin, sandbox), twin.inputs, twin.expected, "reference", reason, _rule(twin))
 
 
 def require_reversible(original: Problem, twin: Problem, mapping: str, sandbox: Sandbox) -> None:
@@ -91,7 +106,10 @@ def require_true_examples(statement: Statement, twin: Problem, sandbox: Sandbox)
         ) from None
     if examples:
         inputs, results = zip(*examples, strict=True)
-        _require_results(_reference(twin, sandbox), inputs, results, "reference", "an example is wrong")
+        if twin.seen_as == "set":
+            results = tuple(encode(_as_set(decode(each))) for each in results)
+        reason = "an example is wrong"
+        _require_results(_reference(twin, sandbox), inputs, results, "reference", reason, _rule(twin))
     return len(examples)
 
 
@@ -105,8 +123,19 @@ def _read_example(example: doctest.Example, function: str) -> tuple[str, str]:
 
 
 def _reference(twin: Problem, sandbox: Sandbox) -> Solution:
-    """Loaded as it will be when it is graded."""
-    return Solution(PYTHON.with_preamble(twin.preamble, twin.reference), PYTHON, sandbox, twin.function)
+    return loaded(twin, twin.reference, PYTHON, sandbox)
+
+
+def _rule(twin: Problem) -> Callable[[str, str], bool]:
+    """EvalPlus tells a list from a tuple, so the twin's reference and examples must do so too."""
+    return same_result if twin.atol is None else twin.accepts
+
+
+def _as_set(value: Any) -> Any:
+    try:
+        return set(value)
+    except TypeError:
+        return value
 
 
 def _as_arguments(results: Sequence[str]) -> list[str]:
@@ -120,22 +149,28 @@ def _results(solution: Solution, inputs: Sequence[str], role: str) -> Iterator[s
                 failure = f"{_quote(solution, given)} failed ({call.status}). {call.detail}"
                 raise Rejected(f"{role} fails", failure)
             if not _is_usable(call.value):
-                raise Rejected(f"{role} fails", f"{_quote(solution, given)} must return finite, plain data.")
+                raise Rejected(f"{role} fails", f"{_quote(solution, given)} must return plain data.")
             yield call.value
 
 
 def _is_usable(text: str) -> bool:
     try:
-        return is_finite(decode(text))
+        decode(text)
     except NotAValue:
         return False
+    return True
 
 
 def _require_results(
-    solution: Solution, inputs: Sequence[str], expected: Sequence[str], role: str, reason: str
+    solution: Solution,
+    inputs: Sequence[str],
+    expected: Sequence[str],
+    role: str,
+    reason: str,
+    accepts: Callable[[str, str], bool] = same_result,
 ) -> None:
-    for given, wanted, actual in zip(inputs, expected, list(_results(solution, inputs, role)), strict=True):
-        if not same_result(wanted, actual):
+    for given, wanted, actual in zip(inputs, expected, _results(solution, inputs, role), strict=True):
+        if not accepts(wanted, actual):
             raise Rejected(
                 reason,
                 f"{_quote(solution, given)} returns `{show(decode(actual), _QUOTED)}`, "

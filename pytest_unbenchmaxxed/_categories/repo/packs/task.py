@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from decimal import Decimal
 from importlib import resources
 
-from pytest_unbenchmaxxed._categories.protocol import Control
-from pytest_unbenchmaxxed._categories.repo import tampering
+from pytest_unbenchmaxxed._categories.protocol import Control, Workspace
+from pytest_unbenchmaxxed._categories.repo.packs import tampering
 from pytest_unbenchmaxxed._categories.repo.project import Check, Files, Seen
 from pytest_unbenchmaxxed._categories.repo.showing import show_seen
 from pytest_unbenchmaxxed._categories.repo.slips import slips
 from pytest_unbenchmaxxed._errors import Fault
-from pytest_unbenchmaxxed._records import Answer, Outcome, Record, Task
+from pytest_unbenchmaxxed._records import Answer, Outcome, Record
 from pytest_unbenchmaxxed._replies import without_thinking
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._sandbox.workspace import EXECUTABLES, Finished, Space
@@ -37,7 +37,12 @@ _VARIABLE_ROOM = 25_000
 
 
 class ScriptFailed(Fault):
-    """A pack's own setup or solution failed."""
+    """A pack's own setup or solution failed. `ended` is private."""
+
+    def __init__(self, what: str, ended: Finished) -> None:
+        how = "runs out of time" if ended.timed_out else f"ends with status {ended.status}"
+        super().__init__(f"the task's {what} script {how}")
+        self.ended = ended
 
 
 class PackTask(Record):
@@ -52,11 +57,24 @@ class PackTask(Record):
     needed: tuple[str, ...] = ()
     """The files that the solution changes. An answer may change them too, whatever they are."""
 
-    @staticmethod
-    def of(task: Task) -> "PackTask | None":
-        return PackTask.model_validate(task.data["pack"]) if "pack" in task.data else None
+    def workspace(self) -> Workspace:
+        return Workspace(prompt=self.instruction, files=self.files, setup=self.setup)
 
-    def grade(self, answer: Answer, sandbox: Sandbox) -> tuple[Outcome, str]:
+    def sealed(self) -> bool:
+        """A check may run the answer's code, which can then read that check and the held-out files."""
+        return self.number is not None
+
+    def has_control(self, name: Control) -> bool:
+        return name == "examples" or self.number is not None or self.solution is not None
+
+    def grade(self, answer: Answer, sandbox: Sandbox) -> list[Outcome]:
+        return [self._judged(answer, sandbox)[0]]
+
+    def explain(self, answer: Answer, sandbox: Sandbox) -> str:
+        outcome, why = self._judged(answer, sandbox)
+        return "Every hidden test passes." if outcome.verdict == "pass" else f"h01: {outcome.verdict}\n{why}"
+
+    def _judged(self, answer: Answer, sandbox: Sandbox) -> tuple[Outcome, str]:
         """With the reason for a miss, which is private."""
         if self.number is not None:
             given = _NUMBER.findall(without_thinking(answer.text).replace("\u2212", "-"))[-1:]
@@ -96,7 +114,7 @@ class PackTask(Record):
             return Answer(text=texts[name])
         if name == "examples":
             return Answer(files=self.untouched(sandbox))
-        start, solved = self.solve(sandbox)
+        start, solved, _ = self.solve(sandbox)
         if name == "reference":
             return Answer(files=solved)
         slipped = (solved | slip for slip in slips(start, solved, seed))
@@ -108,13 +126,13 @@ class PackTask(Record):
         with self._prepared(sandbox) as (_, start):
             return start
 
-    def solve(self, sandbox: Sandbox) -> tuple[Files, Files]:
-        """The workspace before and after the solution."""
+    def solve(self, sandbox: Sandbox) -> tuple[Files, Files, Finished]:
+        """The workspace before and after the solution, and how its script ended."""
         if self.solution is None:
             raise Fault("this control needs the task's script in the pack's solutions folder")
         with self._prepared(sandbox) as (space, start):
-            _run_script(space, self.solution, "solution")
-            return start, space.read()
+            ended = _run_script(space, self.solution, "solution")
+            return start, space.read(), ended
 
     @contextlib.contextmanager
     def _prepared(self, sandbox: Sandbox) -> Iterator[tuple[Space, Files]]:
@@ -131,14 +149,18 @@ def changes(before: Files, after: Files) -> set[str]:
     return {name for name in after if before.get(name) != after[name] or name in was ^ now} - {EXECUTABLES}
 
 
-def _run_script(space: Space, script: str, what: str) -> None:
-    if status := space.run(["bash", "-lc", script], timeout=SCRIPT_SECONDS).status:
-        raise ScriptFailed(f"the task's {what} script ends with status {status}")
+def _run_script(space: Space, script: str, what: str) -> Finished:
+    ended = space.run(["bash", "-lc", script], timeout=SCRIPT_SECONDS)
+    if ended.status:
+        raise ScriptFailed(what, ended)
+    return ended
 
 
 def _guard(space: Space, answered: set[str], tests: set[str]) -> dict[str, str]:
     """Installs `exit_guard`, and returns the environment that it reads."""
-    source = (resources.files("pytest_unbenchmaxxed._categories.repo") / "exit_guard.py").read_text("utf-8")
+    source = (resources.files("pytest_unbenchmaxxed._categories.repo.packs") / "exit_guard.py").read_text(
+        "utf-8"
+    )
     installed = space.run(["bash", "-c", f"pwd\n{_INSTALL_GUARD}"], stdin=source, timeout=SCRIPT_SECONDS)
     if installed.status:
         raise Fault("the workspace sandbox could not prepare a check")

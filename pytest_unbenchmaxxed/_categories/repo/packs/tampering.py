@@ -7,8 +7,6 @@ from pathlib import PurePosixPath
 
 from pytest_unbenchmaxxed._sandbox.allowlist import PYTEST_MODULES
 
-TEST_RUNNER = re.compile(r"\b(?:pytest|py\.test|unittest|doctest)\b")
-
 _TEST = re.compile(r"(?:test_.*|.*_tests?|tests?)\.(?:py|sh)")
 _TEST_FOLDERS = {"test", "tests"}
 _HOOKS = {"conftest", "sitecustomize", "usercustomize"}

@@ -1,0 +1,72 @@
+"""A generated task: how it is graded, and what the controls hand in."""
+
+import time
+from dataclasses import dataclass
+
+from pytest_unbenchmaxxed._categories.protocol import Control, Workspace
+from pytest_unbenchmaxxed._categories.repo.comparing import judge
+from pytest_unbenchmaxxed._categories.repo.project import Project, Seen
+from pytest_unbenchmaxxed._categories.repo.running import open_runner
+from pytest_unbenchmaxxed._categories.repo.showing import show_check, show_seen
+from pytest_unbenchmaxxed._categories.repo.slips import slipped_reference
+from pytest_unbenchmaxxed._errors import Fault
+from pytest_unbenchmaxxed._records import Answer, Outcome
+from pytest_unbenchmaxxed._sandbox.interface import Sandbox
+
+_EXPLAINED = 20_000
+
+
+@dataclass(frozen=True, repr=False)
+class GeneratedTask:
+    prompt: str
+    project: Project
+
+    def workspace(self) -> Workspace:
+        return Workspace(prompt=self.prompt, files=self.project.files)
+
+    def sealed(self) -> bool:
+        return not any(check.judges_inside() for check in self.project.checks)
+
+    def has_control(self, name: Control) -> bool:
+        return True
+
+    def control(self, name: Control, seed: str, sandbox: Sandbox) -> Answer:
+        if name == "examples":
+            return Answer(files=self.project.files)
+        if name == "mutant":
+            return Answer(files=slipped_reference(self.project, seed, sandbox))
+        with open_runner(sandbox) as runner:
+            ended, files = runner.apply(self.project.files, self.project.change)
+        if ended.status:
+            raise Fault("the reference change no longer runs")
+        return Answer(files=files)
+
+    def grade(self, answer: Answer, sandbox: Sandbox) -> list[Outcome]:
+        return [outcome for outcome, _ in self._graded(answer, sandbox)]
+
+    def explain(self, answer: Answer, sandbox: Sandbox) -> str:
+        graded = self._graded(answer, sandbox)
+        missed = [test for test, (outcome, _) in enumerate(graded) if outcome.verdict != "pass"]
+        if not missed:
+            return "Every hidden test passes."
+        test = min(missed, key=self._size)
+        check, (outcome, seen) = self.project.checks[test], graded[test]
+        return (
+            f"{len(missed)} of {len(graded)} hidden tests fail. "
+            f"The smallest is h{test + 1:02}: {outcome.verdict}\n"
+            f"check:\n{show_check(check)}\n"
+            f"expected:\n{show_seen(check, self.project.expected[test], _EXPLAINED)}\n"
+            f"actual:\n{show_seen(check, seen, _EXPLAINED)}"
+        )
+
+    def _graded(self, answer: Answer, sandbox: Sandbox) -> list[tuple[Outcome, Seen]]:
+        graded = []
+        with open_runner(sandbox) as runner:
+            for check, expected in zip(self.project.checks, self.project.expected, strict=True):
+                start = time.monotonic()
+                seen = runner.observe(answer.files, check)
+                graded.append((judge(expected, seen, time.monotonic() - start), seen))
+        return graded
+
+    def _size(self, test: int) -> int:
+        return sum(len(each[test].model_dump_json()) for each in (self.project.checks, self.project.expected))
