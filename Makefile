@@ -50,7 +50,7 @@ test-versions: $(VENV)/installed
 
 # Checks the workflow in docs/ci.md with actionlint. Needs micromamba.
 test-workflow: $(VENV)/installed
-	$(BIN)/pytest -m '' --require-programs tests/test_ci_recipe.py
+	$(BIN)/pytest -m '' --require-programs tests/plugin/test_ci_recipe.py
 
 # Needs root, podman, runc, debootstrap, micromamba and bubblewrap.
 test-container: $(VENV)/installed

@@ -26,7 +26,7 @@ PROGRAMS = {
         "`apt install bubblewrap` (0.7 or later), and allow it user namespaces as docs/sandbox.md shows",
     ),
     "git": Program("git --version", "`apt install git`"),
-    "gpg": Program("gpg --version && gpg-agent --version", "`apt install gpg gpg-agent`"),
+    "gpg": Program("gpg --version", "`apt install gpg`"),
     "landlock": Program(
         f"'{sys.executable}' -c 'import ctypes; exit(ctypes.CDLL(None).syscall(444, 0, 0, 1) < 1)'",
         "Linux 5.13 or later, with `landlock` among its security modules",
