@@ -38,7 +38,7 @@ def require_threads(count: int, concurrency: int) -> None:
                 started.append(thread)
     except (RuntimeError, OSError, MemoryError):
         raise UsageError(
-            f"this machine's limits leave no room for the {count} threads of --ubx-concurrency {concurrency}: "
+            f"this machine has no room for the {count} threads of --ubx-concurrency {concurrency}: "
             "lower that, or raise `ulimit -v` (memory) or `ulimit -u` (processes)"
         ) from None
     finally:
