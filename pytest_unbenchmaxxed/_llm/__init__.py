@@ -13,6 +13,7 @@ from pytest_unbenchmaxxed._llm.endpoints import (
 from pytest_unbenchmaxxed._llm.families import model_family
 from pytest_unbenchmaxxed._llm.openrouter import OPENROUTER_OUTPUT_CAP
 from pytest_unbenchmaxxed._llm.options import RequestOptions
+from pytest_unbenchmaxxed._llm.tool_calls import sendable
 
 __all__ = [
     "BASE_URL",
@@ -26,4 +27,5 @@ __all__ = [
     "Prices",
     "RequestOptions",
     "model_family",
+    "sendable",
 ]

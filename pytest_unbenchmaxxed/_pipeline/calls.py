@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
-from pytest_unbenchmaxxed._llm import Model
+from pytest_unbenchmaxxed._llm import Model, sendable
 from pytest_unbenchmaxxed._pipeline.run import Run
 from pytest_unbenchmaxxed._records import Message, Reply
 from pytest_unbenchmaxxed._seeds import derive
@@ -56,7 +56,9 @@ class Calls:
     ) -> Reply:
         """The next reply of a conversation whose requests are the same in every run."""
         request = derive(len(self.replies), model.label, messages, tools)
-        call = next((call for call in self.saved if call.request == request), None)
+        # Some saved journals know a history with a malformed call by its mended form.
+        mended = derive(len(self.replies), model.label, sendable(messages, tools), tools)
+        call = next((call for call in self.saved if call.request in (request, mended)), None)
         call = call or self.buy(model, messages, tools, lambda reply: PaidCall(request=request, reply=reply))
         self.replies.append(call.reply)
         return call.reply

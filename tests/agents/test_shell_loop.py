@@ -1,3 +1,6 @@
+import json
+from functools import partial
+
 import pytest
 
 from pytest_unbenchmaxxed._categories.protocol import Workspace
@@ -6,6 +9,8 @@ from pytest_unbenchmaxxed._contestants.conversation import Conversation
 from pytest_unbenchmaxxed._errors import Fault
 from pytest_unbenchmaxxed._records import Reply, Usage
 from pytest_unbenchmaxxed._sandbox.workspace import open_workspaces
+from tests.support.clients import rig
+from tests.support.model_server import HttpError, Say, in_turn
 
 TASK = Workspace(prompt="Go.", files={"given": "4"}, setup="echo 2 > made")
 WORKSPACES = open_workspaces("none")
@@ -37,9 +42,43 @@ def test_a_model_works_until_it_calls_no_tool():
     assert results == ["42\n\n[exit status 0]", "no\n\n[exit status 3]"]
 
 
-@pytest.mark.parametrize("reply", [calls("{"), calls('{"command": 1}'), calls('{"command": "ls"}', name="x")])
-def test_a_bad_call_is_explained(reply):
-    assert "The only tool is shell" in run(reply, DONE)[1][0]
+@pytest.mark.parametrize(
+    ("reply", "mistake"),
+    [
+        (calls("{"), "not a valid JSON object"),
+        (calls('{"command": 1}'), "is not a string"),
+        (calls('{"command": "ls"}', name="x"), "no such tool"),
+    ],
+)
+def test_a_bad_call_is_explained(reply, mistake):
+    (result,) = run(reply, DONE)[1]
+    assert "The only tool is shell" in result and mistake in result
+
+
+def test_the_loop_goes_on_at_a_server_that_rejects_malformed_calls_and_histories():
+    script = in_turn(
+        Say(tool_calls=[("shell", '{"command": "echo no > out')]),
+        HttpError(400, {"error": {"code": "tool_use_failed"}}),
+        Say(tool_calls=[("shell", {"command": "cat given > out"})]),
+        "Done.",
+    )
+
+    def strict(request):
+        for message in request.body["messages"]:
+            for call in message.get("tool_calls", ()):
+                json.loads(call["function"]["arguments"])
+        return script(request)
+
+    with rig(strict) as it:
+        submission = shell_loop(TASK, Conversation(partial(it.ask, "local:m")), WORKSPACES, AgentOptions())
+    results = [each["content"] for each in it.server.requests[-1].body["messages"] if each["role"] == "tool"]
+    assert ["not a valid JSON object" in result for result in results] == [True, True, False]
+    assert (submission.cut, submission.answer.files["out"]) == (None, "4")
+
+
+def test_waiting_for_the_server_is_not_the_models_time():
+    queued = calls('{"command": "true"}').model_copy(update={"usage": Usage(seconds=200, waited=199)})
+    assert run(queued, queued, DONE)[0].cut is None
 
 
 def test_a_command_that_hangs_is_killed(monkeypatch):

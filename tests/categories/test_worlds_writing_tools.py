@@ -16,6 +16,8 @@ from pytest_unbenchmaxxed._categories.writing.guard import degeneracy
 from pytest_unbenchmaxxed._categories.writing.text import Text, extract
 from pytest_unbenchmaxxed._records import Answer, Recipe
 from pytest_unbenchmaxxed._sandbox import open_sandbox
+from tests.support.clients import rig
+from tests.support.model_server import Say
 
 WORLDS, WRITING, TOOLS = WorldsCategory(), WritingCategory(), ToolsCategory()
 RECIPE = Recipe(seed="tests", difficulty="easy")
@@ -153,10 +155,10 @@ def test_malformed_calls_get_errors_and_the_job_goes_on(sandbox):
     task = build(TOOLS, sandbox)
     plan = [(each["name"], each["arguments"]) for each in task.data["plan"]]
     malformed = [("no such", "{}"), (plan[1][0], "{oops"), (plan[1][0], "{}"), (plan[1][0], '{"page": "1"}')]
-    replies, requests = iter([calling(*malformed), calling(*plan), {"content": "Done."}]), []
-    answer = TOOLS.pose(task, lambda messages, tools: requests.append(messages) or next(replies), sandbox)
+    with rig(Say(tool_calls=malformed), Say(tool_calls=plan), "Done.") as it:
+        answer = TOOLS.pose(task, lambda messages, tools: it.ask("local:m", messages, tools).message, sandbox)
     assert all("error" in json.loads(each["content"])["result"] for each in answer.transcript[2:6])
-    assert "oops" not in json.dumps(requests)
+    assert "oops" not in json.dumps([request.body for request in it.server.requests])
     assert score(TOOLS, task, answer, sandbox) == 1
 
 

@@ -70,8 +70,8 @@ class Say:
 @dataclass
 class HttpError:
     status: int
-    body: dict | str | None = None
-    """A str becomes the error's message."""
+    body: dict | list | bytes | str | None = None
+    """A str becomes the error's message, and bytes are sent as they are."""
     retry_after: float | str | None = None
     headers: dict = field(default_factory=dict)
 
@@ -176,6 +176,8 @@ class ModelServer:
         self.respond = respond
         self.catalog = catalog
         """A list of rows, an `HttpError`, or None."""
+        self.providers = {}
+        """By model, the hosts that OpenRouter lists for it."""
         self.key = key
         self.requests = []
         """Every POST, also those turned away for their key."""
@@ -236,7 +238,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         self.owner.catalog_requests.append(Request(self.path, self.headers, {}))
-        if isinstance(self.owner.catalog, HttpError):
+        model = self.path.removeprefix("/v1/models/").removesuffix("/endpoints")
+        if model in self.owner.providers:
+            self.send_json(200, {"data": {"id": model, "endpoints": self.owner.providers[model]}})
+        elif isinstance(self.owner.catalog, HttpError):
             self.fail(self.owner.catalog)
         elif self.owner.catalog is None or not self.path.partition("?")[0].endswith("/v1/models"):
             self.fail(HttpError(404))
@@ -348,10 +353,12 @@ class _Handler(BaseHTTPRequestHandler):
 
     def fail(self, error):
         body = error.body
-        if not isinstance(body, dict):
+        if isinstance(body, bytes):
+            return self.send_body(error.status, body, error.headers)
+        if not isinstance(body, dict | list):
             body = {"error": {"code": error.status, "message": body or "scripted failure"}}
         wait = {} if error.retry_after is None else {"Retry-After": str(error.retry_after)}
-        self.send_json(error.status, body, error.headers | wait)
+        return self.send_json(error.status, body, error.headers | wait)
 
     def send_json(self, status, body, headers=None):
         self.send_body(
