@@ -58,7 +58,7 @@ test-container: $(VENV)/installed
 	$(BIN)/pytest -m heavy --require-programs tests/sandbox tests/heavy/test_workspace_container.py
 
 test-families: $(VENV)/installed
-	$(BIN)/pytest -m heavy tests/families tests/javascript
+	$(BIN)/pytest -m heavy tests/families tests/javascript tests/pins
 
 # The peers are installed without their model clients, which grading does not use.
 bench: $(VENV)/installed

@@ -11,10 +11,10 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from pytest_unbenchmaxxed._categories.functions import families
 from pytest_unbenchmaxxed._categories.functions.category import PythonCategory
 from pytest_unbenchmaxxed._categories.functions.problem import Problem, same_result
 from pytest_unbenchmaxxed._categories.protocol import Rejected
+from pytest_unbenchmaxxed._families import FAMILIES, family_for
 from pytest_unbenchmaxxed._records import DIFFICULTIES, Recipe, Task
 from pytest_unbenchmaxxed._sandbox.choice import open_sandbox
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
@@ -29,7 +29,7 @@ TARGET_ACCEPTED = 0.99
 
 def recipes(seed: str, count: int) -> list[Recipe]:
     """Every family meets every difficulty in turn."""
-    size = len(families.FAMILIES)
+    size = len(FAMILIES["python"])
     return [
         Recipe(seed=derive(seed, turn), difficulty=DIFFICULTIES[(turn // size + turn % size) % 3], turn=turn)
         for turn in range(count)
@@ -42,7 +42,7 @@ def build(recipe: Recipe, sandbox: Sandbox) -> Task | str:
     try:
         return category.build(category.compose(recipe), recipe, TESTS, sandbox)
     except Rejected as rejection:
-        return f"{families.compose(recipe).family}, {recipe.difficulty}: {rejection.reason}"
+        return f"{family_for('python', recipe)}, {recipe.difficulty}: {rejection.reason}"
 
 
 def solves(reference: str, problem: Problem, sandbox: Sandbox) -> bool:

@@ -3,7 +3,6 @@
 import contextlib
 import inspect
 import json
-import random
 from collections.abc import Mapping
 from types import ModuleType
 from typing import Any, TypeVar
@@ -15,8 +14,6 @@ from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._values import NotAValue, decode, encode
 
 SECONDS_A_CALL = 20.0
-_ONSETS = "b br d dr f fl g gr h j k kl l m n p pr r s sk st t tr v w y z"
-_CODAS = "bek dan dor lek lo mar mek nar nu rin ro sel tul tor vek vin wen zor"
 _FAILURES = {
     "crash": "crashes",
     "timeout": "is too slow",
@@ -25,12 +22,6 @@ _FAILURES = {
 }
 
 T = TypeVar("T")
-
-
-def invent_names(rng: random.Random, count: int) -> list[str]:
-    """No two start with the same syllable, so that none is mistaken for another."""
-    starts = rng.sample([onset + vowel for onset in _ONSETS.split() for vowel in "aeiou"], count)
-    return [(start + rng.choice(_CODAS.split())).capitalize() for start in starts]
 
 
 def program(module: ModuleType, rules: Mapping[str, Any], entry_points: str) -> str:

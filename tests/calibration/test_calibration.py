@@ -5,8 +5,8 @@ from functools import partial
 import pytest
 from rich.cells import cell_len
 
-from pytest_unbenchmaxxed._categories.functions.families import FAMILIES
 from pytest_unbenchmaxxed._errors import UsageError
+from pytest_unbenchmaxxed._families import FAMILIES
 from pytest_unbenchmaxxed._pipeline.calibration import aimed, aims, calibrate
 from pytest_unbenchmaxxed._pipeline.calibration.saved import INVERTED, UNRELATED
 from pytest_unbenchmaxxed._records import Attempt, Graded, Subset, Task
@@ -14,7 +14,7 @@ from pytest_unbenchmaxxed._store import Store, StoredTask
 from pytest_unbenchmaxxed._teachers.recipes import difficulties, draw
 from tests.support.scorecards import AWKWARD_LABELS, NOW, PRIVATE, identity, manifest, result
 
-NAMES = list(FAMILIES)
+NAMES = list(FAMILIES["python"])
 CONTROL = identity("control:reference", family=None, harness="control")
 
 

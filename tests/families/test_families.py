@@ -6,31 +6,35 @@ import os
 import random
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
-from pytest_unbenchmaxxed._categories.functions import families
 from pytest_unbenchmaxxed._categories.functions.category import PythonCategory
 from pytest_unbenchmaxxed._categories.functions.generation import LARGE_SIZE
 from pytest_unbenchmaxxed._categories.functions.problem import Problem
+from pytest_unbenchmaxxed._families import FAMILIES
 from pytest_unbenchmaxxed._records import DIFFICULTIES, Answer, Recipe
 from pytest_unbenchmaxxed._sandbox.choice import open_sandbox
 from pytest_unbenchmaxxed._values import decode, size
+from tests.support.families import composed
 
-NAMES = list(families.FAMILIES)
+NAMES = FAMILIES["python"]
+ROOT = Path(__file__).parents[2]
 each_family = pytest.mark.parametrize("family", NAMES)
 
 DIGEST = """
 import hashlib, json, random
-from pytest_unbenchmaxxed._categories.functions import families
+from pytest_unbenchmaxxed._families import FAMILIES
+from tests.support.families import composed
 from pytest_unbenchmaxxed._records import DIFFICULTIES, Recipe
 
-for turn in range(len(families.FAMILIES)):
+for turn in range(len(FAMILIES["python"])):
     for difficulty in DIFFICULTIES:
-        task = families.compose(Recipe(seed="one", difficulty=difficulty, turn=turn))
+        task = composed("python", Recipe(seed="one", difficulty=difficulty, turn=turn))
         exec(task.generator, scope := {})
         cases = list(scope["generate_tests"](random.Random(1)))
-        print(hashlib.sha256(json.dumps([task.task_file(), task.naive, cases]).encode()).hexdigest())
+        print(hashlib.sha256(json.dumps([task.source, cases]).encode()).hexdigest())
 """
 
 
@@ -50,13 +54,15 @@ def load(code, name):
 
 
 def test_families_are_taken_in_turn():
-    taken = [families.compose(Recipe(seed="one", difficulty="easy", turn=5 + turn)) for turn in range(16)]
-    assert [task.family for task in taken] == (NAMES * 4)[5:21]
+    taken = [composed("python", Recipe(seed="one", difficulty="easy", turn=5 + turn)) for turn in range(16)]
+    assert [task.family for task in taken] == list(NAMES * 4)[5:21]
 
 
 def test_a_seed_gives_the_same_tasks_and_cases_whatever_the_hash_seed():
     first, second = (
-        subprocess.check_output([sys.executable, "-c", DIGEST], env=os.environ | {"PYTHONHASHSEED": seed})
+        subprocess.check_output(
+            [sys.executable, "-c", DIGEST], env=os.environ | {"PYTHONHASHSEED": seed}, cwd=ROOT
+        )
         for seed in "12"
     )
     assert first == second
@@ -66,7 +72,7 @@ def test_a_seed_gives_the_same_tasks_and_cases_whatever_the_hash_seed():
 @each_family
 @pytest.mark.parametrize("difficulty", DIFFICULTIES)
 def test_other_seeds_give_other_specs_and_valid_code(family, difficulty):
-    tasks = [families.compose(recipe(family, difficulty, str(seed))) for seed in range(8)]
+    tasks = [composed("python", recipe(family, difficulty, str(seed))) for seed in range(8)]
     assert len({task.spec for task in tasks}) == len({task.reference for task in tasks}) == len(tasks)
     for task in tasks:
         assert "solve(" in task.spec
@@ -77,7 +83,7 @@ def test_other_seeds_give_other_specs_and_valid_code(family, difficulty):
 @each_family
 @pytest.mark.parametrize("seed", ["one", "two"])
 def test_naive_solution_equals_the_reference_on_small_cases(family, seed):
-    task = families.compose(recipe(family, "hard", seed))
+    task = composed("python", recipe(family, "hard", seed))
     reference, naive = load(task.reference, "solve"), load(task.naive, "solve")
     cases = load(task.generator, "generate_tests")(random.Random(seed))
     small = [json.dumps(case) for case in cases if size(case) < LARGE_SIZE]
@@ -100,8 +106,8 @@ def test_task_passes_validation(family, difficulty, sandbox):
 def test_naive_solution_times_out_on_the_large_case_only(family, sandbox):
     category, wanted = PythonCategory(), recipe(family, "hard")
     # Five tests hold one large one. Each costs the naive solution its whole time limit.
-    task = category.build(families.compose(wanted).task_file(), wanted, 5, sandbox, own=True)
-    answer = Answer(text=f"```python\n{families.compose(wanted).naive}\n```")
+    task = category.build(category.compose(wanted).partition("\n## Naive\n")[0], wanted, 5, sandbox, own=True)
+    answer = Answer(text=f"```python\n{composed('python', wanted).naive}\n```")
     verdicts = [outcome.verdict for outcome in category.grade(task, answer, sandbox)]
     large = [size(decode(text)) >= LARGE_SIZE for text in Problem.of(task).inputs]
     assert any(large)

@@ -2,16 +2,18 @@ import pytest
 
 from pytest_unbenchmaxxed._categories import taskfile
 from pytest_unbenchmaxxed._categories.functions.cases import Solution
-from pytest_unbenchmaxxed._categories.javascript import families
 from pytest_unbenchmaxxed._categories.javascript.language import JAVASCRIPT
 from pytest_unbenchmaxxed._categories.javascript.mutants import mutants
+from pytest_unbenchmaxxed._families import FAMILIES
 from pytest_unbenchmaxxed._records import DIFFICULTIES
 from pytest_unbenchmaxxed._seeds import derive
 from pytest_unbenchmaxxed._values import decode, encode
+from tests.support.families import composed
 from tests.support.function_tasks import recipe
 from tests.support.sandboxes import needs_node
 
-each_family = pytest.mark.parametrize("turn", range(len(families.FAMILIES)), ids=list(families.FAMILIES))
+NAMES = FAMILIES["javascript"]
+each_family = pytest.mark.parametrize("turn", range(len(NAMES)), ids=NAMES)
 each_difficulty = pytest.mark.parametrize("difficulty", DIFFICULTIES)
 
 # Many tasks in one Node. A generator's large cases come after its first 40.
@@ -38,7 +40,9 @@ def results(sandbox, code, inputs):
 @each_family
 @pytest.mark.parametrize("count", [4, pytest.param(100, marks=pytest.mark.heavy)])
 def test_the_reference_agrees_with_the_direct_solution(node_sandbox, turn, count):
-    tasks = [families.compose(recipe(level, derive(n), turn)) for level in DIFFICULTIES for n in range(count)]
+    tasks = [
+        composed("javascript", recipe(level, derive(n), turn)) for level in DIFFICULTIES for n in range(count)
+    ]
     inputs = [
         [task.reference, task.naive, task.generator + JAVASCRIPT.generator_wrapper, derive(number)]
         for number, task in enumerate(tasks)
@@ -48,7 +52,7 @@ def test_the_reference_agrees_with_the_direct_solution(node_sandbox, turn, count
 
 @needs_node
 def test_mutants_are_valid_javascript(node_sandbox):
-    tasks = [families.compose(recipe("hard", turn=turn)) for turn in range(len(families.FAMILIES))]
+    tasks = [composed("javascript", recipe("hard", turn=turn)) for turn in range(len(NAMES))]
     codes = [mutant for task in tasks for mutant in mutants(task.reference)]
     assert len(codes) > 400
     assert results(node_sandbox, UNPARSABLE, [[codes]]) == [[]]

@@ -14,10 +14,10 @@ from pytest_unbenchmaxxed._categories.functions.prompting import render
 from pytest_unbenchmaxxed._categories.functions.python_language import PYTHON
 from pytest_unbenchmaxxed._categories.functions.review import Review
 from pytest_unbenchmaxxed._categories.protocol import Category, Control, Workspace
+from pytest_unbenchmaxxed._families import compose
 from pytest_unbenchmaxxed._records import Answer, Outcome, Recipe, Task
 from pytest_unbenchmaxxed._replies import fenced
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
-from pytest_unbenchmaxxed._turns import IMPORTING_OR_PARSING
 from pytest_unbenchmaxxed._values import NotAValue, decode
 
 _SHOWN = 2000
@@ -29,6 +29,9 @@ class FunctionCategory(Category):
 
     def __init__(self) -> None:
         self._grader = Grader(self.language)
+
+    def compose(self, recipe: Recipe) -> str:
+        return compose(self.name, recipe)
 
     def teacher_prompt(self, recipe: Recipe, tests: int) -> str:
         large = render(
@@ -103,13 +106,3 @@ class PythonCategory(FunctionCategory):
     name = "python"
     description = "Write one Python function from a spec; hidden tests compare what it returns."
     language = PYTHON
-
-    def compose(self, recipe: Recipe) -> str:
-        # Workers only grade, and are spared the import of every family.
-        with IMPORTING_OR_PARSING:
-            from pytest_unbenchmaxxed._categories.functions import families
-
-        composition = families.compose(recipe)
-        if recipe.difficulty != "hard" or composition.naive is None:
-            return composition.task_file()
-        return f"{composition.task_file()}\n## Naive\n\n{fenced(composition.naive, 'python')}\n"

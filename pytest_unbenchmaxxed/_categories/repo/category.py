@@ -10,6 +10,7 @@ from pytest_unbenchmaxxed._categories.repo.packs.task import PackTask
 from pytest_unbenchmaxxed._categories.repo.project import Project
 from pytest_unbenchmaxxed._categories.repo.prompting import render
 from pytest_unbenchmaxxed._categories.repo.review import audit
+from pytest_unbenchmaxxed._families import compose
 from pytest_unbenchmaxxed._records import Answer, Outcome, Recipe, Task
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 
@@ -27,7 +28,7 @@ class RepoCategory(Category):
         sandbox.workspaces.check()
 
     def compose(self, recipe: Recipe) -> str:
-        return jobs.compose(recipe)
+        return compose(self.name, recipe)
 
     def teacher_prompt(self, recipe: Recipe, tests: int) -> str:
         return render(

@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 from pytest_unbenchmaxxed._categories.protocol import Category, Chat, Control, Rejected, Workspace
 from pytest_unbenchmaxxed._categories.reviewing import ask_verdict
-from pytest_unbenchmaxxed._categories.tools import building, episode, families, prompts
+from pytest_unbenchmaxxed._categories.tools import building, episode, prompts
 from pytest_unbenchmaxxed._categories.tools.environment import Mission, Replay
 from pytest_unbenchmaxxed._categories.tools.toolbox import ToolCall
 from pytest_unbenchmaxxed._errors import Fault, UsageError
+from pytest_unbenchmaxxed._families import compose
 from pytest_unbenchmaxxed._records import Answer, Outcome, Recipe, Task
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._seeds import stream
@@ -28,7 +29,7 @@ class ToolsCategory(Category):
         return CHECKS
 
     def compose(self, recipe: Recipe) -> str:
-        return families.compose(recipe)
+        return compose(self.name, recipe)
 
     def teacher_prompt(self, recipe: Recipe, tests: int) -> str:
         return prompts.teacher(recipe, tests)

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 
 from pytest_unbenchmaxxed._categories.protocol import Category, Control
-from pytest_unbenchmaxxed._categories.worlds import building, families, prompts, review
+from pytest_unbenchmaxxed._categories.worlds import building, prompts, review
 from pytest_unbenchmaxxed._categories.worlds.answers import is_right, normalise, read_answers, write_answers
 from pytest_unbenchmaxxed._categories.worlds.quiz import Question, Quiz
+from pytest_unbenchmaxxed._families import compose
 from pytest_unbenchmaxxed._records import Answer, Outcome, Recipe, Task
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._seeds import stream
@@ -23,7 +24,7 @@ class WorldsCategory(Category):
         return QUESTIONS
 
     def compose(self, recipe: Recipe) -> str:
-        return families.compose(recipe)
+        return compose(self.name, recipe)
 
     def teacher_prompt(self, recipe: Recipe, tests: int) -> str:
         return prompts.teacher(recipe, tests)

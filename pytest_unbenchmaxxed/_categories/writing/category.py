@@ -11,6 +11,7 @@ from pytest_unbenchmaxxed._categories.writing.floor import GENERIC
 from pytest_unbenchmaxxed._categories.writing.guard import degeneracy
 from pytest_unbenchmaxxed._categories.writing.lexicon import NOUNS
 from pytest_unbenchmaxxed._categories.writing.text import Text, extract, tagged
+from pytest_unbenchmaxxed._families import compose
 from pytest_unbenchmaxxed._records import Answer, Outcome, Recipe, Task
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._seeds import stream
@@ -28,7 +29,7 @@ class WritingCategory(Category):
         return composing.CONSTRAINTS
 
     def compose(self, recipe: Recipe) -> str:
-        return composing.compose(recipe)
+        return compose(self.name, recipe)
 
     def teacher_prompt(self, recipe: Recipe, tests: int) -> str:
         return prompts.teacher(recipe, tests)

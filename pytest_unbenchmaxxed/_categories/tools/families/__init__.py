@@ -7,8 +7,9 @@ reads only those rules that the spec states.
 
 import json
 
-from pytest_unbenchmaxxed._categories.authoring import invent_names, program
+from pytest_unbenchmaxxed._categories.authoring import program
 from pytest_unbenchmaxxed._categories.tools.families import claims, panel, yard
+from pytest_unbenchmaxxed._families.kit import invent_names
 from pytest_unbenchmaxxed._records import DIFFICULTIES, Recipe
 from pytest_unbenchmaxxed._replies import fenced
 from pytest_unbenchmaxxed._seeds import stream

@@ -4,8 +4,9 @@ A family is one module that imports the standard library only, since its source 
 `draw_rules` and `describe` make the spec, and `generate` and `answer` run in the sandbox.
 """
 
-from pytest_unbenchmaxxed._categories.authoring import invent_names, program
+from pytest_unbenchmaxxed._categories.authoring import program
 from pytest_unbenchmaxxed._categories.worlds.families import chronicle, customs, testimony
+from pytest_unbenchmaxxed._families.kit import invent_names
 from pytest_unbenchmaxxed._records import DIFFICULTIES, Recipe
 from pytest_unbenchmaxxed._replies import fenced
 from pytest_unbenchmaxxed._seeds import stream

@@ -1,0 +1,45 @@
+"""A recipe keeps its spec, and the reference its outputs. `-m heavy -k ledger` checks one family in full."""
+
+import contextlib
+import shutil
+
+import pytest
+
+from pytest_unbenchmaxxed import Recipe
+from pytest_unbenchmaxxed._families import FAMILIES
+from pytest_unbenchmaxxed._sandbox import open_sandbox
+from tests.pins import pinning
+
+NAMES = [f"{category}/{family}" for category, families in FAMILIES.items() for family in families]
+
+
+@pytest.fixture(scope="module")
+def sandbox():
+    with contextlib.closing(open_sandbox("auto")) as opened:
+        yield opened
+
+
+def check(name, difficulty, pins, sandbox):
+    category = pinning.category_named(name.split("/")[0])
+    if category.name == "javascript" and not shutil.which("node"):
+        pytest.skip("needs Node")
+    seen = {}
+    for pin in pins:
+        recipe = Recipe(seed=pin["seed"], difficulty=difficulty, turn=pin["turn"])
+        seen[pin["seed"]] = pinning.observe(category, recipe, pin["inputs"], sandbox)
+    assert seen
+    assert seen == {pin["seed"]: pin["seen"] for pin in pins}
+
+
+# A repo task takes seconds to build, so the quickest kind stands for all.
+@pytest.mark.parametrize("name", [name for name in NAMES if "repo/" not in name or name == "repo/logs"])
+def test_one_task_of_a_family_is_as_pinned(name, sandbox):
+    difficulty = "medium" if name.split("/")[0] in pinning.FUNCTIONS else "easy"
+    check(name, difficulty, pinning.load(name)[difficulty][:1], sandbox)
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("difficulty", pinning.DIFFICULTIES)
+@pytest.mark.parametrize("name", NAMES)
+def test_every_task_is_as_pinned(name, difficulty, sandbox):
+    check(name, difficulty, pinning.load(name)[difficulty], sandbox)
