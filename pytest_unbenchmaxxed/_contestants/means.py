@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import Any
 
 from pytest_unbenchmaxxed._budget import Budget
+from pytest_unbenchmaxxed._config.settings import Settings
 from pytest_unbenchmaxxed._llm import Client, Endpoints, RequestOptions
 from pytest_unbenchmaxxed._sandbox import open_sandbox
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
-from pytest_unbenchmaxxed._settings import Settings
 
 
 class Means:

@@ -13,6 +13,7 @@ from pytest_unbenchmaxxed._categories import registry, taskfile
 from pytest_unbenchmaxxed._categories.functions.datasets import read_dataset
 from pytest_unbenchmaxxed._categories.protocol import Category, Control, Rejected
 from pytest_unbenchmaxxed._categories.repo.packs.reading import is_pack, read_pack
+from pytest_unbenchmaxxed._config.settings import MAX_TASKS, Settings
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._pipeline import foreign
 from pytest_unbenchmaxxed._pipeline.manifests import seed_of
@@ -20,7 +21,6 @@ from pytest_unbenchmaxxed._records import FILES, Difficulty, Manifest, Recipe, S
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._sandbox.pool import cores
 from pytest_unbenchmaxxed._seeds import derive
-from pytest_unbenchmaxxed._settings import MAX_TASKS, Settings
 from pytest_unbenchmaxxed._store import Store, new_suite_id
 
 MAX_FILE_BYTES = 1_000_000

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from pytest_unbenchmaxxed._categories import registry
+from pytest_unbenchmaxxed._config.settings import Settings
 from pytest_unbenchmaxxed._contestants.agents import load_harnesses
 from pytest_unbenchmaxxed._contestants.means import Means
 from pytest_unbenchmaxxed._errors import UsageError
@@ -11,7 +12,6 @@ from pytest_unbenchmaxxed._pipeline.answers import answer_key
 from pytest_unbenchmaxxed._pipeline.board import count
 from pytest_unbenchmaxxed._pipeline.calibration import calibrate
 from pytest_unbenchmaxxed._records import Answer, Result
-from pytest_unbenchmaxxed._settings import Settings
 from pytest_unbenchmaxxed._store import Store, Suite
 
 PRIVATE = (

@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 from fractions import Fraction
 
 from pytest_unbenchmaxxed._categories import registry
+from pytest_unbenchmaxxed._config.settings import Settings
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._records import Manifest, Slot
-from pytest_unbenchmaxxed._settings import Settings
 from pytest_unbenchmaxxed._store import new_suite_id
 from pytest_unbenchmaxxed._teachers.panel import Panel
 from pytest_unbenchmaxxed._teachers.recipes import difficulties

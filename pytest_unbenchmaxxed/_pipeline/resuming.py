@@ -4,9 +4,10 @@ import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from pytest_unbenchmaxxed._config.settings import Settings
+from pytest_unbenchmaxxed._config.sources import Sources, resolve
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._records import Result, Usage
-from pytest_unbenchmaxxed._settings import Settings, Sources, resolve
 from pytest_unbenchmaxxed._store import Store, Suite
 
 RESUMED_CALLS = {

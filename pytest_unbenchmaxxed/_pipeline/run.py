@@ -3,6 +3,7 @@
 from functools import cached_property, lru_cache
 
 from pytest_unbenchmaxxed._categories import registry
+from pytest_unbenchmaxxed._config.settings import Settings
 from pytest_unbenchmaxxed._contestants.contestant import Contestant
 from pytest_unbenchmaxxed._contestants.means import Means
 from pytest_unbenchmaxxed._contestants.roster import enter, roster
@@ -13,7 +14,6 @@ from pytest_unbenchmaxxed._pipeline.resuming import carried_over, command_to_sav
 from pytest_unbenchmaxxed._pipeline.shaping import fit_to, shape
 from pytest_unbenchmaxxed._records import BUILTIN, FILES, Slot, Task
 from pytest_unbenchmaxxed._scorecard import GateRules
-from pytest_unbenchmaxxed._settings import Settings
 from pytest_unbenchmaxxed._store import Store, StoredTask, Suite
 
 MAX_ITEMS = 2_000_000

@@ -1,67 +1,59 @@
-"""Reads the command line, and writes the one that resumes it."""
+"""Reads the command line and the ini, and writes the command that resumes a run."""
 
 import argparse
 import os
-import re
 import shlex
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import pytest
 
+from pytest_unbenchmaxxed._config import ini
+from pytest_unbenchmaxxed._config.settings import BY_NAME, FLAGS, having
+from pytest_unbenchmaxxed._config.sources import Sources
+from pytest_unbenchmaxxed._config.values import lines
 from pytest_unbenchmaxxed._errors import UsageError
-from pytest_unbenchmaxxed._options import BY_NAME, ENDPOINTS_KEY, OPTIONS
-from pytest_unbenchmaxxed._pipeline.shaping import SHAPING
-from pytest_unbenchmaxxed._plugin.entry import asked_options, typed_options
-from pytest_unbenchmaxxed._plugin.internals import ini_values
-from pytest_unbenchmaxxed._settings import LISTS, Sources
+from pytest_unbenchmaxxed._plugin.entry import PARSER, standing_arguments, typed_options
+from pytest_unbenchmaxxed._plugin.internals import ini_values, is_declared
 
-NEVER_STANDING = {"ask_again", "agent_login"}
-"""In `addopts`, one would pay again on every resume, and the other hand out logins unasked."""
+SETTLED_BY_A_SUITE = (*having(shapes=True), "tasks", "informative")
+NOT_RESUMED = (*SETTLED_BY_A_SUITE, "suite", "ask_again")
 
 
 def sources(config: pytest.Config, environment: Mapping[str, str]) -> Sources:
-    flags = _values(asked_options(config)) | _values(typed_options(config))
+    typed, folder = typed_options(config), config.invocation_params.dir
+    # A list on the command line replaces one in PYTEST_ADDOPTS: adding them up would pay for both.
+    flags = _values(typed) | _values(config.stash[PARSER].parse_known_args(config.invocation_params.args))
     addopts = {name: text for name, text in _values(config.option).items() if name not in flags}
-    for name in addopts.keys() & NEVER_STANDING:
+    for name in addopts.keys() & having(once=True):
         raise UsageError(f"{BY_NAME[name].flag} must be typed for each run: take it out of the ini's addopts")
-    flags |= {name: text for name, text in addopts.items() if BY_NAME[name].scope == "flag"}
-    _refuse_strays(config, flags)
+    outranked = SETTLED_BY_A_SUITE if "suite" in flags else ()
+    flags |= {name: text for name, text in addopts.items() if BY_NAME[name].only and name not in outranked}
+    _refuse_strays(typed, folder, flags)
     written = ini_values(config)
-    ini = {option.name: written.get(option.key) for option in OPTIONS if option.scope == "anywhere"}
-    try:
-        endpoints = config.getini(ENDPOINTS_KEY)
-    except TypeError as error:
-        raise UsageError(str(error)) from None
-    as_text = str if config.inipath and config.inipath.suffix == ".toml" else _as_meant
-    return Sources(
-        flags=flags,
-        environment=environment,
-        ini={name: as_text(value) for name, value in ini.items() if value is not None} | addopts,
-        endpoints=[*map(as_text, endpoints)],
-        folder=config.invocation_params.dir,
+    found = ini.read_ini(written, config.inipath, partial(is_declared, config))
+    overridden = {each.partition("=")[0] for each in config.option.override_ini or ()}
+    # `-c` asks for one file, and no other.
+    files = (
+        [config.inipath] if typed.inifilename and config.inipath else ini.files_near(folder, config.inipath)
     )
-
-
-def _as_meant(value: object) -> str:
-    """pytest leaves an ini's quotes and trailing comments in the value: `a  # b` would pay for b too."""
-    text = re.sub(r"(^|\s)[#;].*", "", str(value)).strip()
-    return re.sub(r"""\A(["'])([^"']*)\1\Z""", r"\2", text)
+    ini.refuse_unread(written, config.inipath, files, overridden | {BY_NAME[name].key for name in flags})
+    return Sources(flags, environment, found | addopts, lines(found.get("endpoints", "").strip()), folder)
 
 
 def _values(options: argparse.Namespace) -> dict[str, str]:
     """A repeated flag adds to a list, or else the last one wins."""
     return {
-        option.name: ",".join(values) if option.name in LISTS else values[-1]
-        for option in OPTIONS
+        option.name: ",".join(values) if option.is_list else values[-1]
+        for option in FLAGS
         if (values := getattr(options, option.key))
     }
 
 
-def _refuse_strays(config: pytest.Config, flags: Mapping[str, str]) -> None:
+def _refuse_strays(typed: argparse.Namespace, folder: Path, flags: Mapping[str, str]) -> None:
     """In `--ubx-models a, b` and `--ubx-tasks *.md`, pytest takes all but the first for paths of tests."""
-    typed = typed_options(config)
-    strays = {stray: config.invocation_params.dir / stray for stray in typed.file_or_dir}
+    strays = {stray: folder / stray for stray in typed.file_or_dir}
     if len(set(typed.ubx_tasks or ())) > 1 or ("tasks" in flags and any(map(_holds_tasks, strays.values()))):
         raise UsageError("--ubx-tasks takes one path: put the task files in one folder, and name that")
     for stray, path in strays.items():
@@ -91,7 +83,24 @@ def without_flags(arguments: Sequence[str], names: Collection[str] = BY_NAME) ->
     return tuple(kept)
 
 
-def resuming(arguments: Sequence[str], suite: str) -> str:
-    """The same command on the saved suite. It never shows the seed."""
-    kept = without_flags(arguments, (*SHAPING, "suite", "tasks", "informative", "ask_again"))
-    return shlex.join(["pytest", "--ubx-suite", suite, *kept])
+def resuming(config: pytest.Config, suite: str) -> str:
+    """The same command on the saved suite, whether or not `PYTEST_ADDOPTS` is still set. It shows no seed."""
+    parse, arguments, standing = (
+        config.stash[PARSER].parse_known_args,
+        config.invocation_params.args,
+        standing_arguments(),
+    )
+    inherited, own = parse(standing), parse(arguments)
+    command = ["pytest", "--ubx-suite", suite]
+    for name, text in _values(inherited).items():
+        if name not in (*NOT_RESUMED, *_values(own)):
+            command.append(f"{BY_NAME[name].flag}={text}" if BY_NAME[name].metavar else BY_NAME[name].flag)
+    for flag, name in (("-k", "keyword"), ("-m", "markexpr")):
+        if getattr(inherited, name) and not getattr(own, name):
+            command += [flag, getattr(inherited, name)]
+    command += [f"--deselect={prefix}" for prefix in inherited.deselect or ()]
+    line = shlex.join([*command, *without_flags(arguments, NOT_RESUMED)])
+    if _values(inherited).keys() & NOT_RESUMED:
+        # Left there, they would clash with --ubx-suite, or pay for every answer again.
+        return f"PYTEST_ADDOPTS={shlex.quote(shlex.join(without_flags(standing)))} {line}"
+    return line

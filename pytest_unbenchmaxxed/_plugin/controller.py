@@ -78,7 +78,7 @@ class Controller:
         self.problems: list[str] = []
         self.terminal = Terminal(config, self.ledger)
         self._config = config
-        self._resume = command.resuming(config.invocation_params.args, run.suite.id)
+        self._resume = command.resuming(config, run.suite.id)
         self._prepared: Prepared | None = None
         self._usage: dict[Place, Usage] = {}
         self._status: int | None = None

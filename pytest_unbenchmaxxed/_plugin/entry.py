@@ -1,7 +1,8 @@
-"""The pytest11 entry point. Until a flag asks for more, it loads nothing but pytest and the flag table."""
+"""The pytest11 entry point. Until a flag asks for more, it loads nothing but pytest and the declarations."""
 
 import argparse
 import os
+import re
 import shlex
 import sys
 from collections.abc import Callable, Generator
@@ -9,13 +10,16 @@ from typing import Any
 
 import pytest
 
-from pytest_unbenchmaxxed._options import ENDPOINTS_KEY, OPTIONS
+from pytest_unbenchmaxxed._config.settings import FLAGS, OPTIONS
 from pytest_unbenchmaxxed._plugin import hookspecs
 
 PARSER = pytest.StashKey[pytest.Parser]()
+INSTALLED = pytest.StashKey[frozenset[str]]()
+"""The options of pytest and its installed plugins, without those of the project's conftest.py."""
 JOB = pytest.StashKey[Callable[[], int]]()
 """Work that needs no test session."""
 WORKER_KEY = "ubx"
+_LIKE_A_FLAG = re.compile(r"[-\u2010-\u2015\u2212]+ubx[-_]", re.IGNORECASE)
 
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
@@ -24,30 +28,38 @@ def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("unbenchmaxxed", "a benchmark of freshly invented tasks")
-    for option in OPTIONS:
-        text = f"{option.help} ({option.default})" if option.default else option.help
-        # Values stay text here, so that one place checks them wherever they come from.
+    # Values stay text here, so that one place checks them wherever they come from.
+    for option in FLAGS:
         if option.metavar:
-            group.addoption(option.flag, action="append", metavar=option.metavar, help=text)
+            group.addoption(option.flag, action="append", metavar=option.metavar, help=option.summary)
         else:
-            group.addoption(option.flag, action="append_const", const="true", help=text)
-        if option.scope == "anywhere":
-            parser.addini(option.key, text, default=None)
-    parser.addini(ENDPOINTS_KEY, "named model servers, one a line: NAME url=URL ...", type="linelist")
+            group.addoption(option.flag, action="append_const", const="true", help=option.summary)
+    for option in OPTIONS:
+        if option.only != "flag":
+            parser.addini(option.key, option.summary, default=None)
 
 
+@pytest.hookimpl(wrapper=True)
 def pytest_load_initial_conftests(
     early_config: pytest.Config, parser: pytest.Parser, args: list[str]
-) -> None:
+) -> Generator[None, None, None]:
     early_config.stash[PARSER] = parser
-    flags = [option.flag for option in OPTIONS]
-    for flag in (argument.partition("=")[0] for argument in args if argument.startswith("--ubx-")):
-        if flag not in flags:
-            from difflib import get_close_matches
+    early = early_config.known_args_namespace
+    early_config.stash[INSTALLED] = frozenset(vars(early))
+    if _requested(early_config, early):
+        # pytest-cov starts in this hook, and begins by erasing the project's data.
+        early.no_cov = True
+    yield
+    # Only now, since a project's conftest.py may have added a flag that looks like ours.
+    if suspects := [argument for argument in args if _LIKE_A_FLAG.match(argument)]:
+        unknown = parser.parse_known_and_unknown_args(args)[1]
+        for flag in (each.partition("=")[0] for each in suspects if each in unknown or each[0] != "-"):
+            from pytest_unbenchmaxxed._config.spelling import nearest
 
-            nearest = get_close_matches(flag, flags, n=1, cutoff=0)[0]
+            meant = nearest(flag)
+            fix = f"{meant.key} in the ini" if meant.only == "ini" else meant.flag
             raise pytest.UsageError(
-                f"there is no flag {flag!r}: did you mean {nearest}? `pytest --help` lists all"
+                f"there is no flag {flag!r}: did you mean {fix}? `pytest --help` lists all"
             )
 
 
@@ -57,7 +69,7 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, Any]:
         from pytest_unbenchmaxxed._plugin.start import start_worker
 
         start_worker(config)
-    elif _requested(config):
+    elif _requested(config, config.option):
         from pytest_unbenchmaxxed._plugin.start import Crashed, started
 
         began = False
@@ -82,22 +94,25 @@ def pytest_cmdline_main_job(config: pytest.Config) -> int | None:
     return config.stash[JOB]() if JOB in config.stash else None
 
 
+def standing_arguments() -> list[str]:
+    return shlex.split(os.environ.get("PYTEST_ADDOPTS", ""))
+
+
+def typed_arguments(config: pytest.Config) -> list[str]:
+    """`PYTEST_ADDOPTS` and the command line, without the ini's `addopts`. A worker is sent both."""
+    standing = [] if hasattr(config, "workerinput") else standing_arguments()
+    return [*standing, *map(str, config.invocation_params.args)]
+
+
 def typed_options(config: pytest.Config) -> argparse.Namespace:
-    """The command line alone, without `addopts`."""
-    return config.stash[PARSER].parse_known_args(config.invocation_params.args)
+    return config.stash[PARSER].parse_known_args(typed_arguments(config))
 
 
-def asked_options(config: pytest.Config) -> argparse.Namespace:
-    """The command line and `PYTEST_ADDOPTS`, without the ini's `addopts`."""
-    arguments = [*shlex.split(os.environ.get("PYTEST_ADDOPTS", "")), *config.invocation_params.args]
-    return config.stash[PARSER].parse_known_args(arguments)
-
-
-def _requested(config: pytest.Config) -> bool:
-    """Only a flag starts a run: a project's `addopts` must not make every `pytest` a paid one."""
-    if not any(getattr(config.option, option.key) for option in OPTIONS):
+def _requested(config: pytest.Config, options: argparse.Namespace) -> bool:
+    """Only a typed flag starts a run: a project's `addopts` must not make every `pytest` a paid one."""
+    if not any(getattr(options, option.key, None) for option in FLAGS):
         return False
-    if config.option.help or config.option.version or hasattr(config, "workerinput"):
+    if options.help or options.version or hasattr(config, "workerinput"):
         return False
-    asked = asked_options(config)
-    return any(getattr(asked, option.key) for option in OPTIONS)
+    typed = typed_options(config)
+    return any(getattr(typed, option.key) for option in FLAGS)

@@ -1,15 +1,23 @@
-"""Keeps a host project's pytest settings from bending a paid run."""
+"""Keeps a host project's pytest settings from bending a paid run, and the run off the project's files."""
 
 import math
+import os
 
 import pytest
 
 from pytest_unbenchmaxxed._errors import UsageError
-from pytest_unbenchmaxxed._plugin.entry import typed_options
-from pytest_unbenchmaxxed._plugin.internals import switch_off_coverage
+from pytest_unbenchmaxxed._plugin.entry import INSTALLED, PARSER, typed_arguments, typed_options
 
-SELECTING = ("keyword", "markexpr", "deselect", "maxfail", "lf", "last_failed_no_failures", "collectonly")
-"""Options that count only when typed: in `addopts` they are meant for the project's own tests."""
+SHARED = {
+    *("verbose", "color", "code_highlight", "no_header", "disable_warnings", "pythonwarnings", "capture"),
+    *("plugins", "override_ini", "importmode", "assertmode", "rootdir", "confcutdir", "noconftest"),
+    *("numprocesses", "maxprocesses", "dist", "distload", "tx", "px", "maxworkerrestart"),
+    *("rsyncdir", "rsyncignore", "testrunuid"),
+}
+"""What counts from the ini's `addopts`: looks, loading and workers.
+
+The rest is meant for the project's own tests. It would select among ours, or overwrite their results.
+"""
 SWITCHED_OFF = {
     "failedfirst": False,
     "newfirst": False,
@@ -34,20 +42,22 @@ def neutralise(config: pytest.Config) -> None:
     typed = typed_options(config)
     if not hasattr(typed, "reportchars"):
         raise UsageError("a run prints its cost and verdict through pytest: leave out `-p no:terminal`")
-    for name in SELECTING:
-        if hasattr(typed, name):
+    with_addopts = config.stash[PARSER].parse_known_args(
+        [*config.getini("addopts"), *typed_arguments(config)]
+    )
+    for name in (config.stash[INSTALLED] & vars(typed).keys()) - SHARED:
+        if getattr(with_addopts, name) != getattr(typed, name):
             setattr(config.option, name, getattr(typed, name))
+    if getattr(typed, "log_file", "") is None and "log_file=" not in " ".join(typed.override_ini or ()):
+        # The ini may name one too.
+        config.option.log_file = os.devnull
     for name, value in SWITCHED_OFF.items():
         if hasattr(config.option, name):
             setattr(config.option, name, value)
     if typed.reportchars == "fE":
         config.option.reportchars = "N"
-    if hasattr(typed, "timeout"):
-        config.option.timeout = typed.timeout
-    if hasattr(typed, "session_timeout"):
-        config.option.session_timeout = typed.session_timeout
-        if config.getini("session_timeout"):
-            config.option.session_timeout = typed.session_timeout or math.inf
+    if hasattr(typed, "session_timeout") and config.getini("session_timeout"):
+        config.option.session_timeout = typed.session_timeout or math.inf
     for name, flag in REFUSED.items():
         if getattr(config.option, name, False):
             raise UsageError(
@@ -60,7 +70,6 @@ def neutralise(config: pytest.Config) -> None:
     # The store remembers misses for each suite; pytest's own list stays the host's.
     for name in CACHE_WRITERS:
         config.pluginmanager.set_blocked(name)
-    switch_off_coverage(config)
 
 
 def selects_all(config: pytest.Config) -> bool:

@@ -1,4 +1,4 @@
-"""All that the plugin knows of the private parts of pytest, xdist and pytest-cov.
+"""All that the plugin knows of the private parts of pytest and xdist.
 
 When a new release of one of them breaks a run, look here first.
 """
@@ -22,19 +22,16 @@ _CallSpec: Any = vars(python).get("CallSpec") or vars(python)["CallSpec2"]
 
 
 def ini_values(config: pytest.Config) -> dict[str, object]:
-    """The ini as written. Before 9.2, `getini` takes only one TOML type for a key."""
-    if pytest.version_tuple >= (9,):
-        return {key: each.value for key, each in vars(config).get("_inicfg", {}).items()} or {
-            key: getattr(each, "value", each) for key, each in vars(config).get("inicfg", {}).items()
-        }
+    """The ini as written, with `-o` applied. `getini` hides unknown keys, and takes one TOML type a key."""
+    # From 9.0 on, a value is wrapped together with its origin, and soon after the attribute is renamed.
+    read = vars(config)["_inicfg" if "_inicfg" in vars(config) else "inicfg"]
     overrides = (each.partition("=") for each in config.option.override_ini or ())
-    return dict(vars(config)["inicfg"]) | {key: value for key, _, value in overrides}
+    written = {key: getattr(value, "value", value) for key, value in read.items()}
+    return written | {key: value for key, _, value in overrides}
 
 
-def switch_off_coverage(config: pytest.Config) -> None:
-    """pytest-cov has started before any plugin can change its options."""
-    if coverage := config.pluginmanager.get_plugin("_cov"):
-        coverage.options.no_cov = coverage._disabled = True
+def is_declared(config: pytest.Config, key: str) -> bool:
+    return key in config._parser._inidict
 
 
 class ParametrizedItem(pytest.Function):

@@ -2,13 +2,13 @@
 
 import pytest
 
+from pytest_unbenchmaxxed._config.settings import Settings
 from pytest_unbenchmaxxed._contestants.means import Means
 from pytest_unbenchmaxxed._pipeline.board import Board, printable
 from pytest_unbenchmaxxed._pipeline.prepare import prepare
 from pytest_unbenchmaxxed._pipeline.run import Run
 from pytest_unbenchmaxxed._plugin import command, status
 from pytest_unbenchmaxxed._plugin.entry import typed_options
-from pytest_unbenchmaxxed._settings import Settings
 
 
 def look_up(settings: Settings, means: Means) -> int:
@@ -24,7 +24,7 @@ def generate(run: Run, config: pytest.Config) -> int:
     if typed_options(config).collectonly:
         board.say("nothing to collect without --ubx-models")
         return status.NOTHING_SELECTED
-    resume = f"to go on: {command.resuming(config.invocation_params.args, run.suite.id)}"
+    resume = f"to go on: {command.resuming(config, run.suite.id)}"
     try:
         prepared = prepare(run, [], board)
     except KeyboardInterrupt:

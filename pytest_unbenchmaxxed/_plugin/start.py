@@ -2,19 +2,23 @@
 
 import atexit
 import dataclasses
+import errno
 import gc
 import os
 import signal
+import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+from typing import Any, TextIO
 
 import pytest
 
 from pytest_unbenchmaxxed._errors import Fault, UsageError, describe_bug
 from pytest_unbenchmaxxed._pipeline.threads import fit_address_space
 from pytest_unbenchmaxxed._plugin import host
-from pytest_unbenchmaxxed._plugin.entry import JOB, WORKER_KEY
+from pytest_unbenchmaxxed._plugin.entry import JOB, WORKER_KEY, typed_arguments
 
 
 class Crashed(Exception):
@@ -37,19 +41,21 @@ def started(config: pytest.Config) -> Iterator[None]:
             stack.callback(gc.unfreeze)
             atexit.register(gc.freeze)
             stack.enter_context(_sigterm_as_interrupt())
+            for stream in (sys.stdout, sys.stderr):
+                stack.enter_context(_outliving_its_reader(stream))
             settings = settle(command.sources(config, os.environ))
             means = stack.enter_context(closing(Means(settings)))
             gated = settings.baseline is not None or settings.min_score is not None
             if settings.list or settings.show or settings.calibrate:
                 config.stash[JOB] = lambda: jobs.look_up(settings, means)
+            elif settings.lost:
+                raise UsageError(settings.lost[0])
             elif settings.generate or (settings.suite and not settings.models and not gated):
                 config.stash[JOB] = lambda: jobs.generate(Run(settings, means), config)
             elif settings.models:
                 host.neutralise(config)
                 control(config, Run(settings, means))
-                # xdist sends the arguments to every worker, and they may hold the seed.
-                arguments = command.without_flags(config.invocation_params.args)
-                config.invocation_params = dataclasses.replace(config.invocation_params, args=arguments)
+                _brief_workers(config, command.without_flags(typed_arguments(config)))
             else:
                 raise UsageError(
                     "nobody to grade: add --ubx-models a,b, or --ubx-generate to only make a suite"
@@ -69,6 +75,39 @@ def start_worker(config: pytest.Config) -> None:
     fit_address_space()
     host.neutralise(config)
     work_for(config, config.workerinput[WORKER_KEY])  # type: ignore[attr-defined]
+
+
+def _brief_workers(config: pytest.Config, arguments: tuple[str, ...]) -> None:
+    """xdist sends each worker the arguments and options, which may hold the seed, and not PYTEST_ADDOPTS."""
+    no_coverage = ("--no-cov",) if hasattr(config.option, "no_cov") else ()
+    config.invocation_params = dataclasses.replace(config.invocation_params, args=(*arguments, *no_coverage))
+    config.option.ubx_seed = None
+
+
+@contextmanager
+def _outliving_its_reader(stream: TextIO) -> Iterator[None]:
+    """Once `| head` or a closed terminal stops reading, the run goes on unheard, and saves what it pays for.
+
+    The stream itself is changed, because pytest's capture keeps putting it and its descriptor back.
+    """
+
+    def quietly(method: Callable[..., Any], *text: str) -> Any:
+        try:
+            return method(*text)
+        except OSError as error:
+            if error.errno not in (errno.EPIPE, errno.ECONNRESET, errno.EIO):
+                raise
+            with open(os.devnull, "w") as nowhere:
+                os.dup2(nowhere.fileno(), stream.fileno())
+            return method(*text)
+
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("write", "flush"):
+            patch.setitem(getattr(stream, "__dict__", {}), name, partial(quietly, getattr(stream, name)))
+        try:
+            yield
+        finally:
+            stream.flush()
 
 
 @contextmanager

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle
 
+from pytest_unbenchmaxxed._config.settings import Settings
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._llm import Endpoints, Model
 from pytest_unbenchmaxxed._records import BUILTIN
-from pytest_unbenchmaxxed._settings import Settings
 
 
 @dataclass(frozen=True)

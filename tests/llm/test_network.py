@@ -13,10 +13,10 @@ from functools import partial
 import httpx
 import pytest
 
+from pytest_unbenchmaxxed._config.sources import Sources, resolve
 from pytest_unbenchmaxxed._contestants.means import Means
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._llm.network import Network, proxy_variable
-from pytest_unbenchmaxxed._settings import Sources, resolve
 from tests.support.clients import HELLO
 from tests.support.model_server import ModelServer
 

@@ -1,8 +1,8 @@
 from collections import Counter
 
+from pytest_unbenchmaxxed._config.sources import Sources, resolve
 from pytest_unbenchmaxxed._llm import Endpoints
 from pytest_unbenchmaxxed._pipeline.manifests import fresh_manifest
-from pytest_unbenchmaxxed._settings import Sources, resolve
 from pytest_unbenchmaxxed._teachers.panel import Panel
 
 

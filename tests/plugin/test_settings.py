@@ -4,11 +4,12 @@ from pathlib import Path
 
 import pytest
 
+from pytest_unbenchmaxxed._config.reference import refreshed
+from pytest_unbenchmaxxed._config.settings import FLAGS
+from pytest_unbenchmaxxed._config.sources import Sources, resolve
 from pytest_unbenchmaxxed._errors import UsageError
-from pytest_unbenchmaxxed._options import OPTIONS
 from pytest_unbenchmaxxed._pipeline.resuming import settle
 from pytest_unbenchmaxxed._records import Manifest
-from pytest_unbenchmaxxed._settings import Sources, resolve
 from pytest_unbenchmaxxed._store import Store
 
 
@@ -94,7 +95,159 @@ def test_no_sandbox_must_be_typed(tmp_path):
 
 def test_the_manual_lists_exactly_the_flags():
     page = (Path(__file__).parents[2] / "docs" / "options.md").read_text()
-    assert set(re.findall(r"^\| `(--ubx-[a-z-]+)", page, re.MULTILINE)) == {option.flag for option in OPTIONS}
+    assert set(re.findall(r"^\| `(--ubx-[a-z-]+)", page, re.MULTILINE)) == {option.flag for option in FLAGS}
+    stale = page != refreshed(page)
+    assert not stale, "run: python -m pytest_unbenchmaxxed._config.reference docs/options.md"
+    assert refreshed(page.replace("Model calls at once (4)", "Model calls at once (5)")) == page
+
+
+def from_dotenv(folder, content, **others):
+    (folder / ".env").write_bytes(content.encode())
+    return settings(folder, **others)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *(f"{name}=1.5" for name in ("ubx_budget", "Ubx_Budget", "UBX-BUDGET", "ubxBudget", "--ubx-budget")),
+        *(f"UBX_BUDGET={text}" for text in ("$1.5", '"$1.50"', "1.5$", "1.5 USD", "US$ 1.5", r"\$1.5")),
+        *(
+            f"UBX_BUDGET={text}"
+            for text in ("\u201c1.5\u201d", "\u20181.5\u2019", "\xa01.5\u200b", "${X:-1.5}")
+        ),
+        "A=1\r\n\ufeffUBX_BUDGET=1.5\r\n",
+        "A=1\rUBX_BUDGET=1.5\r",
+        "UBX_BUDGET=1.5\nexport UBX_BUDGET",
+        "UBX_BUDGET=\nUBX_BUDGET=1.5\nUBX_BUDGET='1.5'",
+        "UBX_BUDGET_CI=1.5\nUBX_BUDGET=${UBX_BUDGET_CI}",
+    ],
+    ids=ascii,
+)
+def test_a_budget_is_taken_as_meant(tmp_path, line):
+    assert from_dotenv(tmp_path, line).budget == 1.5
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("UBX_BUDGET=1,50", "decimal point"),
+        ("UBX_BUDGET=\u20ac1", "should be a number"),
+        ("UBX_MAX_TOKENS=32.000", "digits alone"),
+        ("UBX_BUDGET=1\nUBX_BUDGET=100", "contradicts an earlier line"),
+        ("UBX_BUDGET=1\nubx_budget=", "contradicts UBX_BUDGET"),
+        ("UBX_ALLOW_DATA_COLLECTION=0\nUBX_ALLOW_DATA_COLLECTION=1", "contradicts"),
+        ("OPENROUTER_API_KEY=SECRETUBX_BUDGET=1", "part of the value of OPENROUTER_API_KEY"),
+        ('A="SECRET\nUBX_BUDGET=1\n# 5"', "part of the value of A"),
+        ('UBX_MODELS=["a", "b"', "commas between"),
+        ('UBX_MODELS=["a", "b]', "commas between"),
+        ("UBX_PROVIDER=[]", "at least one"),
+        ("UBX_DRY_RUN=1", "type --ubx-dry-run"),
+        ("UBX_ENDPOINTS=lab url=http://127.0.0.1:9", "ubx_endpoints in pytest's ini"),
+        *(
+            (line, "line 1: write it as NAME=value")
+            for line in (
+                *("set UBX_BUDGET=1", 'SET "ubx_budget=1"', "setx UBX_BUDGET 1", '$env:UBX_BUDGET = "1"'),
+                *(
+                    'UBX_BUDGET="1',
+                    "UBX_BUDGET 1",
+                    "UBX_BUDGET\uff1d1",
+                    "- UBX_BUDGET=1",
+                    "ubx_budget_usd: 1",
+                ),
+                *(";UBX_ALLOW_DATA_COLLECTION=1", "set https_proxy=SECRET", "OPENROUTER_API_KEY: SECRET"),
+            )
+        ),
+    ],
+    ids=ascii,
+)
+def test_a_line_that_cannot_be_taken_as_meant_is_named(tmp_path, line, cause):
+    with pytest.raises(UsageError, match=cause) as refusal:
+        from_dotenv(tmp_path, line)
+    assert "SECRET" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("meant", "written"),
+    [
+        (
+            "UBX_BUDGET",
+            "UBX_BUDGET_USD UBX_MAX_BUDGET UBX_BUDJET UBX_BUGDET ubx_buget UBX_MAX_COST UBX_SPEND_LIMIT",
+        ),
+        ("UBX_BUDGET", "UXB_BUDGET UB_BUDGET UBS_BUDGET PYTEST_UBX_BUDGET UNBENCHMAXXED_BUDGET"),
+        ("UBX_BASE_URL", "UBX_URL UBX_API_BASE UBX_BASE_URI UBX_OPENAI_BASE_URL"),
+        ("UBX_MODELS", "UBX_MODEL UBX_MODLES UBX_MODEL_NAME"),
+        ("UBX_PROVIDER", "UBX_PROVIDERS UBX_PROVIDER_ORDER"),
+        ("UBX_PRIVATE_DIR", "UBX_PRIVATE_FOLDER UBX_PRIVAT_DIR"),
+        ("UBX_TRIALS", "UBX_TRIAL UBX_NUM_TRIALS"),
+        ("UBX_TIMEOUT", "UBX_TIMEOUT_SECONDS"),
+        ("UBX_MAX_TOKENS", "UBX_MAX_TOKEN UBX_MAX_OUTPUT_TOKENS"),
+        ("UBX_N", "UBX_NUM_TASKS"),
+        ("TEACHER_MODEL", "TEACHER_MODLE UBX_TEACHER_MODEL TEACHER_MODELS"),
+        ("OPENROUTER_BASE_URL", "OPENROUTER_BASE_ULR"),
+        ("UBX_API_KEY", "UBX_API_KYE"),
+    ],
+)
+def test_a_misspelt_variable_names_the_near_one(tmp_path, meant, written):
+    for name in written.split():
+        with pytest.raises(UsageError, match=rf"\${name} is no setting: did you mean {meant}\?"):
+            settings(tmp_path, environment={name: "1"})
+    with pytest.raises(UsageError, match=rf"{name} in \.env is no setting: did you mean {meant}\?"):
+        from_dotenv(tmp_path, f"{name}=1")
+
+
+def test_other_programs_variables_are_left_alone(tmp_path):
+    names = (
+        "UBX UBXOPTS UBX_PORT UBX_SPEED UBX_MODE UBX_DEVICE "
+        "UBX_SERIAL_TIMEOUT UBX_TESTS_DIR UBX_BASELINE_LENGTH "
+        "UBX_PROXY_KEY UBX_LAB_KEY UBX_BUDGET_LAB BUDGET BASE_URL DB_BASE_URL UI_BASE_URL MY_BUDGET budget "
+        "TEACHER_NAME TEACHER_MODEL_PATH REVIEWER_EMAIL OPENAI_BASE_URL UBX_DRY_RUN UBX_MODEL"
+    )
+    environment = dict.fromkeys(names.split(), "0")
+    lines = "".join(f"{name}=0\n" for name in environment)
+    (tmp_path / ".env").write_text(f'{lines}set UBX_PORT=1\nRUN="UBX_N=1 pytest"\n# UBX_BUDGET: 1')
+    read = resolve(Sources({"models": "a"}, environment, {}, ["lab key=$UBX_BUDGET_LAB"], tmp_path))
+    assert (read.given, read.lost, read.variables["UBX_BUDGET_LAB"]) == ({"models": "a"}, (), "0")
+
+
+def test_keys_and_proxies_in_any_case(tmp_path):
+    dotenv = "openrouter_api_key=\u201ck\u201d\nhttps_proxy=far\nssl_cert_file=ca"
+    read = from_dotenv(tmp_path, dotenv, environment={"HTTPS_PROXY": "near"}).variables
+    assert (read["OPENROUTER_API_KEY"], read["SSL_CERT_FILE"], read["HTTPS_PROXY"]) == ("k", "ca", "near")
+    assert "https_proxy" not in read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '["a", "b[1m]"]',
+        "['a','b[1m]',]",
+        "[a, b[1m]]",
+        '"a", "b[1m]"',
+        "(a b[1m])",
+        "a;b[1m]",
+        "\u201ca,b[1m]\u201d",
+    ],
+    ids=ascii,
+)
+def test_lists_as_people_type_them(tmp_path, text):
+    assert settings(tmp_path, environment={"UBX_MODELS": text}).models == ("a", "b[1m]")
+
+
+def test_an_empty_budget_is_lost_unless_another_source_has_one(tmp_path):
+    blank = {"UBX_BUDGET": " ", "UBX_N": "", "UBX_PRIVATE_DIR": "", "UBX_ALLOW_DATA_COLLECTION": ""}
+    assert [each[:20] for each in settings(tmp_path, environment=blank).lost] == ["$UBX_BUDGET is empty"]
+    assert not settings(tmp_path, environment=blank, ini={"budget": "1"}).lost
+    assert "UBX_BASE_URL in .env is empty" in from_dotenv(tmp_path, "UBX_BASE_URL=${UNSET}").lost[0]
+
+
+@pytest.mark.parametrize("name", [".env", "deep/.env.txt"])
+def test_a_budget_in_a_dotenv_that_is_not_read_is_lost(tmp_path, name):
+    for folder in (".git", "deep"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / name).write_text("UBX_N=1\n# UBX_BASE_URL=x\nexport UBX_BUDGET=1")
+    (message,) = settings(tmp_path / "deep").lost
+    assert f"{name} sets UBX_BUDGET" in message
+    assert not settings(tmp_path / "deep", budget="2").lost
 
 
 def resumed(folder, last, environment, **flags):

@@ -11,8 +11,9 @@ GOOD = ("--ubx-models", "acme/good")
     ("arguments", "fix"),
     [
         (("--ubx-modls", "a"), "did you mean --ubx-models"),
+        ((*GOOD, "\u2014ubx_budget=1"), "did you mean --ubx-budget"),
         (("--ubx-n", "3"), "add --ubx-models"),
-        ((*GOOD, "--ubx-n", "many"), "--ubx-n is 'many': it should be a valid integer"),
+        ((*GOOD, "--ubx-n", "many"), "--ubx-n is 'many': it should be a whole number from 1 to 10000"),
         (("--ubx-models", "acme/good,", "bolt/good"), "without spaces"),
         (("--ubx-models", "control:best"), "control:reference"),
         (("--ubx-models", "acme/god"), "acme/good"),
@@ -45,6 +46,13 @@ def test_a_missing_key_names_its_variable(project, monkeypatch):
     result = project.run(*GOOD)
     assert result.ret == 4
     assert "OPENROUTER_API_KEY" in result.errlines[0] and not result.outlines
+
+
+def test_an_empty_budget_stops_the_run(project, monkeypatch):
+    monkeypatch.setenv("UBX_BUDGET", "")
+    result = project.run(*GOOD)
+    assert result.ret == 4 and "$UBX_BUDGET is empty" in result.errlines[0]
+    assert not project.server.requests
 
 
 def test_a_rejected_key_stops_the_run_at_once(project):
@@ -104,7 +112,11 @@ def test_a_private_dir_that_has_another_use_keeps_it(project):
             '[pytest]\nubx_n = "1" ; quick\nubx_models =\n  local:a,  # old\n  b#1  # c\n'
             "ubx_endpoints = local url=http://127.0.0.1:9/v1  # the lab's\n",
         ),
-        ("pytest.toml", '[pytest]\nubx_n = 1\nubx_models = "local:a, b#1"  # c\n'),
+        pytest.param(
+            "pytest.toml",
+            '[pytest]\nubx_n = 1\nubx_models = "local:a, b#1"  # c\n',
+            marks=pytest.mark.skipif(pytest.version_tuple < (9,), reason="pytest reads it from 9.0 on"),
+        ),
     ],
 )
 def test_a_comment_in_the_ini_names_no_contestant(project, name, text):

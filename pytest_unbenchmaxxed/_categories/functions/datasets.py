@@ -19,12 +19,12 @@ from pytest_unbenchmaxxed._categories.functions.prompting import render
 from pytest_unbenchmaxxed._categories.functions.python_language import PYTHON
 from pytest_unbenchmaxxed._categories.functions.rows import HUMANEVAL, MBPP, PLUS, Row, read_rows
 from pytest_unbenchmaxxed._categories.protocol import Rejected
+from pytest_unbenchmaxxed._config.settings import MAX_TASKS
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._records import Task
 from pytest_unbenchmaxxed._replies import clean_text, fenced
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._sandbox.pool import cores
-from pytest_unbenchmaxxed._settings import MAX_TASKS
 from pytest_unbenchmaxxed._values import decode, encode, is_finite
 
 MAX_IMPORTED_TESTS = 10_000

@@ -12,13 +12,13 @@ from pytest_unbenchmaxxed._categories.repo import paths, sections
 from pytest_unbenchmaxxed._categories.repo.packs.task import PackTask, ScriptFailed, changes
 from pytest_unbenchmaxxed._categories.repo.project import Files
 from pytest_unbenchmaxxed._categories.repo.sections import Block, Section
+from pytest_unbenchmaxxed._config.settings import MAX_TASKS
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._records import DIFFICULTIES, Difficulty, Task
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._sandbox.pool import cores
 from pytest_unbenchmaxxed._sandbox.workspace import Finished
 from pytest_unbenchmaxxed._sandbox.workspace.space import MAX_FILES
-from pytest_unbenchmaxxed._settings import MAX_TASKS
 
 MAX_FILE_BYTES = 1_000_000
 MAX_SCRIPT_BYTES = 120_000

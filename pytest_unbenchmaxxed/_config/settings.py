@@ -1,0 +1,358 @@
+"""Every setting, declared once. Its flag, variable, ini key, check and row in the manual follow from that.
+
+To add one, add a line to `Declared` and run the command that `reference` names.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Generic, Literal, TypedDict, TypeVar, Unpack
+
+from pytest_unbenchmaxxed._config.values import (
+    arguments,
+    boolean,
+    choice,
+    day,
+    dollars,
+    lines,
+    lower_names,
+    names,
+    number,
+    path,
+    paths,
+    seconds,
+    some_names,
+    whole,
+)
+
+T = TypeVar("T")
+MAX_TASKS = 10_000
+MAX_TESTS = 1_000
+
+Listing = Literal["categories", "suites", "harnesses"]
+Level = Literal["mixed", "easy", "medium", "hard", "auto"]
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+Metric = Literal["score", "solved-rate"]
+Leniency = Literal["block", "pass"]
+SandboxChoice = Literal["auto", "native", "container", "none"]
+
+
+class Traits(TypedDict, total=False):
+    """What a declaration may say besides. A trait that is left out does not apply."""
+
+    only: Literal["flag", "ini"]
+    """What chooses a job is only ever a flag. The rest may come from any source."""
+    variable: str
+    """Its name in the environment, where that is not its ini key in capitals."""
+    shapes: bool
+    """A suite's manifest fixes it for good."""
+    resumed: Literal["calls", "contest", "gate"]
+    """The part of a suite's last command in which it is remembered."""
+    condition: bool
+    """Contestants must share it to be compared."""
+    standing: bool
+    """A suite also remembers what the sources other than flags said, to notice when that changes."""
+    guarded: bool
+    """Losing it costs money, privacy or the gate, so a blank or contradicted value stops the run."""
+    once: bool
+    """It must be asked for in each run, so the ini's `addopts` may not hold it."""
+    alike: str
+    """Other names that people give it, as shell patterns without `_`. They are refused, and it is named."""
+
+
+@dataclass(repr=False, eq=False)
+class Option(Generic[T]):
+    """One setting. As an attribute of `Settings`, it gives that setting's value."""
+
+    read: Callable[[str], T]
+    metavar: str | None
+    """None for a switch."""
+    help: str
+    traits: Traits
+    _: KW_ONLY
+    default: str | None = None
+    unset: Any = None
+    """The value where there is neither a text nor a default."""
+    name: str = ""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, settings: "Settings", owner: type) -> T:
+        value: T = settings.values[self.name]
+        return value
+
+    @property
+    def flag(self) -> str:
+        return "--ubx-" + self.name.replace("_", "-")
+
+    @property
+    def key(self) -> str:
+        return "ubx_" + self.name
+
+    @property
+    def variable(self) -> str:
+        return self.traits.get("variable", self.key.upper())
+
+    @property
+    def only(self) -> str | None:
+        return self.traits.get("only")
+
+    @property
+    def guarded(self) -> bool:
+        return self.traits.get("guarded", False)
+
+    @property
+    def is_list(self) -> bool:
+        return self.read in (names, some_names, lower_names, paths)
+
+    @property
+    def summary(self) -> str:
+        return f"{self.help} ({self.default})" if self.default else self.help
+
+
+def switch(help: str, **traits: Unpack[Traits]) -> Option[bool]:
+    return Option(boolean, None, help, traits, unset=False)
+
+
+def optional(read: Callable[[str], T], metavar: str, help: str, **traits: Unpack[Traits]) -> Option[T | None]:
+    return Option(read, metavar, help, traits)
+
+
+def several(
+    read: Callable[[str], tuple[T, ...]], metavar: str, help: str, **traits: Unpack[Traits]
+) -> Option[tuple[T, ...]]:
+    return Option(read, metavar, help, traits, unset=())
+
+
+def preset(
+    read: Callable[[str], T], metavar: str, default: str, help: str, **traits: Unpack[Traits]
+) -> Option[T]:
+    return Option(read, metavar, help, traits, default=default)
+
+
+class Declared:
+    """The settings, in the order of the manual."""
+
+    models = several(
+        names,
+        "A,B",
+        "contestants: [HARNESS:][ENDPOINT:]MODEL[@EFFORT], or control:NAME",
+        resumed="contest",
+        standing=True,
+        alike="contestants modelname* modellist",
+    )
+    generate = switch("only write and validate a suite", only="flag")
+    suite = optional(str, "ID", "grade on a saved suite, or resume it; `latest` is an ID", only="flag")
+    tasks = optional(
+        path, "PATH", "grade on your own task files, or on a HumanEval or MBPP file", only="flag"
+    )
+    list: Option[Listing | None] = optional(
+        choice(Listing), "WHAT", "list categories, suites or harnesses", only="flag"
+    )
+    show = optional(
+        str, "TASK", "print one task of --ubx-suite, and why answers missed: private", only="flag"
+    )
+    calibrate = switch("print the abilities and task difficulties of --ubx-suite", only="flag")
+    informative = optional(whole(1), "N", "run on the N most informative tasks of --ubx-suite", only="flag")
+    variants = switch("add a fresh twin of each public problem in --ubx-tasks", only="flag", shapes=True)
+    inspire = optional(
+        path,
+        "PATH",
+        "send a repository's recent commits, or issues, to the teacher",
+        only="flag",
+        shapes=True,
+    )
+    since = optional(
+        day, "DATE", "inspire only by work after YYYY-MM-DD (the latest knowledge cutoff)", shapes=True
+    )
+    dry_run = switch("print the number of calls and their cost, then stop", only="flag")
+    ask_again = switch("set saved answers aside and ask anew", only="flag", once=True)
+
+    n = optional(
+        whole(1, MAX_TASKS),
+        "N",
+        "tasks in a suite (12; with --ubx-tasks, all of them)",
+        shapes=True,
+        alike="ntasks numtasks maxtasks taskcount",
+    )
+    difficulty: Option[Level] = preset(
+        choice(Level),
+        "LEVEL",
+        "mixed",
+        "mixed, easy, medium, hard, or auto: what best separates the contestants",
+        shapes=True,
+    )
+    category = preset(
+        lower_names, "A,B", "python", "kinds of task, mixed evenly, or all", shapes=True, alike="categories"
+    )
+    tests = preset(whole(1, MAX_TESTS), "N", "30", "hidden tests a task", shapes=True)
+    trials = optional(
+        whole(1, 100),
+        "N",
+        "answers a task (1; 3 when an agent takes part)",
+        resumed="contest",
+        condition=True,
+        standing=True,
+    )
+    seed = optional(str, "TEXT", "reproduces a suite; keep it private (128 random bits)", shapes=True)
+    teacher = preset(
+        some_names,
+        "A,B",
+        "builtin",
+        "who writes the tasks: builtin, or models",
+        variable="TEACHER_MODEL",
+        shapes=True,
+    )
+    teacher_effort: Option[Effort | None] = optional(
+        choice(Effort), "EFFORT", "the teacher's reasoning effort", variable="TEACHER_EFFORT", shapes=True
+    )
+    tournament = switch("make every model a teacher too", shapes=True)
+    reviewer = several(
+        names, "A,B", "the model that checks a model teacher's tasks", variable="REVIEWER_MODEL", shapes=True
+    )
+    reviewer_effort: Option[Effort | None] = optional(
+        choice(Effort), "EFFORT", "the reviewer's reasoning effort", variable="REVIEWER_EFFORT", shapes=True
+    )
+    no_review = switch("accept a model teacher's tasks on the code checks alone", shapes=True)
+
+    base_url = optional(
+        str,
+        "URL",
+        "send plain models to this OpenAI-compatible server, not to OpenRouter",
+        resumed="calls",
+        guarded=True,
+        alike="*baseurl* url apibase apiurl serverurl endpointurl",
+    )
+    endpoints = several(
+        lines, "LINES", "named model servers, one a line: NAME url=URL ...", only="ini", guarded=True
+    )
+    concurrency = preset(whole(1, 512), "N", "4", "model calls at once")
+    timeout = preset(
+        seconds, "SECONDS", "300", "time for an answer", resumed="calls", condition=True, standing=True
+    )
+    retries = preset(whole(0, 100), "N", "4", "further tries after a transient fault")
+    max_tokens = optional(
+        whole(1),
+        "N",
+        "output cap (on OpenRouter 32,000 or the model's lower cap; elsewhere none)",
+        resumed="calls",
+        condition=True,
+        standing=True,
+        alike="tokens max*tokens",
+    )
+    temperature = optional(
+        number(0, 2),
+        "T",
+        "sampling temperature (the server's own)",
+        resumed="calls",
+        condition=True,
+        standing=True,
+    )
+    provider = several(
+        some_names,
+        "A,B",
+        "use only these OpenRouter providers",
+        resumed="calls",
+        guarded=True,
+        alike="provider*only provider*order allowedprovider* onlyprovider* openrouterprovider*",
+    )
+    allow_data_collection = switch(
+        "admit OpenRouter providers that may train on the tasks",
+        resumed="calls",
+        guarded=True,
+        alike="*datacollection",
+    )
+    budget = optional(
+        dollars,
+        "USD",
+        "hard cap on what this command spends",
+        resumed="calls",
+        standing=True,
+        guarded=True,
+        alike="*budget* cost spend* maxusd maxdollars",
+    )
+
+    harnesses = optional(path, "FILE", "a TOML file with more coding agents", resumed="contest")
+    agent_requests = preset(
+        whole(1),
+        "N",
+        "50",
+        "model calls that an agent may make for one answer",
+        resumed="contest",
+        condition=True,
+        standing=True,
+    )
+    agent_login = several(
+        paths,
+        "FILE,FILE",
+        "give agents these login files, and the network",
+        only="flag",
+        once=True,
+        resumed="contest",
+    )
+
+    baseline = optional(
+        str, "A", "gate: compare every other contestant with this one", resumed="gate", guarded=True
+    )
+    margin = preset(
+        number(0, 1), "X", "0.1", "gate: how much worse than the baseline is still acceptable", resumed="gate"
+    )
+    min_score = optional(
+        number(0, 1),
+        "X",
+        "gate: the score that contestants must exceed",
+        resumed="gate",
+        guarded=True,
+        alike="minimumscore",
+    )
+    metric: Option[Metric] = preset(
+        choice(Metric), "NAME", "score", "gate: judge the score or the solved-rate", resumed="gate"
+    )
+    on_inconclusive: Option[Leniency] = preset(
+        choice(Leniency), "WHAT", "block", "gate: block or pass when the tasks do not decide", resumed="gate"
+    )
+
+    sandbox: Option[SandboxChoice] = preset(
+        choice(SandboxChoice), "KIND", "auto", "auto, native, container or none"
+    )
+    container_engine = optional(str, "COMMAND", "the engine, docker or podman (whichever works)")
+    container_image = optional(str, "IMAGE", "the container sandbox's image")
+    container_options = several(arguments, "OPTIONS", "more options for the engine's `run`")
+    private_dir = preset(
+        path,
+        "DIR",
+        ".private",
+        "where tasks, answers and seeds are kept",
+        guarded=True,
+        alike="private privatefolder privatedirectory privatepath",
+    )
+    report_dir = preset(path, "DIR", "reports", "where reports are written")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Settings(Declared):
+    """One command's settings, checked. Paths are absolute."""
+
+    values: Mapping[str, Any]
+    variables: dict[str, str]
+    """The environment over `.env`. It holds keys, so it stays in this process."""
+    given: dict[str, str]
+    """The text of every setting that is not a default."""
+    typed: frozenset[str]
+    """The settings that came as flags."""
+    standing: dict[str, str]
+    """What the environment, `.env` or the ini give for each standing setting, whatever the flags say."""
+    lost: tuple[str, ...]
+    """A message for each guarded setting that the user seems to have set, and that has no value."""
+
+
+BY_NAME: dict[str, Option[Any]] = {
+    name: option for name, option in vars(Declared).items() if isinstance(option, Option)
+}
+OPTIONS = tuple(BY_NAME.values())
+FLAGS = tuple(option for option in OPTIONS if option.only != "ini")
+
+
+def having(**traits: Unpack[Traits]) -> tuple[str, ...]:
+    """The names of the settings with these traits, such as `shapes=True` or `resumed="gate"`."""
+    return tuple(option.name for option in OPTIONS if traits.items() <= option.traits.items())

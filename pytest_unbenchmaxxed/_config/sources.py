@@ -1,0 +1,155 @@
+"""Ranks the places where a setting may stand, and resolves them into one checked `Settings`."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pytest_unbenchmaxxed._config.ini import project_folders
+from pytest_unbenchmaxxed._config.settings import BY_NAME, OPTIONS, Option, Settings, having
+from pytest_unbenchmaxxed._config.values import unquoted
+from pytest_unbenchmaxxed._config.variables import Variables, merged, read_dotenv, read_environment
+from pytest_unbenchmaxxed._errors import UsageError
+
+
+@dataclass(frozen=True, repr=False)
+class Sources:
+    """Where settings come from. `flags` and `ini` hold text by the setting's name."""
+
+    flags: Mapping[str, str]
+    environment: Mapping[str, str]
+    ini: Mapping[str, str]
+    endpoints: Sequence[str]
+    folder: Path
+    """Where pytest was started."""
+
+    @cached_property
+    def variables(self) -> tuple[Variables, Variables]:
+        """The environment's, and those of `.env`."""
+        keys = set(re.findall(r"""(?i)\bkey\s*=\s*["'$]*(\w+)""", "\n".join(self.endpoints)))
+        dotenv = read_dotenv(self.folder / ".env", self.environment, keys)
+        return read_environment(self.environment, keys | dotenv.referenced), dotenv
+
+    def standing(self, option: Option[Any]) -> Iterator[tuple[str, str]]:
+        """The origin and text of each value that outlasts this command, the highest in rank first."""
+        for place in self.variables:
+            if variable := place.settings.get(option.name):
+                yield variable.origin, unquoted(variable.text)
+        if option.name in self.ini:
+            yield f"{option.key} in the ini", unquoted(self.ini[option.name])
+
+
+def resolve(sources: Sources, remembered: Mapping[str, str] | None = None) -> Settings:
+    """`remembered` is what the command takes over from a saved suite; only a flag outranks it.
+
+    Raises `UsageError`, which names the setting, its place and the fix.
+    """
+    environment, dotenv = sources.variables
+    variables = merged(dotenv, environment)
+    # A flag would outrank the variable anyway, and so lets a user keep one that is another program's.
+    for name, message in (*environment.doubts, *dotenv.doubts):
+        if name not in (variables if name.isupper() else sources.flags):
+            raise UsageError(message)
+    values: dict[str, Any] = {}
+    given: dict[str, str] = {}
+    lost = _beyond_reach(sources)
+    for option in OPTIONS:
+        origin, text = "", option.default
+        for place, offered in _offers(option, sources, remembered or {}):
+            if offered:
+                origin = place
+                text = given[option.name] = offered
+                break
+            # A CI job's missing secret, or `$1` in a shell, leaves a variable empty.
+            if option.guarded and option.metavar and not option.default:
+                lost.setdefault(
+                    option.name, f"{place} is empty: give it a value, or remove it ({option.help})"
+                )
+        values[option.name] = _value(option, text, origin, sources.folder) if text else option.unset
+    settings = Settings(
+        values=values | {"endpoints": tuple(sources.endpoints)},
+        variables=variables,
+        given=given,
+        typed=frozenset(sources.flags),
+        standing={
+            name: next((text for _, text in sources.standing(BY_NAME[name]) if text), "")
+            for name in having(standing=True)
+        },
+        lost=tuple(message for name, message in lost.items() if name not in given),
+    )
+    _refuse_clashes(settings, sources.folder)
+    return settings
+
+
+def _offers(
+    option: Option[Any], sources: Sources, remembered: Mapping[str, str]
+) -> Iterator[tuple[str, str]]:
+    if option.name in sources.flags:
+        if not (text := unquoted(sources.flags[option.name])):
+            raise UsageError(f"{option.flag} is empty: give it a value ({option.help})")
+        yield option.flag, text
+    if not option.only:
+        if text := remembered.get(option.name, "").strip():
+            yield f"{option.flag} of the resumed run", text
+        yield from sources.standing(option)
+
+
+def _value(option: Option[Any], text: str, origin: str, folder: Path) -> object:
+    try:
+        value = option.read(text)
+    except ValueError as error:
+        raise UsageError(f"{origin} is {text!r}: it should be {error} ({option.help})") from None
+    if isinstance(value, tuple):
+        return tuple(folder / item if isinstance(item, Path) else item for item in value)
+    return folder / value if isinstance(value, Path) else value
+
+
+def _beyond_reach(sources: Sources) -> dict[str, str]:
+    """Where there is no `.env`: guarded settings in a file that the user may take for it."""
+    folder, lost = sources.folder, {}
+    if os.path.isfile(folder / ".env"):
+        return {}
+    for file in (folder / ".env.txt", *(each / ".env" for each in project_folders(folder)[1:])):
+        if not (os.path.isfile(file) and os.access(file, os.R_OK)):
+            continue
+        for name in having(guarded=True):
+            variable = BY_NAME[name].variable
+            if re.search(rf"(?mi)^[^#\n]*\b{variable} *= *[^\s#]".encode(), file.read_bytes()):
+                lost[name] = f"{file} sets {variable}, but only {folder / '.env'} is read: put it there"
+    return lost
+
+
+def _refuse_clashes(settings: Settings, folder: Path) -> None:
+    for one, other, fix in (
+        ("suite", "tasks", "a suite is either saved or read from files"),
+        ("generate", "models", "leave out --ubx-generate to grade as well"),
+        ("inspire", "tasks", "only fresh tasks can be inspired"),
+        ("no_review", "reviewer", "leave out one of them"),
+    ):
+        if {one, other} <= settings.typed:
+            raise UsageError(f"{BY_NAME[one].flag} and {BY_NAME[other].flag} do not go together: {fix}")
+    for name, needed in (
+        ("show", "suite"),
+        ("calibrate", "suite"),
+        ("informative", "suite"),
+        ("since", "inspire"),
+        ("variants", "tasks"),
+    ):
+        if name in settings.typed and not {needed, "suite"} & settings.typed:
+            flag, missing = BY_NAME[name].flag, BY_NAME[needed]
+            raise UsageError(f"{flag} does nothing alone: add {missing.flag} {missing.metavar}")
+    for name in ("baseline", "min_score"):
+        if settings.generate and name in settings.typed:
+            raise UsageError(
+                f"--ubx-generate grades nobody, so {BY_NAME[name].flag} could not gate: leave one out"
+            )
+    if settings.sandbox == "none" and "sandbox" not in settings.typed:
+        raise UsageError("running untrusted code unconfined must be typed: pass --ubx-sandbox none as a flag")
+    private, reports = settings.private_dir.resolve(), settings.report_dir.resolve()
+    if folder.resolve().is_relative_to(private) or Path.home().is_relative_to(private):
+        raise UsageError(f"--ubx-private-dir needs a folder of its own, such as .private, not {private}")
+    if reports != folder.resolve() and private.is_relative_to(reports):
+        raise UsageError("the private folder lies inside the report folder, which gets published: move one")
