@@ -17,6 +17,7 @@ from pytest_unbenchmaxxed._contestants.setup import API_VERSION, Setup
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._llm import Model
 from pytest_unbenchmaxxed._records import Submission
+from pytest_unbenchmaxxed._store import Store
 
 
 def _options(means: Means) -> AgentOptions:
@@ -37,7 +38,8 @@ class CodingAgent(Contestant):
                     f"{label} cannot call the {category.name} category's own functions: "
                     "name the other categories with --ubx-category"
                 )
-        self._agent = agent = Agent(profiles[harness], model, options, means.client, means.sandbox.workspaces)
+        log = Store(means.settings.private_dir).add_to_log
+        self._agent = agent = Agent(profiles[harness], model, options, means.sandbox.workspaces, log)
         if agent.uses_login and means.settings.budget is not None:
             raise UsageError(
                 f"--ubx-budget cannot cap {label}, which uses its own login: leave out one of them"
@@ -64,8 +66,7 @@ class CodingAgent(Contestant):
         return True
 
     def answer(self, question: Question) -> Submission:
-        with question.turn():
-            return self._agent.solve(question.category.workspace(question.task))
+        return self._agent.solve(question.category.workspace(question.task), question.journal, question.log)
 
 
 class ShellLoopModel(ChatModel):
@@ -89,5 +90,5 @@ class ShellLoopModel(ChatModel):
             return super().answer(question)
         workspace = question.category.workspace(question.task)
         return shell_loop(
-            workspace, question.converse(self.model), question.sandbox.workspaces, self._options
+            workspace, self.model, question.sandbox.workspaces, self._options, question.journal, question.log
         )

@@ -168,6 +168,7 @@ class _Pipeline:
         if contestant.model:
             run.expose_to(contestant.model)
         calls = Calls(run, self._turnstile, key)
+        heading = f"{contestant.identity.label}, t{seat.slot:02}, trial {seat.trial}"
         submission = contestant.answer(
             Question(
                 category=run.categories[run.slots[seat.slot].category],
@@ -175,7 +176,8 @@ class _Pipeline:
                 seed=derive(run.manifest.seed, "answer", seat.slot, seat.trial),
                 sandbox=run.means.sandbox,
                 converse=lambda model: Conversation(partial(calls.complete, model)),
-                turn=calls.holding_place,
+                journal=calls,
+                log=lambda name, text: run.suite.add_to_log(name, f"=== {heading}: {text}"),
             )
         )
         # Not before the first new answer: a rejected key must not cost the old ones.

@@ -1,16 +1,19 @@
 """The adapter, with a seventh CLI that only a config file describes."""
 
 import os
-from dataclasses import replace
+import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from pytest_unbenchmaxxed._categories.protocol import Workspace
-from pytest_unbenchmaxxed._contestants.agents import agent as agent_module
-from pytest_unbenchmaxxed._contestants.agents import check_logins, load_harnesses
+from pytest_unbenchmaxxed._contestants.agents import check_logins, load_harnesses, proxy, replay
+from pytest_unbenchmaxxed._contestants.agents.meter import Meter
+from pytest_unbenchmaxxed._contestants.agents.replay import Clock
 from pytest_unbenchmaxxed._errors import Fault, Halt, KeyRejected, UsageError
-from pytest_unbenchmaxxed._sandbox.workspace import Space, open_workspaces
+from pytest_unbenchmaxxed._llm import Client
+from pytest_unbenchmaxxed._sandbox.workspace import open_workspaces
 from tests.support.agents import KEY, MODEL, fake_cli, native_workspaces, served_agent
 from tests.support.model_server import HttpError, Say, in_turn
 
@@ -29,10 +32,13 @@ def profile(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def solve(profile):
+def solve(profile, tmp_path):
+    """Each call is one run on the same store."""
+
     def solve(*behaviours, task=TASK, **options):
+        options["private"] = tmp_path / ".private"
         with served_agent(profile, in_turn(*behaviours), UNCONFINED, **options) as (agent, server):
-            solve.requests = server.requests
+            solve.requests, solve.suite = server.requests, agent.suite
             return agent.solve(task)
 
     return solve
@@ -120,37 +126,160 @@ def test_a_last_reply_that_is_cut_short_is_a_miss(solve, finish, cut):
     assert solve(Say("so", finish=finish)).cut == cut
 
 
-class TestRunningOutOfTime:
-    """The limit strikes once the model has been called, however slowly the CLI starts."""
+def test_an_overflow_in_mid_trial_is_a_miss(solve):
+    overflow = HttpError(400, {"error": {"code": "context_length_exceeded", "message": "too long"}})
+    assert (solve(sh("true"), overflow).cut, len(solve.requests)) == ("overflow", 2)
+
+
+class TestTime:
+    """Replies claim long times, so that no test waits for them or depends on the machine's speed."""
 
     @pytest.fixture
-    def expire(self, monkeypatch):
-        spaces, run = [], Space.run
+    def took(self, monkeypatch):
+        complete = Client.complete
 
-        def timed_out(space, *arguments, **options):
-            spaces.append(space)
-            return replace(run(space, *arguments, **options), timed_out=True)
+        def took(seconds, waited):
+            def slow(*arguments, **options):
+                reply = complete(*arguments, **options)
+                usage = reply.usage.model_copy(update={"seconds": seconds, "waited": waited})
+                return reply.model_copy(update={"usage": usage})
 
-        monkeypatch.setattr(Space, "run", timed_out)
-        return lambda: spaces[-1].interrupt()
+            monkeypatch.setattr(Client, "complete", slow)
 
-    def solve(self, profile, expire, *behaviours, **options):
-        script = in_turn(*behaviours)
-        with served_agent(profile, lambda r: expire() or script(r), UNCONFINED, **options) as (agent, _):
-            return agent.solve(TASK)
+        return took
 
-    def test_is_a_miss_and_the_running_call_is_counted(self, profile, expire):
-        submission = self.solve(profile, expire, sh("sleep 600", cost=0.5, delay=0.3))
+    def test_a_slow_model_is_late_and_its_last_call_is_counted(self, solve, took):
+        took(200, waited=10)
+        submission = solve(sh("true", cost=0.25))
         assert (submission.cut, submission.usage.cost_usd, submission.timeout) == ("late", 0.5, 300)
 
-    def test_is_a_fault_if_the_running_call_fails(self, profile, expire):
-        with pytest.raises(Fault, match="HTTP 503"):
-            self.solve(profile, expire, HttpError(503))
+    def test_a_slow_command_is_late(self, solve, monkeypatch):
+        advance = Clock.advance
+        monkeypatch.setattr(Clock, "advance", lambda clock, *_, **__: advance(clock, 299.7 - clock.seconds))
+        assert solve(sh("sleep 600")).cut == "late"
 
-    def test_is_a_fault_if_retries_took_the_time(self, profile, expire, monkeypatch):
-        monkeypatch.setattr(agent_module, "MAX_SHARE_LOST", 0.1 / 300)
-        with pytest.raises(Fault, match="while calls were retried"):
-            self.solve(profile, expire, HttpError(429, retry_after=0.2), sh("sleep 600"), retries=1)
+    def test_a_queue_is_not_the_agents_time(self, solve, took):
+        took(1000, waited=990)
+        submission = solve(sh("cp ~/.seventh/patience ."), "Done.")
+        assert submission.cut is None and submission.usage.waited == 1980
+        assert 20 < submission.usage.seconds - submission.usage.waited < 300
+        assert int(submission.answer.files["patience"]) > 24 * 3600
+
+    def test_neither_is_a_retry(self, profile, monkeypatch):
+        def respond(request):
+            if len(server.requests) > 1:
+                return "Done."
+            passed.append(1000)
+            return HttpError(429, retry_after=0)
+
+        passed = []
+        monkeypatch.setattr(replay, "time", SimpleNamespace(monotonic=lambda: sum(passed)))
+        with served_agent(profile, respond, UNCONFINED, retries=1) as (agent, server):
+            assert agent.solve(TASK).cut is None
+        assert len(server.requests) == 2
+
+    def test_replayed_calls_take_their_time_again(self, solve, took):
+        took(120, waited=0)
+        with pytest.raises(Fault, match="HTTP 500"):
+            solve(sh("true"), sh("true"), HttpError(500))
+        assert (solve(sh("true")).cut, len(solve.requests)) == ("late", 1)
+
+    @pytest.fixture
+    def queued(self, monkeypatch):
+        """The model's reply waits until the CLI has asked again or ended."""
+        released, complete = threading.Event(), Client.complete
+        take_over, close = Meter._take_over, Meter.close
+        monkeypatch.setattr(proxy, "KEEP_ALIVE_SECONDS", 0.001)
+        monkeypatch.setattr(Client, "complete", lambda *args: released.wait(60) and complete(*args))
+        monkeypatch.setattr(Meter, "close", lambda meter: released.set() or close(meter))
+
+        def watched(meter, *request):
+            again, call = meter._undelivered[:], take_over(meter, *request)
+            if again:
+                released.set()
+            return call
+
+        monkeypatch.setattr(Meter, "_take_over", watched)
+
+    def test_a_cli_that_asks_again_gets_the_reply_to_its_first_request(self, solve, queued):
+        submission = solve("Done.", task=Workspace(prompt="Impatient."), max_requests=1)
+        assert (submission.answer.text, len(solve.requests)) == ("Done.", 1)
+
+    def test_a_cli_that_gives_up_waiting_is_a_fault_and_the_reply_is_kept(self, solve, queued):
+        with pytest.raises(Fault, match="stopped waiting for the model"):
+            solve("Done.", task=Workspace(prompt="Impatient. Give up."))
+        assert [call.reply.text for call in solve.suite.journal("key")] == ["Done."]
+
+
+class TestResuming:
+    TASK = Workspace(prompt="Dated. Go.")
+    STEPS = (
+        sh("echo 1 >> out; ls -l; date", cost=0.25),
+        sh("echo 2 >> out; mktemp -u /tmp/x.XXXXXX", cost=0.25),
+    )
+
+    def test_pays_only_for_the_rest_and_counts_it_all(self, solve):
+        with pytest.raises(Halt):
+            solve(*self.STEPS, HttpError(402), task=self.TASK)
+        submission = solve(Say("Done.", cost=0.5), task=self.TASK)
+        assert (submission.answer.files, len(solve.requests)) == ({"out": "1\n2\n"}, 1)
+        assert (submission.usage.cost_usd, submission.usage.tool_calls) == (1, 2)
+
+    def test_replayed_calls_count_towards_the_cap(self, solve):
+        with pytest.raises(Fault):
+            solve(*self.STEPS, HttpError(500), task=self.TASK, max_requests=3)
+        assert (solve(sh("true"), task=self.TASK, max_requests=3).cut, len(solve.requests)) == (
+            "truncated",
+            1,
+        )
+
+    def test_replies_that_lead_to_the_same_fault_are_given_up(self, solve):
+        with pytest.raises(Fault, match="ended without a result"):
+            solve(sh("kill -9 $PPID"))
+        assert (solve("Done.").answer.text, len(solve.requests)) == ("Done.", 1)
+
+    def test_what_a_setup_script_made_must_be_the_same(self, solve):
+        task = Workspace(prompt="Go.", setup="python3 -c 'import uuid; print(uuid.uuid4())' > secret")
+        with pytest.raises(Fault):
+            solve(sh("cat secret"), sh("echo worked-out-from-it > out"), HttpError(500), task=task)
+        assert "out" not in solve("Done.", task=task).answer.files
+
+
+@pytest.mark.parametrize(
+    ("task", "name"),
+    [
+        (Workspace(prompt="!echo SECRET-out; echo SECRET-err >&2; exit 3"), "seventh"),
+        (Workspace(prompt="Go.", setup="echo SECRET-out; echo SECRET-err >&2; exit 3"), "setup"),
+    ],
+    ids=["harness", "setup"],
+)
+@pytest.mark.parametrize("inside", [True, False])
+def test_a_failed_programs_output_is_saved_and_only_its_path_is_told(
+    solve, task, name, inside, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path if inside else tmp_path / "bin")
+    with pytest.raises(Fault) as caught:
+        solve("unused", task=task)
+    path = f"suites/s/logs/{name}.log"
+    assert str(caught.value).endswith(
+        f"is in .private/{path}" if inside else f"is in {path} in the private folder"
+    )
+    assert "SECRET" not in str(caught.value)
+    saved = (tmp_path / ".private" / path).read_text()
+    assert "SECRET-out" in saved and "SECRET-err" in saved and "exit status 3" in saved
+
+
+def test_so_is_that_of_a_later_failure_and_of_a_version_check(solve, profile, tmp_path):
+    with pytest.raises(Fault, match=r"logs/seventh\.log"):
+        solve("break")
+    assert '"said": "break"' in (solve.suite.folder / "logs/seventh.log").read_text()
+    broken = profile.model_copy(update={"version": ("bash", "-c", "echo no $((6 * 7)) >&2")})
+    with (
+        served_agent(broken, in_turn(""), UNCONFINED, private=tmp_path) as (agent, _),
+        pytest.raises(UsageError, match=r"suites/seventh-version\.log"),
+    ):
+        agent.check()
+    assert "no 42" in (tmp_path / "suites/seventh-version.log").read_text()
 
 
 @pytest.mark.parametrize(

@@ -34,13 +34,13 @@ class Trial:
             reply = message or {"role": "assistant", "content": "hi"}
             return Reply(message=reply, usage=Usage(input_tokens=7, output_tokens=3))
 
-        self.meter = Meter(complete, max_requests, stop=lambda: None)
+        self.meter = Meter(complete, max_requests, stop=lambda: None, is_late=lambda: False)
 
     def open(self, request):
         ours, theirs = socket.socketpair()
         threading.Thread(target=proxy.serve, args=[self.meter, theirs]).start()
         with ours:
-            ours.sendall(request.encode())
+            ours.sendall(request.replace("HTTP/1.1\r\n", "HTTP/1.1\r\nHost: proxy\r\n").encode())
             return ours.makefile("rb")
 
     def send(self, request):
@@ -205,6 +205,8 @@ def test_broken_arguments_still_make_a_valid_reply(arguments):
         (posting(CHAT, {"messages": [{"role": "user", "content": [{"text": {}}]}]}), 400),
         (posting(GEMINI, {"contents": [1]}), 400),
         (f"POST {CHAT} HTTP/1.1\r\n\r\n", 400),
+        ("hello\r\n\r\n", 400),
+        (f"POST {CHAT} HTTP/1.1\r\nContent-Length: -1\r\n\r\n", 400),
         (f"POST {CHAT} HTTP/1.1\r\nContent-Length: {1 << 30}\r\n\r\n", 413),
     ],
     ids=lambda value: value if isinstance(value, int) else "",
@@ -217,9 +219,15 @@ def test_anything_else_never_reaches_the_model(request_text, status, capfd):
 
 def test_a_chunked_request_is_read():
     text, trial = json.dumps({"messages": HELLO}), Trial()
-    chunks = "".join(f"{len(part):x}\r\n{part}\r\n" for part in (text[:20], text[20:]))
+    chunks = "".join(f"{len(part):x};extension=1\r\n{part}\r\n" for part in (text[:20], text[20:]))
     trial.send(f"POST {CHAT} HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n{chunks}0\r\n\r\n")
     assert trial.calls == [(HELLO, [])]
+
+
+def test_a_chunked_request_has_the_same_size_limit(monkeypatch):
+    monkeypatch.setattr(proxy, "MAX_REQUEST_BYTES", 3)
+    request = f"POST {CHAT} HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nab\r\n2\r\ncd\r\n0\r\n\r\n"
+    assert Trial().send(request)[0] == 413
 
 
 def test_the_request_cap_holds_for_calls_made_at_once():

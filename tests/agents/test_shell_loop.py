@@ -1,15 +1,18 @@
 import json
-from functools import partial
+import tempfile
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from pytest_unbenchmaxxed._categories.protocol import Workspace
 from pytest_unbenchmaxxed._contestants.agents import AgentOptions, shell, shell_loop
-from pytest_unbenchmaxxed._contestants.conversation import Conversation
 from pytest_unbenchmaxxed._errors import Fault
 from pytest_unbenchmaxxed._records import Reply, Usage
 from pytest_unbenchmaxxed._sandbox.workspace import open_workspaces
+from pytest_unbenchmaxxed._store import Suite
 from tests.support.clients import rig
+from tests.support.journals import journalled_calls
 from tests.support.model_server import HttpError, Say, in_turn
 
 TASK = Workspace(prompt="Go.", files={"given": "4"}, setup="echo 2 > made")
@@ -26,13 +29,20 @@ def run(*replies, **options):
     """Gives the submission, and the tool results that the model last saw."""
     rest, sent = iter(replies), []
 
-    def call(messages, tools):
+    def call(model, messages, tools):
         sent[:] = [message["content"] for message in messages if message["role"] == "tool"]
         if isinstance(reply := next(rest), Exception):
             raise reply
         return reply
 
-    return shell_loop(TASK, Conversation(call), WORKSPACES, AgentOptions(**options)), sent
+    return loop(SimpleNamespace(complete=call), None, **options), sent
+
+
+def loop(client, model, **options):
+    with tempfile.TemporaryDirectory() as folder:
+        suite = Suite(Path(folder))
+        journal = journalled_calls(client, suite)
+        return shell_loop(TASK, model, WORKSPACES, AgentOptions(**options), journal, suite.add_to_log)
 
 
 def test_a_model_works_until_it_calls_no_tool():
@@ -70,7 +80,7 @@ def test_the_loop_goes_on_at_a_server_that_rejects_malformed_calls_and_histories
         return script(request)
 
     with rig(strict) as it:
-        submission = shell_loop(TASK, Conversation(partial(it.ask, "local:m")), WORKSPACES, AgentOptions())
+        submission = loop(it.client, it.endpoints.model("local:m"))
     results = [each["content"] for each in it.server.requests[-1].body["messages"] if each["role"] == "tool"]
     assert ["not a valid JSON object" in result for result in results] == [True, True, False]
     assert (submission.cut, submission.answer.files["out"]) == (None, "4")

@@ -7,6 +7,7 @@ import json
 import os
 import re
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -49,18 +50,19 @@ def installed(monkeypatch):
 def seen(monkeypatch):
     """What the CLI sent and printed."""
     seen = {"requests": []}
-    body, read = proxy._Handler._body, Fields.read
+    body, read = proxy._Handler._read, Fields.read
 
     def spy_body(handler):
-        data = body(handler)
-        seen["requests"].append({"path": handler.path, "body": json.loads(data)})
-        return data
+        method, path, data = body(handler)
+        if method == "POST":
+            seen["requests"].append({"path": path, "body": json.loads(data)})
+        return method, path, data
 
     def spy_read(fields, stdout):
         seen["stdout"] = stdout
         return read(fields, stdout)
 
-    monkeypatch.setattr(proxy._Handler, "_body", spy_body)
+    monkeypatch.setattr(proxy._Handler, "_read", spy_body)
     monkeypatch.setattr(Fields, "read", spy_read)
     return seen
 
@@ -138,12 +140,62 @@ def test_an_outage_is_a_fault(name):
 
 
 @each_cli
-def test_a_failure_that_only_the_cli_saw_is_read_from_its_output(name, seen, monkeypatch):
+def test_a_trial_that_is_resumed_on_another_day_pays_only_for_the_rest(name, tmp_path):
+    task = Workspace(
+        prompt="Go.",
+        files={"test_a.py": "def test_a(): assert object() == 1\n"},
+        setup="git init -q && git add . && git -c user.name=a -c user.email=a@example.invalid commit -qm one",
+    )
+    steps = [
+        shell(
+            name, "echo 1 >> out.txt; ls -l; date; mktemp", "git log", reasoning_details=[THOUGHT], cost=0.25
+        ),
+        shell(name, "echo 2 >> out.txt; time pytest -p no:cacheprovider", cost=0.25),
+    ]
+
+    def on_day(zone, *behaviours):
+        """These zones are 26 hours apart, so never on the same date."""
+        profile = load_harnesses()[name]
+        profile = profile.model_copy(update={"env": profile.env | {"TZ": zone}})
+        return served_agent(profile, in_turn(*behaviours), open_workspaces("native"), private=tmp_path)
+
+    with (
+        on_day("Etc/GMT+12", *steps, HttpError(500)) as (agent, before),
+        pytest.raises(Fault, match="HTTP 500"),
+    ):
+        agent.solve(task)
+    with on_day("Etc/GMT-14", Say("Done.", cost=0.5)) as (agent, after):
+        submission = agent.solve(task)
+    assert (len(before.requests), len(after.requests)) == (3, 1)
+    assert (submission.answer.files["out.txt"], submission.usage.cost_usd) == ("1\n2\n", 1)
+    assert before.requests[-1].body["messages"] != (messages := after.requests[0].body["messages"])
+    assert next(m for m in messages if m["role"] == "assistant")["reasoning_details"] == [THOUGHT]
+
+
+@pytest.mark.timeout(900)
+def test_a_queue_longer_than_the_time_limit_makes_no_cli_late(monkeypatch):
+    """It is also longer than five minutes, a common time-out of HTTP clients. The CLIs wait together."""
+    monkeypatch.setattr(proxy, "KEEP_ALIVE_SECONDS", 5)
+
+    def solve(name):
+        with running(name, Say("Done.", delay=320), timeout=200, call_timeout=600) as (agent, server):
+            submission = agent.solve(TASK)
+        return submission.cut, submission.answer.text, len(server.requests)
+
+    with ThreadPoolExecutor(len(SHELLS)) as pool:
+        results = dict(zip(SHELLS, pool.map(solve, SHELLS), strict=True))
+    assert results == dict.fromkeys(SHELLS, (None, "Done.", 1))
+
+
+@each_cli
+def test_a_failure_that_only_the_cli_saw_is_read_from_its_output(name, monkeypatch):
     monkeypatch.setattr(proxy._Handler, "_answer", lambda handler, wire: handler._refuse(400, "scripted"))
-    with running(name, "unused") as (agent, _), pytest.raises(Fault):
-        agent.solve(TASK)
-    assert agent.profile.fields.read(seen["stdout"]).failed
-    record(name, failed=events(seen["stdout"]))
+    with running(name, "unused") as (agent, _):
+        with pytest.raises(Fault, match=rf"logs/{name}\.log"):
+            agent.solve(TASK)
+        log = (agent.suite.folder / f"logs/{name}.log").read_text()
+    assert agent.profile.fields.read(log).failed
+    record(name, failed=events(log))
 
 
 @each_cli

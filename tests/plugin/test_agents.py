@@ -2,11 +2,14 @@
 
 import os
 import shlex
+import signal
+import threading
 
 import pytest
 
 from tests.support.agents import fake_cli, native_workspaces
 from tests.support.model_server import HttpError, Say
+from tests.support.project import wait_until
 from tests.support.scripted import cast, factor_in
 
 
@@ -50,6 +53,43 @@ def test_an_agents_api_failure_is_a_fault(project, seventh):
     flags = ("--ubx-models", "seventh:acme/good", seventh, "--ubx-trials", "1", "--ubx-retries", "0")
     assert project.run(*project.tasks(1), *flags).ret == 11
     assert project.scores == {"seventh:acme/good": None}
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, pytest.param(signal.SIGINT, marks=pytest.mark.heavy)])
+def test_a_trial_that_was_stopped_resumes_and_pays_only_for_the_rest(project, seventh, stop):
+    release = threading.Event()
+    lines = ["echo 'def solve(xs):' > solution.py; date -Ins", "echo ' return 2 * sum(xs)' >> solution.py"]
+
+    def respond(request):
+        if (turn := len(request.body["messages"]) // 2) < len(lines):
+            return Say(tool_calls=[("run", {"line": lines[turn]})], cost=0.25)
+        release.wait(120)
+        return Say("Saved.", cost=0.5)
+
+    project.server.respond = respond
+    flags = ("--ubx-models", "seventh:acme/good", seventh, "--ubx-trials", "1", "--ubx-concurrency", "1")
+    with project.start(*project.tasks(1), *flags) as process:
+        wait_until(lambda: len(project.server.requests) == 3)
+        os.killpg(process.pid, stop)
+        process.communicate()
+    release.set()
+    assert project.run("--ubx-suite", "latest").ret == 0
+    [row] = project.report["contestants"]
+    assert (row["score"], row["cost_usd"], len(project.server.requests)) == (1, 1, 4)
+    assert not list(project.suite.glob("journals/*"))
+
+
+def test_a_harness_that_exits_at_once_leaves_its_output_in_the_private_folder(project):
+    native_workspaces()
+    project.write("mine.toml", '[quitter]\nargv = ["bash", "-c", "cat; exit 3", "{{url}}"]')
+    flags = ("--ubx-models", "quitter:acme/good", "--ubx-harnesses=mine.toml", "--ubx-trials", "1")
+    result = project.run(*project.tasks(1), *flags)
+    log = project.suite / "logs/quitter.log"
+    assert result.ret == 11 and f"is in {log.relative_to(project.path)}" in " ".join(
+        result.stdout.str().split()
+    )
+    assert "quitter:acme/good, t01, trial 1: exit status 3" in log.read_text()
+    assert "solution.py" in log.read_text() and "solution.py" not in result.stdout.str()
 
 
 def test_a_missing_cli_stops_the_run_before_anything_is_paid_for(project):

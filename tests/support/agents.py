@@ -3,12 +3,15 @@
 import contextlib
 import functools
 import json
+import tempfile
 from pathlib import Path
 
 from pytest_unbenchmaxxed._budget import Budget
 from pytest_unbenchmaxxed._contestants.agents import Agent, AgentOptions, load_harnesses
 from pytest_unbenchmaxxed._llm import Client, Endpoints, RequestOptions
 from pytest_unbenchmaxxed._sandbox.workspace import open_workspaces
+from pytest_unbenchmaxxed._store import Store
+from tests.support.journals import journalled_calls
 from tests.support.model_server import ModelServer, catalog_row
 from tests.support.programs import need
 
@@ -20,6 +23,7 @@ SEVENTH = """
 argv = ["seventh", "--server", "{{url}}"]
 env = { KEY = "{{key}}" }
 files."~/.seventh/model" = "{{model}}"
+files."~/.seventh/patience" = "{{timeout}}"
 
 [seventh.login]
 paths = [".seventh/login.json"]
@@ -31,7 +35,7 @@ failed = "[?broke]"
 input_tokens = "[].read"
 """
 SEVENTH_CLI = """#!/usr/bin/env python3
-import json, os, socket, subprocess, sys
+import json, os, socket, subprocess, sys, time, uuid
 
 if sys.argv[1] == "--version":
     print("Seventh v7.0.1-beta (fake)")
@@ -40,12 +44,20 @@ prompt = sys.stdin.read()
 if prompt.startswith("!"):
     os.execvp("bash", ["bash", "-c", prompt[1:]])
 messages = [{"role": "user", "content": prompt}]
+if prompt.startswith("Dated."):
+    messages.insert(0, {"role": "system", "content": f"{time.ctime()} {time.time()} {uuid.uuid4()}"})
 model = open(os.path.expanduser("~/.seventh/model")).read()
 while True:
     body = json.dumps({"model": model, "messages": messages})
     with socket.create_connection(("127.0.0.1", int(sys.argv[2].rpartition(":")[2]))) as server:
         head = f"POST /chat/completions HTTP/1.0\\r\\nContent-Length: {len(body)}"
         server.sendall(f"{head}\\r\\n\\r\\n{body}".encode())
+        if prompt.startswith("Impatient."):
+            server.makefile().read(120)  # The headers, and some keep-alives.
+            if prompt.endswith("Give up."):
+                sys.exit(print(json.dumps({"said": "Sorry."})))
+            prompt = ""
+            continue
         reply = server.makefile().read().partition("\\n\\n")[2]
     if not reply:
         continue  # Like the real ones, it retries without end.
@@ -78,12 +90,40 @@ def recorded(name):
     return json.loads((RECORDED / f"{name}.json").read_text(encoding="utf-8"))
 
 
+class ServedAgent(Agent):
+    def __init__(self, profile, model, options, workspaces, client, store):
+        super().__init__(profile, model, options, workspaces, store.add_to_log)
+        store.create()
+        self.client, self.suite = client, store.suite("s")
+        self.suite.folder.mkdir(exist_ok=True)
+
+    def solve(self, workspace):
+        journal = journalled_calls(self.client, self.suite)
+        submission = super().solve(workspace, journal, self.suite.add_to_log)
+        journal.forget()
+        return submission
+
+
 @contextlib.contextmanager
-def served_agent(profile, respond, workspaces, *, model=MODEL, budget=None, retries=0, **options):
-    """An agent whose OpenRouter is a scripted loopback server; yields both."""
+def served_agent(
+    profile,
+    respond,
+    workspaces,
+    *,
+    model=MODEL,
+    budget=None,
+    retries=0,
+    private=None,
+    call_timeout=300,
+    **options,
+):
+    """An agent whose OpenRouter is a scripted loopback server; yields both. `private` is its store."""
     catalog = [catalog_row(model.partition("@")[0], efforts=["high", "low"])]
-    with ModelServer(respond, catalog=catalog, key=KEY) as server:
+    with ModelServer(respond, catalog=catalog, key=KEY) as server, tempfile.TemporaryDirectory() as scratch:
         variables = {"OPENROUTER_BASE_URL": server.url, "OPENROUTER_API_KEY": KEY}
         model = Endpoints(variables, None, ()).model(model)
-        with contextlib.closing(Client(RequestOptions(retries=retries), Budget(budget))) as client:
-            yield Agent(profile, model, AgentOptions(**options), client, workspaces), server
+        with contextlib.closing(
+            Client(RequestOptions(retries=retries, timeout=call_timeout), Budget(budget))
+        ) as client:
+            store = Store(private or Path(scratch))
+            yield ServedAgent(profile, model, AgentOptions(**options), workspaces, client, store), server

@@ -2,10 +2,11 @@
 
 import math
 import re
+import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING
 
 from pytest_unbenchmaxxed._categories.protocol import Workspace
 from pytest_unbenchmaxxed._contestants.agents import proxy
@@ -18,13 +19,12 @@ from pytest_unbenchmaxxed._contestants.agents.profiles import (
     logins_for,
     read_login,
 )
-from pytest_unbenchmaxxed._contestants.agents.trial import AgentOptions, collect, set_up
+from pytest_unbenchmaxxed._contestants.agents.trial import AgentOptions, Trial, keep_output, run_trial
+from pytest_unbenchmaxxed._contestants.contestant import Journal, Log
 from pytest_unbenchmaxxed._errors import Fault, UsageError
-from pytest_unbenchmaxxed._records import Answer, Cut, Submission, Usage
+from pytest_unbenchmaxxed._llm import Model
+from pytest_unbenchmaxxed._records import Answer, Cut, Reply, Submission, Usage
 from pytest_unbenchmaxxed._sandbox.workspace import Finished, Space, Workspaces
-
-if TYPE_CHECKING:
-    from pytest_unbenchmaxxed._llm import Client, Model
 
 # Saved answers stay good until the translation of requests changes.
 ADAPTER_VERSION = "1"
@@ -33,24 +33,22 @@ MAX_OUTPUT = 32 << 20
 VERSION_SECONDS = 120
 # Added to the time that a CLI is told of, so that our limit always strikes before its own.
 SPARE_SECONDS = 60
-MAX_SHARE_LOST = 0.1
+# Behind the proxy the trial's clock decides, and a CLI must wait out any queue.
+# In milliseconds this still fits a JavaScript timer.
+UNLIMITED_SECONDS = 7 * 24 * 3600
+CLOCK_CHECK_SECONDS = 0.05
 
 
 class Agent:
-    """Safe to share between threads."""
+    """Safe to share between threads. `log` keeps the output of a failed version check."""
 
     def __init__(
-        self,
-        profile: Profile,
-        model: "Model",
-        options: AgentOptions,
-        client: "Client",
-        workspaces: Workspaces,
+        self, profile: Profile, model: Model, options: AgentOptions, workspaces: Workspaces, log: Log
     ) -> None:
         self.profile = profile
         self.model = model
         self._options = options
-        self._client = client
+        self._log = log
         self._workspaces = workspaces
         self._logins = logins_for(profile, options.logins)
         self._programs = (profile.argv[0], profile.version_argv[0])
@@ -101,15 +99,13 @@ class Agent:
             raise UsageError(f"{name}: an :online model searches the web, which agents may not; leave it out")
         self.version()
 
-    def solve(self, workspace: Workspace) -> Submission:
-        with self._workspaces.create(
-            workspace.files, programs=self._programs, network=self.uses_login
-        ) as space:
-            set_up(space, workspace)
-            work = self._work_by_login if self.uses_login else self._work_by_proxy
-            text, cut, usage = work(space, workspace)
-            answer = Answer() if cut else collect(space, workspace, text)
-        return Submission(answer=answer, cut=cut, usage=usage, timeout=self._options.timeout)
+    def solve(self, workspace: Workspace, journal: Journal, log: Log) -> Submission:
+        work = self._work_by_login if self.uses_login else self._work_by_proxy
+        open_space = partial(
+            self._workspaces.create, workspace.files, programs=self._programs, network=self.uses_login
+        )
+        with journal.holding_place():
+            return run_trial(work, open_space, workspace, self.model, journal, log)
 
     @property
     def _network_open(self) -> bool:
@@ -130,7 +126,8 @@ class Agent:
         if done.status or not version:
             raise UsageError(
                 f"{name}: `{' '.join(argv)}` gave no version in the sandbox (exit status {done.status}); "
-                "put the CLI and its runtime on PATH themselves, not a version manager's shims"
+                "put the CLI and its runtime on PATH themselves, not a version manager's shims; "
+                + keep_output(self._log, f"{name}-version", done)
             )
         return version[0]
 
@@ -139,58 +136,73 @@ class Agent:
             return "use a container image that holds it, such as one built from docker/Dockerfile"
         return f"install it with {self.profile.install}" if self.profile.install else "put it on PATH"
 
-    def _work_by_proxy(self, space: Space, workspace: Workspace) -> tuple[str, Cut | None, Usage]:
-        meter = Meter(partial(self._client.complete, self.model), self._options.max_requests, space.interrupt)
+    def _work_by_proxy(self, trial: Trial) -> Submission:
+        space, clock = trial.space, trial.replay.clock
+
+        def is_late() -> bool:
+            return clock.seconds >= self._options.timeout
+
+        meter = Meter(trial.replay.ask, self._options.max_requests, space.interrupt, is_late)
         url = f"http://127.0.0.1:{space.listen(partial(proxy.serve, meter))}"
         # CLIs pick their prompts and tools by the maker's name for a model. The proxy sends the real one.
         alias = re.sub(r"[^\w.-]", "-", self.model.name.rpartition("/")[2], flags=re.ASCII).lstrip("-")
+        run = self._install(
+            trial, self.profile.proxy, {"url": url, "model": alias or "model"}, UNLIMITED_SECONDS
+        )
         try:
-            done, seconds = self._run(
-                space, workspace, self.profile.proxy, {"url": url, "model": alias or "model"}
-            )
-            fault, cut = meter.fault, meter.cut
+            clock.start()
+            with _interrupting(space, is_late):
+                done = run()
+            # A call that outlives the CLI is counted, and decides nothing.
+            seconds, fault, cut = clock.seconds, meter.fault, meter.cut
+            last, gave_up = meter.last, meter.gave_up
         finally:
             meter.close()
-        # A call that outlived the CLI matters only if the CLI was waiting for it.
-        if meter.fault and (fault or done.timed_out):
+        if meter.fault and (fault or gave_up):
             raise meter.fault
-        usage = Usage.total([reply.usage for reply in meter.replies]).model_copy(update={"seconds": seconds})
-        output = self.profile.fields.read(done.stdout)
-        return output.text, cut or self._judge(done, output, meter), usage
+        usage = Usage.total([reply.usage for reply in meter.replies])
+        usage = usage.model_copy(update={"seconds": seconds + usage.waited})
+        late = seconds >= self._options.timeout
+        with self._explaining(trial, done):
+            if not meter.replies:
+                how = "ran out of time" if late else f"ended with exit status {done.status}"
+                raise Fault(
+                    f"{self.profile.name} {how} before it had called the model; "
+                    "check its version and its profile"
+                )
+            output = self.profile.fields.read(done.stdout)
+            cut = cut or ("late" if late else self._judge(done, output, None if gave_up else last))
+        return self._submission(trial, output, cut, usage)
 
-    def _judge(self, done: Finished, output: Output, meter: Meter) -> Cut | None:
-        name = self.profile.name
-        if not meter.replies:
-            how = "ran out of time" if done.timed_out else f"ended with exit status {done.status}"
-            raise Fault(f"{name} {how} before it had called the model; check its version and its profile")
-        if done.timed_out:
-            if meter.seconds_lost > MAX_SHARE_LOST * self._options.timeout:
-                raise Fault(f"{name} ran out of time while calls were retried or waited for the budget")
-            return "late"
-        last = meter.replies[-1]
+    def _judge(self, done: Finished, output: Output, last: Reply | None) -> Cut | None:
+        if last is None:
+            raise Fault(f"{self.profile.name} stopped waiting for the model (exit status {done.status})")
         failure = self._failure(done, output)
         # Some CLIs report it as an error when the model says too much, or nothing.
         if failure and not last.cut and (last.text.strip() or last.message.get("tool_calls")):
             raise failure
         return last.cut
 
-    def _work_by_login(self, space: Space, workspace: Workspace) -> tuple[str, Cut | None, Usage]:
+    def _work_by_login(self, trial: Trial) -> Submission:
         login = self.profile.login
         assert login
-        space.write_home({place: read_login(path) for place, path in self._logins.items()}, mode=0o400)
+        trial.space.write_home({place: read_login(path) for place, path in self._logins.items()}, mode=0o400)
         extra = login.model_copy(
             update={"argv": login.argv + (login.effort_argv if self.model.effort else ())}
         )
-        done, seconds = self._run(space, workspace, extra, {"url": "", "model": self.model.name})
-        output = self.profile.fields.read(done.stdout)
-        usage = output.usage.model_copy(update={"seconds": seconds})
-        if done.timed_out and not output.failed:
-            if not (output.text or usage.tool_calls):
+        run = self._install(trial, extra, {"url": "", "model": self.model.name}, self._options.timeout)
+        started = time.monotonic()
+        done = run()
+        seconds = time.monotonic() - started
+        with self._explaining(trial, done):
+            output = self.profile.fields.read(done.stdout)
+            late = done.timed_out and not output.failed
+            if late and not (output.text or output.usage.tool_calls):
                 raise Fault(f"{self.profile.name} ran out of time with no sign of the model; check its login")
-            return "", "late", usage
-        if failure := self._failure(done, output):
-            raise failure
-        return output.text, None, usage
+            if not late and (failure := self._failure(done, output)):
+                raise failure
+        usage = output.usage.model_copy(update={"seconds": seconds})
+        return self._submission(trial, output, "late" if late else None, usage)
 
     def _failure(self, done: Finished, output: Output) -> Fault | None:
         if not done.status and output.finished and not output.failed:
@@ -198,19 +210,50 @@ class Agent:
         what = "reported a failure" if output.failed else "ended without a result"
         return Fault(f"{self.profile.name} {what} (exit status {done.status})")
 
-    def _run(
-        self, space: Space, workspace: Workspace, extra: Command, route: Mapping[str, str]
-    ) -> tuple[Finished, float]:
-        profile, timeout = self.profile, self._options.timeout
-        values = {"key": DUMMY_KEY, "prompt": workspace.prompt, "home": space.home, **route}
+    @contextmanager
+    def _explaining(self, trial: Trial, done: Finished) -> Iterator[None]:
+        """A fault of the CLI's own says where to read what the CLI printed."""
+        try:
+            yield
+        except Fault as fault:
+            raise Fault(f"{fault}; {keep_output(trial.log, self.profile.name, done)}") from None
+
+    def _submission(self, trial: Trial, output: Output, cut: Cut | None, usage: Usage) -> Submission:
+        answer = Answer() if cut else trial.collect(output.text)
+        return Submission(answer=answer, cut=cut, usage=usage, timeout=self._options.timeout)
+
+    def _install(
+        self, trial: Trial, extra: Command, route: Mapping[str, str], timeout: float
+    ) -> Callable[[], Finished]:
+        """Write the CLI's settings, and give the function that runs it."""
+        profile, space, prompt = self.profile, trial.space, trial.workspace.prompt
+        values = {"key": DUMMY_KEY, "prompt": prompt, "home": space.home, **route}
         values |= {"effort": self.model.effort or "", "timeout": str(math.ceil(timeout) + SPARE_SECONDS)}
         space.write_home({path: fill(text, values) for path, text in (profile.files | extra.files).items()})
-        started = time.monotonic()
-        done = space.run(
+        return partial(
+            space.run,
             [fill(argument, values) for argument in profile.argv + extra.argv],
-            stdin="" if profile.takes("prompt") else workspace.prompt,
+            stdin="" if profile.takes("prompt") else prompt,
             env={name: fill(text, values) for name, text in (profile.env | extra.env).items()},
             timeout=timeout,
             max_output=MAX_OUTPUT,
         )
-        return done, time.monotonic() - started
+
+
+@contextmanager
+def _interrupting(space: Space, is_late: Callable[[], bool]) -> Iterator[None]:
+    ended = threading.Event()
+
+    def watch() -> None:
+        # Again and again, since an interrupt that comes before its command is lost.
+        while not ended.wait(CLOCK_CHECK_SECONDS):
+            if is_late():
+                space.interrupt()
+
+    thread = threading.Thread(target=watch, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join()

@@ -5,8 +5,10 @@ import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from http.server import BaseHTTPRequestHandler
+from http import HTTPStatus
 from typing import Any
+
+import h11
 
 from pytest_unbenchmaxxed._contestants.agents.meter import Meter
 from pytest_unbenchmaxxed._contestants.agents.wires import (
@@ -33,57 +35,65 @@ TOKEN_COUNTS = {"/messages/count_tokens": "input_tokens", ":countTokens": "total
 def serve(meter: Meter, connection: socket.socket) -> None:
     """Answer one request."""
     with connection, suppress(OSError):
-        _Handler(meter, connection)
+        _Handler(meter, connection).handle()
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler:
     def __init__(self, meter: Meter, connection: socket.socket) -> None:
-        self.meter = meter
-        super().__init__(connection, ("", 0), None)  # type: ignore[arg-type]
+        self._meter = meter
+        self._connection = connection
 
-    def log_message(self, format: str, *args: Any) -> None:
-        pass
-
-    def do_GET(self) -> None:
-        self._refuse(404, "only model calls are served")
-
-    def do_POST(self) -> None:
-        path = self.path.partition("?")[0]
+    def handle(self) -> None:
         try:
-            body = self._body()
+            method, target, body = self._read()
+            path = target.partition("?")[0] if method == "POST" else ""
             kind = next((kind for end, kind in WIRES.items() if path.endswith(end)), None)
             wire = kind(path, json.loads(body)) if kind else None
             if wire and not wire.messages:
                 raise ValueError("no messages")
         except OverflowError:
             return self._refuse(413, f"a request may hold {MAX_REQUEST_BYTES >> 20} MiB")
-        except (LookupError, TypeError, AttributeError, ValueError, RecursionError):
+        except (h11.ProtocolError, LookupError, TypeError, AttributeError, ValueError, RecursionError):
             return self._refuse(400, "the request is malformed")
         if wire:
             return self._answer(wire)
         if name := next((name for end, name in TOKEN_COUNTS.items() if path.endswith(end)), None):
             return self._send_json(200, {name: len(body) // BYTES_PER_TOKEN})
-        return self.do_GET()
+        return self._refuse(404, "only model calls are served")
 
-    def _body(self) -> bytes:
-        body = bytearray()
-        chunked = self.headers.get("Transfer-Encoding", "").lower() == "chunked"
-        while size := int(self.rfile.readline(100), 16) if chunked else int(self.headers["Content-Length"]):
-            if not 0 < size <= MAX_REQUEST_BYTES - len(body):
+    def _read(self) -> tuple[str, str, bytes]:
+        """The method, the target and the body."""
+        parser, body = h11.Connection(h11.SERVER), bytearray()
+        if not isinstance(request := self._next_event(parser), h11.Request):
+            raise ConnectionError
+        if int(dict(request.headers).get(b"content-length", 0)) > MAX_REQUEST_BYTES:
+            raise OverflowError
+        if parser.they_are_waiting_for_100_continue:
+            self._write("HTTP/1.1 100 Continue\r\n\r\n")
+        while isinstance(event := self._next_event(parser), h11.Data):
+            body += event.data
+            if len(body) > MAX_REQUEST_BYTES:
                 raise OverflowError
-            body += self.rfile.read(size)
-            if not chunked:
-                break
-            self.rfile.readline(2)
-        return bytes(body)
+        return request.method.decode(), request.target.decode(), bytes(body)
+
+    def _next_event(self, parser: h11.Connection) -> object:
+        while (event := parser.next_event()) is h11.NEED_DATA:
+            parser.receive_data(self._connection.recv(1 << 16))
+        return event
 
     def _answer(self, wire: Wire) -> None:
         self._start(200, "text/event-stream" if wire.streams else "application/json")
         self._write(wire.opening() if wire.streams else "")
         with self._repeating(wire.keep_alive if wire.streams else " "):
-            reply = self.meter.ask(wire.messages, wire.tools)
+            reply = self._meter.ask(wire.messages, wire.tools, self._hung_up)
         if reply:
             self._write(wire.stream(reply) if wire.streams else json.dumps(wire.whole(reply)))
+
+    def _hung_up(self) -> bool:
+        try:
+            return not self._connection.recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT)
+        except OSError as error:
+            return not isinstance(error, BlockingIOError)
 
     @contextmanager
     def _repeating(self, text: str) -> Iterator[None]:
@@ -112,10 +122,9 @@ class _Handler(BaseHTTPRequestHandler):
         self._write(json.dumps(payload))
 
     def _start(self, status: int, content_type: str) -> None:
-        self.send_response(status)
-        self.send_header("Content-Type", content_type)
-        self.send_header("Connection", "close")
-        self.end_headers()
+        """The body ends when the connection does, which every client can read."""
+        status_line = f"HTTP/1.0 {status} {HTTPStatus(status).phrase}"
+        self._write(f"{status_line}\r\nContent-Type: {content_type}\r\nConnection: close\r\n\r\n")
 
     def _write(self, text: str) -> None:
-        self.wfile.write(text.encode())
+        self._connection.sendall(text.encode())

@@ -1,14 +1,16 @@
 """The least that lets a plain model work in a workspace: one tool, which runs a command."""
 
-import time
+from functools import partial
 from typing import Any
 
 from pytest_unbenchmaxxed._categories.protocol import Workspace
-from pytest_unbenchmaxxed._contestants.agents.trial import AgentOptions, collect, set_up
+from pytest_unbenchmaxxed._contestants.agents.trial import AgentOptions, Trial, run_trial
 from pytest_unbenchmaxxed._contestants.agents.wires import function, parse_arguments
+from pytest_unbenchmaxxed._contestants.contestant import Journal, Log
 from pytest_unbenchmaxxed._contestants.conversation import Conversation, CutShort
+from pytest_unbenchmaxxed._llm import Model
 from pytest_unbenchmaxxed._records import Answer, Cut, Message, Submission
-from pytest_unbenchmaxxed._sandbox.workspace import Space, Workspaces
+from pytest_unbenchmaxxed._sandbox.workspace import Workspaces
 
 # Saved answers stay good until the instructions, the tool or its limits change.
 SHELL_LOOP_VERSION = "1"
@@ -27,27 +29,35 @@ SHELL = function(
 
 
 def shell_loop(
-    workspace: Workspace, chat: Conversation, workspaces: Workspaces, options: AgentOptions
+    workspace: Workspace,
+    model: Model,
+    workspaces: Workspaces,
+    options: AgentOptions,
+    journal: Journal,
+    log: Log,
 ) -> Submission:
-    with workspaces.create(workspace.files) as space:
-        set_up(space, workspace)
-        cut = _Loop(space, chat, options).work(workspace.prompt)
-        answer = Answer() if cut else collect(space, workspace, chat.replies[-1].text)
-    return Submission(answer=answer, cut=cut, usage=chat.usage, timeout=options.timeout)
+    def work(trial: Trial) -> Submission:
+        chat = Conversation(trial.replay.ask)
+        cut = _Loop(trial, chat, options).work(workspace.prompt)
+        answer = Answer() if cut else trial.collect(chat.replies[-1].text)
+        return Submission(answer=answer, cut=cut, usage=chat.usage, timeout=options.timeout)
+
+    return run_trial(work, partial(workspaces.create, workspace.files), workspace, model, journal, log)
 
 
 class _Loop:
-    def __init__(self, space: Space, chat: Conversation, options: AgentOptions) -> None:
-        self._space = space
+    def __init__(self, trial: Trial, chat: Conversation, options: AgentOptions) -> None:
+        self._space = trial.space
+        self._clock = trial.replay.clock
         self._chat = chat
         self._options = options
-        self._command_seconds = 0.0
 
     def work(self, prompt: str) -> Cut | None:
         messages: list[Message] = [
             {"role": "system", "content": INSTRUCTIONS},
             {"role": "user", "content": prompt},
         ]
+        self._clock.start()
         for _ in range(self._options.max_requests):
             try:
                 messages.append(message := self._chat(list(messages), [SHELL]))
@@ -63,20 +73,17 @@ class _Loop:
         return "truncated"
 
     def _seconds_left(self) -> float:
-        """Waiting for a retry, for a turn or for the server is not the model's time."""
-        usage = self._chat.usage
-        return self._options.timeout - (usage.seconds - usage.waited) - self._command_seconds
+        return self._options.timeout - self._clock.seconds
 
     def _run(self, call: dict[str, Any]) -> str:
         arguments = parse_arguments(call)
         if mistake := _mistake(call["function"]["name"], arguments):
             return f"Nothing was run: {mistake}. {USAGE}"
         command = arguments["command"]
-        started, limit = time.monotonic(), min(COMMAND_SECONDS, self._seconds_left())
+        limit = min(COMMAND_SECONDS, self._seconds_left())
         # Read from stdin, since an argument cannot hold a large file.
         script = 'exec 2>&1; eval "$(cat)"'
         done = self._space.run(["bash", "-c", script], stdin=command, timeout=limit, max_output=MAX_OUTPUT)
-        self._command_seconds += time.monotonic() - started
         ending = f"killed after {limit:.0f} s" if done.timed_out else f"exit status {done.status}"
         return f"{done.stdout}\n[{ending}]".lstrip("\n")
 
