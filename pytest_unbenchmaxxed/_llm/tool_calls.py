@@ -40,6 +40,11 @@ class _Call:
         return bool(self.pieces) and self.pieces[-1].rstrip().endswith("}") and _is_object(self.arguments)
 
     @property
+    def open(self) -> bool:
+        """The next fragment could be a value inside these arguments."""
+        return self.pieces[-1].rstrip().endswith((":", "[", ","))
+
+    @property
     def blank(self) -> bool:
         return all(piece.strip() in _BLANKS for piece in self.pieces)
 
@@ -116,7 +121,8 @@ class CallAssembler:
         if fragment.id and fragment.id == call.id:
             repeated = call.arguments in ("{}", fragment.arguments)
             return call.whole and _is_object(fragment.arguments) and not repeated
-        return call.whole
+        # A whole call may follow one that the model got wrong.
+        return call.whole or (len(call.pieces) == 1 and _is_object(fragment.arguments) and not call.open)
 
     def _continues_name(self, fragment: Fragment, call: _Call) -> bool:
         longer = call.name + fragment.name

@@ -1,4 +1,5 @@
 import json
+from contextlib import nullcontext
 
 import pytest
 
@@ -171,3 +172,96 @@ def test_a_plain_server_costs_what_the_user_says():
     say, lines = Say("a", input_tokens=10, output_tokens=20), ["local model=m input=1 output=2"]
     assert reply_to(say, "local:m", lines=lines).usage.cost_usd == pytest.approx(50e-6)
     assert reply_to(say, "local:other", lines=lines).usage.cost_usd is None
+
+
+def piece(name=None, arguments=None, index=0, **fields):
+    return {"index": index, "function": {"name": name, "arguments": arguments}} | fields
+
+
+ONE, TWO = '{"n": 1}', '{"n": 2}'
+
+
+@pytest.mark.parametrize(
+    ("pieces", "calls"),
+    [
+        ([piece("f", ONE, id=""), piece("g", TWO, id="")], [("f", ONE), ("g", TWO)]),
+        ([piece("f", ONE), piece("f", ONE)], [("f", ONE), ("f", ONE)]),
+        ([piece("f", ONE, id="x"), piece("f", TWO, id="x")], [("f", ONE), ("f", TWO)]),
+        ([piece("f", ONE, id="x"), piece("f", ONE, 1, id="x")], [("f", ONE), ("f", ONE)]),
+        ([piece("f"), piece(None, ONE), piece("f"), piece(None, TWO)], [("f", ONE), ("f", TWO)]),
+        ([piece("f"), piece(None, ONE[:3], id="late"), piece(None, ONE[3:])], [("f", ONE)]),
+        ([piece(id="a"), piece("f", ONE), piece(id="b"), piece("f", TWO)], [("f", ONE), ("f", TWO)]),
+        ([piece("f", ONE[:3]), piece("f", ONE[3:]), piece("f", "")], [("f", ONE)]),
+        ([piece("f", ONE[:3], id="a"), piece(None, ONE[3:], id="b")], [("f", ONE)]),
+        ([piece("f"), piece("g", index=1), piece(None, TWO, 1), piece(None, ONE)], [("f", ONE), ("g", TWO)]),
+        ([piece("lo"), piece("ng"), piece(None, ONE)], [("long", ONE)]),
+        ([piece("f", "{}"), piece(None, '""')], [("f", "{}")]),
+        ([piece("f", "null")], [("f", "{}")]),
+        ([piece("f", "{}", id="a"), piece("f", ONE, id="a")], [("f", ONE)]),
+        ([piece("f", ONE[:3]), piece(None, ONE[3:]), piece(None, ONE)], [("f", ONE)]),
+        ([piece("f", '{"a": '), piece(None, '""'), piece(None, "}")], [("f", '{"a": ""}')]),
+        ([piece("f", ONE), piece(None, TWO)], [("f", ONE + TWO)]),
+        ([piece("f", '{"n": 1,}'), piece("f", TWO)], [("f", '{"n": 1,}'), ("f", TWO)]),
+    ],
+)
+def test_calls_are_put_together_however_they_are_streamed(pieces, calls):
+    tools = [{"function": {"name": name}} for name in ("f", "g", "long")]
+    with rig(Raw([*(delta(tool_calls=[each]) for each in pieces), delta("tool_calls")])) as it:
+        made = it.ask(tools=tools).message["tool_calls"]
+    assert [tuple(call["function"].values()) for call in made] == calls
+    assert len({call["id"] for call in made} - {""}) == len(calls)
+
+
+@pytest.mark.parametrize("field", ["reasoning", "reasoning_content"])
+def test_reasoning_goes_back_in_its_own_field_and_alone_is_no_answer(field):
+    thought = delta(**{field: "hm"})
+    with rig(
+        Raw([thought, delta("tool_calls", tool_calls=[piece("f")])]), Raw([thought, delta("stop")])
+    ) as it:
+        calling, silent = it.ask(), it.ask()
+    assert calling.message.keys() == {"role", "content", "tool_calls", field}
+    assert (calling.usage.notes, silent.text) == ((), "")
+    assert "reasoning parser" in silent.usage.notes[0]
+
+
+def test_a_server_that_does_not_stream_is_waited_for_to_the_end():
+    usage = reply_to(Raw(json.dumps(WHOLE).encode(), "application/json")).usage
+    assert 0 < usage.waited <= usage.seconds
+    streamed = reply_to(Trickle(), timeout=0.5).usage
+    assert streamed.seconds - streamed.waited > 0.4
+
+
+STORY = " ".join(f"Rule {number} says that the next parcel goes to the left." for number in range(200))
+
+
+def user(text):
+    return [{"role": "user", "content": text}]
+
+
+@pytest.mark.parametrize(
+    ("usage", "lines", "cut"),
+    [
+        ({"prompt_tokens": 1026}, [], True),
+        ({"prompt_tokens": 2048}, ["local input=1 output=1"], True),
+        ({"prompt_tokens": 400}, [], True),
+        ({"prompt_tokens": 400, "prompt_tokens_details": {"cached_tokens": 2400}}, [], False),
+        ({"prompt_tokens": 400}, ["local input=1 output=1"], False),
+        ({"prompt_tokens": len(STORY) // 7}, [], False),
+        ({"prompt_tokens": 1}, [], False),
+        ({"prompt_tokens": 0}, [], False),
+        ({}, [], False),
+    ],
+)
+def test_a_prompt_that_the_server_cut_is_a_fault(usage, lines, cut):
+    with rig(Raw([delta("stop", content="a") | {"usage": usage}]), lines=lines, retries=3) as it:
+        for _ in range(2):
+            with pytest.raises(Fault, match="OLLAMA_CONTEXT_LENGTH") if cut else nullcontext():
+                it.ask("local:m", user(STORY))
+        assert len(it.server.requests) == 2
+
+
+def test_a_count_that_leaves_out_the_cached_start_is_no_cut():
+    with rig(Say("a", input_tokens=2800), Say("a", input_tokens=130)) as it:
+        assert [it.ask("local:m", user(text)).text for text in (STORY, STORY + STORY[:500])] == ["a", "a"]
+        with pytest.raises(Fault, match="cut the prompt"):
+            it.ask("local:m", user(STORY.upper()))

@@ -118,3 +118,26 @@ def test_the_worst_case_takes_the_dearest_rates_that_can_apply():
 def test_the_users_prices_admit_dearer_providers():
     request = sent(budget=9, lines=["openrouter model=acme/one input=5 output=7"])
     assert request.body["provider"]["max_price"] == {"prompt": 5, "completion": 7}
+
+
+@pytest.mark.parametrize(
+    ("row", "effort", "in_force", "note"),
+    [
+        ({"efforts": ["high", "low"]}, "high", None, "effort within an output cap of 32,000 tokens"),
+        ({"efforts": ["high"]}, "low", "high", "@low ran as @high"),
+        ({"efforts": []}, "low", "on", "@low only switches reasoning on"),
+        ({}, "low", "default", "@low ignored: the model has no efforts"),
+    ],
+)
+def test_the_effort_in_force_is_recorded_and_required(row, effort, in_force, note):
+    with rig(catalog=[catalog_row("acme/one", **row)]) as it:
+        usage = it.ask(f"acme/one@{effort}").usage
+    assert (usage.effort_in_force, usage.notes[0]) == (in_force, note)
+    assert ("require_parameters" in it.server.requests[0].body["provider"]) == bool(row)
+
+
+def test_required_parameters_are_those_that_the_model_lists():
+    catalog = [catalog_row("acme/one", supported_parameters=["max_completion_tokens", "tools"])]
+    body = sent(tools=[{"function": {"name": "f"}}], catalog=catalog).body
+    assert (body["max_completion_tokens"], body["provider"]["require_parameters"]) == (32_000, True)
+    assert "max_tokens" not in body

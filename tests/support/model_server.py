@@ -178,6 +178,8 @@ class ModelServer:
         """A list of rows, an `HttpError`, or None."""
         self.providers = {}
         """By model, the hosts that OpenRouter lists for it."""
+        self.any_path = False
+        """Whether `respond` also gets calls to a wrong path."""
         self.key = key
         self.requests = []
         """Every POST, also those turned away for their key."""
@@ -257,7 +259,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.owner.requests.append(request)
         if self.owner.key and self.headers["Authorization"] != f"Bearer {self.owner.key}":
             return self.fail(HttpError(401, "No auth credentials found"))
-        if not self.path.endswith("/v1/chat/completions"):
+        if not (self.owner.any_path or self.path.endswith("/v1/chat/completions")):
             return self.fail(HttpError(404))
         try:
             behaviour = self.owner.respond(request)
