@@ -1,6 +1,6 @@
 """The only code that speaks to model servers."""
 
-from pytest_unbenchmaxxed._llm.client import Client
+from pytest_unbenchmaxxed._llm.client import ONLY_REASONING, Client
 from pytest_unbenchmaxxed._llm.endpoints import (
     BASE_URL,
     EFFORTS,
@@ -18,6 +18,7 @@ from pytest_unbenchmaxxed._llm.tool_calls import sendable
 __all__ = [
     "BASE_URL",
     "EFFORTS",
+    "ONLY_REASONING",
     "OPENAI_URL",
     "OPENROUTER_OUTPUT_CAP",
     "Client",

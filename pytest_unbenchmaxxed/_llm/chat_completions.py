@@ -12,10 +12,10 @@ from pytest_unbenchmaxxed._llm.draft import Bill, Draft, Finish
 from pytest_unbenchmaxxed._llm.lenient import Amount, Count, Maybe
 from pytest_unbenchmaxxed._llm.server_errors import read_error
 from pytest_unbenchmaxxed._llm.tool_calls import Fragment
-from pytest_unbenchmaxxed._llm.wire import Ask
+from pytest_unbenchmaxxed._llm.wire import CAP_FIELDS, Ask
 from pytest_unbenchmaxxed._records import Record
 
-_OTHER_CAP = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
+_OTHER_CAP = dict(zip(CAP_FIELDS, reversed(CAP_FIELDS), strict=True))
 _OPTIONAL = frozenset({"stream", "stream_options", "store", *_OTHER_CAP})
 _REASONING = frozenset({"reasoning", "reasoning_content", "reasoning_details"})
 _FINISHES: dict[Finish, str] = {
@@ -78,8 +78,9 @@ class ChatCompletions:
             draft.error = read_error(event)
             return
         chunk = _Chunk.model_validate(event)
-        if chunk.usage and (chunk.usage.counts_something or draft.bill == Bill()):
-            draft.bill = chunk.usage.bill(chunk.cache_n or 0)
+        counts = chunk.usage or chunk.groq_usage
+        if counts and (counts.counts_something or draft.bill == Bill()):
+            draft.bill = counts.bill(chunk.cache_n or 0)
         draft.model = chunk.model or draft.model
         routed = (route.provider for route in chunk.routes or () if route.selected)
         draft.provider = chunk.provider or next(routed, draft.provider)
@@ -165,7 +166,7 @@ class _Counts(Record):
         if prompt is not None and (cache > prompt or self.total == prompt + cache + (output or 0)):
             prompt += cache
         # xAI and Gemini bill reasoning as output, and leave it out of the completion.
-        if output is not None and (self.reasoning or 0) > output:
+        if output is not None and (self.reasoning or 0) > output and self.cost is None:
             output += self.reasoning or 0
         if prompt and self.total and self.total >= prompt:
             output = max(output or 0, self.total - prompt)
@@ -185,7 +186,8 @@ class _Chunk(Record):
     provider: Maybe[str] = None
     routes: Maybe[list[_Route]] = _at("openrouter_metadata.endpoints.available")
     choices: list[_Choice] | None = None
-    usage: Maybe[_Counts] = _at("x_groq.usage", "usage")
+    usage: Maybe[_Counts] = None
+    groq_usage: Maybe[_Counts] = _at("x_groq.usage")
     cache_n: Maybe[Count] = _at("timings.cache_n")
     error: Any = None
     groq_error: Any = _at("x_groq.error")

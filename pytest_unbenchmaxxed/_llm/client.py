@@ -28,6 +28,7 @@ from pytest_unbenchmaxxed._llm.network import CANCELLED, Network, proxy_variable
 from pytest_unbenchmaxxed._llm.options import RequestOptions
 from pytest_unbenchmaxxed._llm.request import Terms
 from pytest_unbenchmaxxed._llm.tool_calls import Tool, sendable
+from pytest_unbenchmaxxed._llm.wire import CAP_FIELDS
 from pytest_unbenchmaxxed._records import Cut, Loss, Message, Reply, Usage
 
 T = TypeVar("T")
@@ -253,16 +254,16 @@ class Client:
         new = frozenset(name for name in unwanted if not call.again(name))
         with self._lessons_lock:
             # A gateway's models may differ on the cap's name, so the last refusal of one stands.
-            swapped = (
-                {"max_tokens", "max_completion_tokens"} if any("max_" in name for name in new) else set()
-            )
+            swapped = set() if new.isdisjoint(CAP_FIELDS) else set(CAP_FIELDS)
             call.lessons.refused = (call.lessons.refused - swapped) | new
         return bool(new)
 
     def _attempt(self, call: _Call) -> Exchange:
         self._raise_if_halted()
         request = call.terms.request(call.messages, call.tools, call.lessons.refused)
-        exchange = Exchange(request, self.options.timeout, call.lessons.tried.set)
+        exchange = Exchange(
+            request, self.options.timeout, call.lessons.tried.set, address_works=bool(call.lessons.working)
+        )
         with self.budget.reserve(
             request.worst_case, self._raise_if_halted, model=request.model.label, doubt=request.doubt
         ) as reservation:
@@ -276,7 +277,10 @@ class Client:
     def _cut_prompt(self, call: _Call, exchange: Exchange) -> Failure | None:
         endpoint, prices, bill = call.terms.model.endpoint, call.terms.prices, exchange.draft.bill
         paid = endpoint.dialect != "ollama" and bool(bill.cost or (prices and prices.input))
-        if endpoint.is_openrouter or not self._cut_prompts.was_cut(exchange.request, bill, paid=paid):
+        # These two refuse a prompt that is too long.
+        if endpoint.dialect in ("openrouter", "openai") or not self._cut_prompts.was_cut(
+            exchange.request, bill, paid=paid
+        ):
             return None
         return Failure("fault", "the server cut the prompt to fit its context", LARGER_CONTEXT)
 
@@ -334,6 +338,8 @@ def _exception(call: _Call, failure: Failure, variables: Mapping[str, str]) -> F
         if failure.what == WRONG_ADDRESS.what:
             likely = model.endpoint.likely_url
             fix = f"the address is likely to be {likely}" if likely else f"{fix}; also check the model's name"
+        elif proxy and failure.action == "settings" and PROXY in failure.fix:
+            fix += f" (the proxy is {re.split('[/@]', variables[proxy].strip().rstrip('/'))[-1]})"
     tries = f", after {len(call.costs)} attempts" if len(call.costs) > 1 else ""
     message = f"{model.name} at {model.endpoint.name}: {failure.reason}{tries}; {fix}"
     return kinds.get(failure.action, Fault)(message)

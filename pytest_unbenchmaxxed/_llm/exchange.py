@@ -15,6 +15,7 @@ from pytest_unbenchmaxxed._llm.draft import Draft
 from pytest_unbenchmaxxed._llm.endpoints import Endpoint
 from pytest_unbenchmaxxed._llm.failures import (
     LATER,
+    SERVER_FAILED,
     UNREADABLE,
     WRONG_ADDRESS,
     Failure,
@@ -45,7 +46,9 @@ class _Oversize(Exception):
 class Exchange:
     """After `run`, either `failure` is set or `draft` is the model's reply."""
 
-    def __init__(self, request: Request, timeout: float, on_first_token: Callable[[], None]) -> None:
+    def __init__(
+        self, request: Request, timeout: float, on_first_token: Callable[[], None], *, address_works: bool
+    ) -> None:
         self.request = request
         self.draft = Draft(request.ask.tools)
         self.failure: Failure | None = None
@@ -53,6 +56,7 @@ class Exchange:
         """The server said no before any output, or was never reached."""
         self.seconds = 0.0
         self._endpoint = request.model.endpoint
+        self._doubts_address = not address_works and self._endpoint.likely_url is not None
         self._timeout = timeout
         self._on_first_token = on_first_token
         self._start = 0.0
@@ -113,24 +117,29 @@ class Exchange:
             self.draft.error = await _error_of(response)
         elif streams:
             await self._read_events(response, deadline)
-        elif failure := await self._read_whole(response, deadline):
-            return failure
-        if not (error := self.draft.error):
+        else:
+            return await self._read_whole(response, deadline)
+        return self._reported(response)
+
+    def _reported(self, response: httpx.Response) -> Failure | None:
+        if (error := self.draft.error) is None:
             return None
-        failure = from_error(self._endpoint, error, response.status_code, response.headers, self.request)
-        unexplained = response.is_success and not streams and error.status is None and not self.draft.started
-        if unexplained and failure.action == "retry" and self._endpoint.likely_url:
-            return replace(WRONG_ADDRESS, status=failure.status, free=True)
-        return failure
+        return from_error(self._endpoint, error, response.status_code, response.headers, self.request)
 
     async def _read_whole(self, response: httpx.Response, deadline: asyncio.Timeout) -> Failure | None:
-        body = await _text(self._watched(response))
-        # Some servers answer every path, with a web page or a greeting.
-        if self._endpoint.likely_url and body.strip() and not body.lstrip().startswith(("{", "[")):
-            return replace(WRONG_ADDRESS, free=True)
-        self._add(body, deadline)
-        self.draft.ended = True
-        return None
+        draft, body = self.draft, await _text(self._watched(response))
+        try:
+            self._add(body, deadline)
+            draft.ended = True
+            failure = self._reported(response)
+        except (ValueError, RecursionError):
+            failure = UNREADABLE
+        if not self._doubts_address or draft.started or draft.finish or (draft.error and draft.error.status):
+            return failure
+        # Some servers answer every path, with a web page, a greeting or a bare error.
+        if body.strip() and (failure is None or failure.what in (UNREADABLE.what, SERVER_FAILED.what)):
+            return replace(WRONG_ADDRESS, status=f"HTTP {response.status_code}", free=True)
+        return failure
 
     async def _read_events(self, response: httpx.Response, deadline: asyncio.Timeout) -> None:
         draft = self.draft

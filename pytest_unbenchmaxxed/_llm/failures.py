@@ -7,6 +7,7 @@ from collections.abc import Callable, Container
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from email.utils import parsedate_to_datetime
+from functools import partial
 from typing import Literal
 
 import httpx
@@ -14,6 +15,7 @@ import httpx
 from pytest_unbenchmaxxed._llm.endpoints import BASE_URL, Endpoint
 from pytest_unbenchmaxxed._llm.request import Request
 from pytest_unbenchmaxxed._llm.server_errors import ServerError
+from pytest_unbenchmaxxed._llm.wire import CAP_FIELDS
 
 Action = Literal[
     "retry",
@@ -34,6 +36,7 @@ The others are the contestant's own doing: a verdict, or a malformed call that i
 """
 
 MAX_RETRY_AFTER_SECONDS = 120
+_HOUR_SECONDS = 3600
 LATER = "try again later or raise --ubx-retries"
 PROXY = "the proxy's variable"
 """In a fix, the client puts the name of that variable in its place."""
@@ -68,7 +71,7 @@ _PROXY_LOGIN = Failure(
     "the proxy wants a login",
     f"put a valid one in {PROXY}, as http://USER:PASSWORD@HOST:PORT, or list the server in $NO_PROXY",
 )
-_SERVER_FAILED = Failure("retry", "the server failed", LATER)
+SERVER_FAILED = Failure("retry", "the server failed", LATER)
 _RATE_LIMITED = Failure("retry", "rate limited", "lower --ubx-concurrency or raise --ubx-retries")
 _NO_CREDIT = Failure(
     "halt",
@@ -88,7 +91,10 @@ _MALFORMED = Failure("malformed", "the server could not parse the model's tool c
 _NO_STATUS = 0
 _ANY = range(600)
 _REFUSALS = {_NO_STATUS, *range(400, 500)} - {408, 429}
-_BAD_REQUEST = (_NO_STATUS, 400, 422)
+_BAD_REQUEST = (400, 422)
+# Gateways pass some refusals on as a 500.
+_UP_TO_500 = range(501)
+_GATEWAY_TIMEOUTS = (504, 524)
 _UNKNOWN = (
     "unsupported|n.t support|unknown|unrecogni[sz]ed|unexpected|unused|not permitted"
     "|not allowed|extra.(input|field|forbidden)|additional propert|cannot find|no such|remove"
@@ -159,7 +165,7 @@ _RULES = (
         Failure("retry", "too much credit is tied up in running calls", "lower --ubx-concurrency"),
         lambda case: case.wait is not None,
     ),
-    _Rule(_ANY, "requestsperday|tokens(permodel)?perday|free-models-per-day", _DAILY_LIMIT),
+    _Rule(_ANY, "(requests|tokens)(permodel)?perday|per_model_per_day|free-models-per-day", _DAILY_LIMIT),
     _Rule(
         [_NO_STATUS, 403, 429],
         r"per[-_ ]?day|daily (\w+ ){0,2}(limit|quota)|\b[rt]pd\b",
@@ -167,6 +173,7 @@ _RULES = (
         # A rolling day frees a little at a time.
         lambda case: case.wait is None or case.wait > MAX_RETRY_AFTER_SECONDS,
     ),
+    _Rule([429], "", _DAILY_LIMIT, lambda case: (case.wait or 0) > _HOUR_SECONDS),
     _Rule(
         [429],
         r"limit: 0\b",
@@ -185,7 +192,7 @@ _RULES = (
     ),
     _Rule([402], "", _NO_CREDIT),
     _Rule(
-        _ANY,
+        _UP_TO_500,
         r"insufficient[_ ](\w+[_ ])?(quota|balance|credit|funds)|credit balance|credit.limit"
         r"|billing_(error|not_active)"
         r"|(out of|available|any|more) credits|credits are (depleted|exhausted)|payment.required|arrearage"
@@ -218,7 +225,7 @@ _RULES = (
         ),
     ),
     _Rule([429], "", _RATE_LIMITED),
-    _Rule(_ANY, "rate_limit_(exceeded|error)", _RATE_LIMITED),
+    _Rule(_ANY, "rate_limit_(exceeded|error)|throttl", _RATE_LIMITED),
     # This prompt.
     _Rule(
         _REFUSALS,
@@ -243,16 +250,24 @@ _RULES = (
         lambda case: not case.says("data policy|privacy_restricted"),
     ),
     _Rule(
-        _ANY,
+        _UP_TO_500,
         r"context[_ ]?(length|window|limit)|(available|configured|exceed\w*)[_ ]context[_ ]size"
         r"|context.?overflow|(prompt|input|conversation) (is )?too (long|large)"
         r"|maximum (prompt|model|allowed input|sequence) length|max_model_len"
         r"|input token count.*exceeds|reduce the length of the messages|exceeded model token limit"
-        r"|inputs.? (tokens \+|must have less than)|range of input length|too many (input )?tokens"
+        r"|inputs.? (tokens \+|must have less than)|range of input length|too many input tokens"
+        r"|(input length|prompt token count).*exceeds|string_(too_long|above_max_length)"
         r"|max_tokens must be at least 1, got -|exceeds? (the )?(model.s )?(max\w* )?context",
         _OVERFLOW,
     ),
+    _Rule([400], "context size|context is full", _OVERFLOW),
     _Rule([413], "", _OVERFLOW),
+    # llama.cpp's calls share one context, so this one may fit later.
+    _Rule(
+        _ANY,
+        "context size",
+        Failure("retry", "the server's context is full", f"lower --ubx-concurrency, or {LARGER_CONTEXT}"),
+    ),
     # The settings.
     _Rule(
         [_NO_STATUS, 404],
@@ -268,7 +283,7 @@ _RULES = (
         "tools param requires --jinja",
         Failure("settings", "the server does not accept tools", "start llama.cpp with --jinja"),
     ),
-    _Rule([408, 409, 425, 498, 499, *range(500, 600)], "", _SERVER_FAILED),
+    _Rule([408, 409, 425, 498, 499, *range(500, 600)], "", SERVER_FAILED),
     _Rule(
         range(300, 400),
         "",
@@ -285,8 +300,7 @@ _RULES = (
         "max_(completion_|new_|output_)?tokens",
         "this output cap",
         "lower --ubx-max-tokens",
-        "max_tokens",
-        "max_completion_tokens",
+        *CAP_FIELDS,
     ),
     _refused_setting(
         r"(?m)^'tools'$|support (tool|function)|tool.call.parser"
@@ -315,7 +329,7 @@ _RULES = (
     _Rule(
         [403], "", Failure("fault", "access was denied", "check the key's permissions, guardrails and region")
     ),
-    _Rule([_NO_STATUS], "", _SERVER_FAILED),
+    _Rule([_NO_STATUS], "", SERVER_FAILED),
     _Rule(
         _ANY,
         "",
@@ -348,11 +362,16 @@ def from_error(
         failure = _key_failure(endpoint)
     elif failure.action in ("retry", "fault", "settings"):
         failure = _as_the_server_advises(failure, error.retryable, case.wait)
-        failure = replace(failure, unwanted=_unwanted(case))
+        if request:
+            failure = replace(
+                failure, unwanted=frozenset(filter(partial(_refuses, case, request), request.optional))
+            )
     shown = f"HTTP {status}" if code in (status, _NO_STATUS) else f"error {code} inside HTTP {status}"
-    return replace(
-        failure, status=shown, retry_after=case.wait, free=failure.action not in ("malformed", "truncated")
+    # Behind a gateway that gave up, the model may have run to its end. OpenRouter does not charge for that.
+    ran = failure.action in ("malformed", "truncated") or (
+        code in _GATEWAY_TIMEOUTS and not endpoint.is_openrouter
     )
+    return replace(failure, status=shown, retry_after=case.wait, free=not ran)
 
 
 def from_transport(error: Exception) -> Failure:
@@ -386,32 +405,27 @@ def _as_the_server_advises(failure: Failure, retryable: bool | None, wait: float
     return failure
 
 
-def _unwanted(case: _Case) -> frozenset[str]:
-    """The optional fields that the server does not know. Disliking a field's value is another matter."""
-    if case.request is None or case.status not in (*_BAD_REQUEST, 500):
-        return frozenset()
-
-    def refused(name: str) -> bool:
-        # A plain word counts only where it is written as a field's name.
-        written = (
-            rf"\b{name}\b"
-            if "_" in name
-            else rf"""(["'`.]|: |(field|parameter|argument|property) ){name}\b(?![ .]effort)|\b{name}:"""
-        )
-        if not case.says(written):
-            return False
-        if name == "stream_options":
-            return True
+def _refuses(case: _Case, request: Request, name: str) -> bool:
+    """Whether the server does not know an optional field. Disliking its value is another matter."""
+    # A plain word counts only where a refusal writes it as a field's name.
+    as_field = (
+        rf"""(["'`.]|: |(field|parameter|argument|property) ){name}\b(?![ .](effort|options))|\b{name}:"""
+    )
+    if "_" in name:
+        named = case.status in (*_BAD_REQUEST, _NO_STATUS, 500) and case.says(rf"\b{name}\b")
+    else:
+        named = case.status in _BAD_REQUEST and case.says(as_field)
+    objection = {
         # A server that insists on storing prompts gets none.
-        if name == "store" and case.says(r"unsupported.value|\b(true|false)\b|must be|required"):
-            return False
-        if name.startswith("max_") and case.says(
-            "too (large|high|big)|at most|less than|greater than|exceed|range"
-        ):
-            return False
-        return case.says(_UNKNOWN)
-
-    return frozenset(filter(refused, case.request.optional))
+        "store": r"store.{0,25}\b(true|false|required)\b|\b(true|false)\b.{0,25}store",
+        "stream": "stream_options",
+        **dict.fromkeys(
+            CAP_FIELDS, rf"too (large|high|big)|at most|(less|greater) than|\b{request.ask.output_cap}\b"
+        ),
+    }.get(name)
+    if not named or (objection and case.says(objection)):
+        return False
+    return name == "stream_options" or case.says(_UNKNOWN)
 
 
 def _key_failure(endpoint: Endpoint) -> Failure:

@@ -13,9 +13,11 @@ _WORD_KEYS = {
     *("code", "type", "error_type", "error_code", "provider_code", "status", "reason", "quotaId"),
 }
 _FIELD_KEYS = {"param", "loc", "field"}
-# Under these keys, and after these marks, servers repeat the request or the model's output.
+# Under these keys and after these marks come the request, the model's output or a list of all fields.
 _ECHO_KEYS = {"input", "body", "request", "messages", "failed_generation", "flagged_input"}
-_ECHO = re.compile(r"""['"](input|failed_generation|flagged_input)\\?['"]:|input_value=|raw=""")
+_ECHO = re.compile(
+    r"""['"](input|failed_generation|flagged_input)\\?['"]:|input_value=|raw=|expected one of"""
+)
 _WAIT = re.compile(r"(?:retry|try again) (?:in|after) (\d+(?:\.\d+)?) ?(ms|s|seconds?)\b")
 
 

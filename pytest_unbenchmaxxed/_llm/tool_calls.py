@@ -139,6 +139,7 @@ def sendable(messages: Sequence[Message], tools: Sequence[Tool]) -> list[Message
 
     def mended(call: Message) -> Message:
         name, arguments = call["function"]["name"], call["function"]["arguments"]
+        arguments = json.dumps(arguments) if isinstance(arguments, dict) else str(arguments)
         function = {
             "name": name
             if name in offered or re.fullmatch(r"[A-Za-z][\w-]{0,63}", name, re.ASCII)
@@ -156,7 +157,7 @@ def sendable(messages: Sequence[Message], tools: Sequence[Tool]) -> list[Message
 
 
 def _names(tools: Sequence[Tool]) -> list[str]:
-    return [tool["function"]["name"] for tool in tools]
+    return [tool["function"]["name"] for tool in tools if "function" in tool]
 
 
 def _own_id(turn: int, position: int) -> str:

@@ -8,6 +8,9 @@ from pytest_unbenchmaxxed._llm.draft import Draft
 from pytest_unbenchmaxxed._llm.tool_calls import Tool
 from pytest_unbenchmaxxed._records import Message
 
+CAP_FIELDS = ("max_tokens", "max_completion_tokens")
+"""The output cap's names. Where one is refused the other is sent, so a call never goes without."""
+
 
 @dataclass(frozen=True)
 class Ask:

@@ -116,9 +116,9 @@ class Board:
             if self._faults:
                 parts.append(f"faults {self._faults}")
         budget = self._budget
-        spend = f"spent ${budget.spent - budget.assumed:.4f}"
+        spend = f"spent ${budget.spent:.4f}"
         if budget.assumed:
-            spend += f" (broken calls may add up to ${budget.assumed:.4f})"
+            spend = f"spent up to ${budget.spent:.4f} (calls with no bill count at their worst case)"
         if budget.unpriced_calls:
             unpriced = f"{count(budget.unpriced_calls, 'call')} of unknown price"
             spend = f"{spend} and {unpriced}" if budget.spent else unpriced

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from pytest_unbenchmaxxed._categories.protocol import Category, Rejected
 from pytest_unbenchmaxxed._errors import Fault
+from pytest_unbenchmaxxed._llm import ONLY_REASONING
 from pytest_unbenchmaxxed._pipeline.board import Board
 from pytest_unbenchmaxxed._pipeline.calls import Calls, Turnstile
 from pytest_unbenchmaxxed._pipeline.run import Run
@@ -144,6 +145,8 @@ class Writer:
         reply = calls.complete(self._run.authors[slot.teacher], messages)
         if reply.cut:
             raise Rejected(CUT_REASONS[reply.cut])
+        if ONLY_REASONING in reply.usage.notes:
+            raise Rejected(ONLY_REASONING)
         return reply.text
 
     def _validate(self, slot: Slot, category: Category, recipe: Recipe, source: str, calls: Calls) -> Task:

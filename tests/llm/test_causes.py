@@ -98,6 +98,8 @@ def pauses(monkeypatch):
             BadSettings,
             "lower --ubx-max",
         ),
+        (error(400, "max_tokens of 9 is not supported"), BadSettings, "lower --ubx-max"),
+        (HttpError(429, retry_after=86_400), Halt, "daily limit"),
         (error(400, "library/m does not support tools"), BadSettings, "can call tools"),
         (error(400, '"auto" tool choice requires --tool-call-parser'), BadSettings, "can call tools"),
         (error(500, "tools param requires --jinja flag"), BadSettings, "--jinja"),
@@ -121,6 +123,7 @@ def test_what_cannot_work_costs_one_call_and_names_its_fix(reply, kind, words):
         (whole(google_quota("GenerateRequestsPerMinutePerProjectPerModel").body), 17),
         (error(429, "Rate limit reached on tokens per day (TPD). Please try again in 9.5s."), 9.5),
         (error(429, "Too many tokens per minute. Upgrade at /settings/billing. Try again in 500ms."), 0.5),
+        (error(400, "ThrottlingException: Too many tokens, please wait"), None),
         (error(500, "context deadline exceeded"), None),
         (error(500, "The contents are not filtered", code="content_filter_error"), None),
     ],
@@ -151,6 +154,7 @@ def test_calls_side_by_side_meet_a_refusal_once(refusal, monkeypatch):
     [
         ("", whole({"error": "Unexpected endpoint or method. (POST /chat/completions)"})),
         ("", whole({"error": "body-MARKER"})),
+        ("", whole({"status": "ok"})),
         ("", Raw(b"<!doctype html>", "text/html")),
         ("/api", HttpError(404, {"detail": "Not Found"})),
         ("/v1/v1", HttpError(405)),
@@ -166,6 +170,19 @@ def test_a_wrong_address_names_the_likely_one(path, reply):
         assert len(it.server.requests) == 1
 
 
+def test_an_address_that_has_worked_is_not_doubted():
+    with rig("fine", Raw(b"<p>busy", "text/html"), "fine", retries=1) as it:
+        it.server.any_path = True
+        model = Endpoints({}, it.server.url.removesuffix("/v1"), []).model("m")
+        assert [it.client.complete(model, HELLO).text for _ in range(2)] == ["fine"] * 2
+
+
+def test_an_outage_that_happens_to_name_a_field_drops_nothing():
+    with rig(error(500, "upstream: stream: unexpected EOF; store: unknown error"), "fine", retries=1) as it:
+        it.ask("local:m")
+    assert it.server.requests[0].body == it.server.requests[1].body
+
+
 @pytest.mark.parametrize("scheme", ["http", "https"])
 def test_a_proxy_that_wants_a_login_is_named(scheme):
     class Proxy(socketserver.BaseRequestHandler):
@@ -178,9 +195,12 @@ def test_a_proxy_that_wants_a_login_is_named(scheme):
         threading.Thread(target=proxy.handle_request, daemon=True).start()
         variables = {"ALL_PROXY": f"http://me:MARKER@127.0.0.1:{proxy.server_address[1]}"}
         model = Endpoints({}, f"{scheme}://models.invalid/v1", []).model("m")
-        with closing(Client(RequestOptions(), Budget(None), variables)) as caller:
-            with pytest.raises(BadSettings, match=r"proxy wants a login \(HTTP 407\).*\$ALL_PROXY") as raised:
-                caller.complete(model, HELLO)
+        caller = Client(RequestOptions(), Budget(None), variables)
+        with (
+            closing(caller),
+            pytest.raises(BadSettings, match=r"login \(HTTP 407\).*\$ALL_PROXY.*127.0.0.1") as raised,
+        ):
+            caller.complete(model, HELLO)
     assert "MARKER" not in str(raised.value)
 
 
@@ -192,11 +212,23 @@ def test_a_proxy_that_wants_a_login_is_named(scheme):
             HttpError(422, {"object": "error", "message": {"detail": extra("stream_options")}}),
         ),
         ("stream_options", error(400, "Unknown parameter: 'stream_options'.")),
-        ("stream_options", HttpError(422, b"Failed to deserialize: unknown field `stream_options`")),
+        (
+            "stream_options",
+            HttpError(
+                422,
+                b"unknown field `stream_options`, expected one of `stream`, `max_tokens`",
+            ),
+        ),
         ("store", HttpError(422, {"detail": extra("store")})),
         ("store", HttpError(400, {"object": "error", "message": str(extra("store"))})),
         ("store", google(400, 'Unknown name "store": Cannot find field.', "INVALID_ARGUMENT")),
         ("store", error(400, "Unrecognized request argument supplied: store")),
+        (
+            "store",
+            error(
+                400, "m does not support parameters: ['store'], for model=m. To drop, set drop_params=True"
+            ),
+        ),
         ("store", error(400, "store: Extra inputs are not permitted")),
         ("store", HttpError(422, {"detail": "Unused fields in the request: {'store'}"})),
         ("max_tokens", error(400, "'max_tokens' is not supported. Use 'max_completion_tokens' instead.")),

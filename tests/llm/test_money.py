@@ -115,9 +115,10 @@ def test_failed_attempts_are_few_and_are_written_off(script, attempts, lost, mon
     assert [(round(loss.usd, 3), loss.assumed) for loss in losses] == lost
 
 
-def test_a_broken_attempt_with_no_worst_case_is_an_unknown_loss():
+@pytest.mark.parametrize("failure", [BrokenStream(), HttpError(504)])
+def test_a_broken_attempt_with_no_worst_case_is_an_unknown_loss(failure):
     losses = []
-    with rig(BrokenStream(), lines=PRICED) as it, pytest.raises(Fault):
+    with rig(failure, lines=PRICED) as it, pytest.raises(Fault):
         it.client.budget.on_loss = losses.append
         it.ask("local:m")
     assert losses == [Loss(usd=None, assumed=True)]

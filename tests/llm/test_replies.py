@@ -22,7 +22,7 @@ def test_text_and_usage():
     reply = reply_to(say, temperature=0.0)
     assert (reply.message, reply.cut) == ({"role": "assistant", "content": "héllo"}, None)
     assert reply.usage.seconds > 0
-    assert reply.usage.model_dump(exclude={"seconds", "waited", "notes"}) == {
+    assert reply.usage.model_dump(exclude={"seconds", "waited", "notes", "listed_instead"}) == {
         "input_tokens": 7,
         "output_tokens": 9,
         "cost_usd": pytest.approx(25e-6),
