@@ -21,5 +21,6 @@ def run(*command, cwd=None, **variables):
 def conda_forge(prefix, *packages):
     """Installs the packages into the new folder `prefix`, and returns it."""
     need("micromamba")
-    run("micromamba", "create", "-qy", "-p", prefix, "--override-channels", "-c", "conda-forge", *packages)
+    channel = ("--override-channels", "--channel", "conda-forge")
+    run("micromamba", "create", "--quiet", "--yes", "--no-pyc", "--prefix", prefix, *channel, *packages)
     return prefix

@@ -30,7 +30,7 @@ TELLING_TESTS = """
     tests/sandbox tests/test_values.py tests/agents/test_workspace.py::TestNative
     tests/plugin/test_host_project.py tests/plugin/test_remote_workers.py
 """
-TEST_TOOLS = [name for name in PROJECT["optional-dependencies"]["dev"] if name not in ("mypy", "ruff")]
+TEST_TOOLS = set(PROJECT["optional-dependencies"]["dev"]) - {"import-linter", "mypy", "ruff"}
 CATEGORIES = list(PROJECT["entry-points"]["pytest_unbenchmaxxed.categories"])
 
 
@@ -50,7 +50,7 @@ def cell(request, wheel, tmp_path_factory):
     def in_cell(*command, cwd=None):
         return run(*command, cwd=cwd, PATH=f"{prefix}/bin{os.pathsep}{os.environ['PATH']}")
 
-    in_cell("python", "-m", "pip", "install", wheel, *TEST_TOOLS, *pins)
+    in_cell("python", "-m", "pip", "install", "--no-compile", wheel, *TEST_TOOLS, *pins)
     print("", *(in_cell(name, "--version").strip() for name in ("python", "node", "pytest")), sep=" | ")
     yield in_cell
     shutil.rmtree(prefix)
