@@ -21,7 +21,9 @@ def pytest_packages() -> list[Path]:
     """pytest and what it imports, one by one: their folder holds this package too."""
     specs = [importlib.util.find_spec(name) for name in PYTEST_MODULES]
     origins = [Path(spec.origin) for spec in specs if spec and spec.origin]
-    return [origin.parent if origin.name == "__init__.py" else origin for origin in origins]
+    packages = [origin.parent if origin.name == "__init__.py" else origin for origin in origins]
+    # pytest reads versions from this metadata as it prints its header.
+    return packages + [info for path in packages for info in path.parent.glob(f"{path.name}-[0-9]*-info")]
 
 
 def python_paths() -> list[Path]:

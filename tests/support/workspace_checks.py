@@ -25,7 +25,7 @@ class AnyWorkspace:
     def test_pytest_works_without_this_package(self, workspaces):
         test = "import pytest\ndef test():\n    with pytest.raises(ImportError): import pytest_unbenchmaxxed"
         with workspaces.create({"test_it.py": test}) as box:
-            assert "1 passed" in sh(box, "PYTHONPATH=. pytest -q && python3 -c 'import sqlite3'").stdout
+            assert "1 passed" in sh(box, "PYTHONPATH=. pytest && python3 -c 'import sqlite3'").stdout
             assert box.read() == {"test_it.py": test}
 
     def test_bytes_and_modes_survive_saving_and_a_new_workspace(self, workspaces):
