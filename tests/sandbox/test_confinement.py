@@ -92,7 +92,7 @@ def test_packages_and_this_machines_proc_cannot_be_read(sandbox):
 import os
 def solve(path):
     path = path.replace("STDLIB", os.path.dirname(os.__file__))
-    os.listdir(path) if os.path.isdir(path) else open(path).close()
+    os.listdir(path)[0] if os.path.isdir(path) else open(path).close()
 """
     paths = [_values.__file__, pytest.__file__, "STDLIB/site-packages", "STDLIB/site-packages/README.txt"]
     paths.append(f"/proc/{os.getpid()}/environ")

@@ -31,6 +31,7 @@ PROGRAMS = {
         f"'{sys.executable}' -c 'import ctypes; exit(ctypes.CDLL(None).syscall(444, 0, 0, 1) < 1)'",
         "Linux 5.13 or later, with `landlock` among its security modules",
     ),
+    "make": Program("make --version", "`apt install make`"),
     "micromamba": Program("micromamba --version", "install conda-forge's micromamba on the PATH"),
     "podman": Program("podman version", "`apt install podman runc debootstrap`"),
     "node": Program(
