@@ -198,7 +198,9 @@ def test_the_shell_loop_resumes_and_a_queue_is_not_its_time(journal):
 
 def test_it_uses_a_journal_in_one_file(journal, tmp_path):
     opening = [*shown(shell.INSTRUCTIONS, "system"), *shown("Go.", "user")]
-    replies = {derive(0, "m", opening, [shell.SHELL]): say(command="echo 1 > out").model_dump()}
+    mistake, told = say(command=5), {"role": "tool", "tool_call_id": "1", "content": shell.USAGE}
+    turns = [(opening, mistake), ([*opening, mistake.message, told], say(command="echo 1 > out"))]
+    replies = {derive(n, "m", sent, [shell.SHELL]): got.model_dump() for n, (sent, got) in enumerate(turns)}
     (tmp_path / "journals").mkdir()
     (tmp_path / "journals/key.json").write_text(json.dumps({"format": 1, "record": {"replies": replies}}))
     assert loop(journal(say("Done."))).answer.files == {"out": "1\n"}

@@ -85,3 +85,15 @@ def test_a_journal_in_one_file_is_used_and_added_to(tmp_path):
     assert len(served.server.requests) == 1
     calls.forget()
     assert not list((tmp_path / "journals").iterdir())
+
+
+def test_a_failed_save_gives_up_the_reserved_room(tmp_path, disk, monkeypatch):
+    suite = Suite(tmp_path)
+    with (tmp_path / "reserve").open("w+b") as reserve:
+        monkeypatch.setattr(_store.tempfile, "TemporaryFile", lambda dir: reserve)
+        with suite.reserving_room():
+            assert (tmp_path / "reserve").stat().st_size == _store.RESERVE_BYTES and not reserve.closed
+            disk.failures = 1
+            with pytest.raises(Halt):
+                suite.save_misses(set())
+            assert reserve.closed

@@ -16,7 +16,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from pytest_unbenchmaxxed._contestants.contestant import Journal
-from pytest_unbenchmaxxed._llm import Model, sendable
+from pytest_unbenchmaxxed._llm import Model
 from pytest_unbenchmaxxed._records import Message, Reply
 from pytest_unbenchmaxxed._seeds import derive
 from pytest_unbenchmaxxed._store import PaidCall
@@ -159,12 +159,12 @@ class Replay:
         """Version 0.1.0 saved the shell loop's replies as those of any other conversation."""
         if not (older := [call for call in self._unused if not call.details]):
             return None
-        # It mended malformed calls, and did not say what was wrong with them.
+        # It did not say what was wrong with a malformed call.
         then = [
             message | {"content": _MISTAKE.sub("", message["content"])}
             if message["role"] == "tool"
             else message
-            for message in sendable(messages, tools)
+            for message in messages
         ]
         requests = {derive(self._answered, self._model.label, form, tools) for form in (messages, then)}
         return next((call for call in older if call.request in requests), None)
