@@ -14,6 +14,7 @@ import pytest
 from pytest_unbenchmaxxed._errors import Fault, UsageError
 from pytest_unbenchmaxxed._sandbox import open_sandbox
 from pytest_unbenchmaxxed._sandbox.inside import confinement
+from tests.support.programs import need_a_sandbox
 from tests.support.sandboxes import KINDS, PODMAN, children, descendants, is_alive, opened, outcomes
 
 ECHO = "def solve(n): return n"
@@ -31,6 +32,8 @@ def eventually(condition):
 
 @contextmanager
 def script(body, kind="native"):
+    if kind == "native":
+        need_a_sandbox()
     prelude = "from pytest_unbenchmaxxed._sandbox import open_sandbox\n"
     prelude += f"sandbox = open_sandbox({kind!r}, **{PODMAN})\n"
     command = [sys.executable, "-u", "-c", prelude + body]

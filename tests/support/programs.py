@@ -13,6 +13,8 @@ from typing import NamedTuple
 
 import pytest
 
+from pytest_unbenchmaxxed._sandbox import choice
+
 
 class Program(NamedTuple):
     trial: str
@@ -53,6 +55,11 @@ def need(*names):
             pytest.skip(MISSING + name)
 
 
+def need_a_sandbox():
+    if not is_usable("landlock"):
+        need("bubblewrap")
+
+
 def _missing_program(report):
     if report.skipped and isinstance(report.longrepr, tuple):
         return report.longrepr[2].partition(MISSING)[2]
@@ -67,6 +74,8 @@ def pytest_addoption(parser):
 def pytest_runtest_setup(item):
     for marker in item.iter_markers("needs"):
         need(*marker.args)
+    if "project" in getattr(item, "fixturenames", ()):
+        need_a_sandbox()
 
 
 @pytest.hookimpl(wrapper=True)
@@ -83,3 +92,12 @@ def pytest_terminal_summary(terminalreporter):
         terminalreporter.section("missing programs", yellow=True)
     for name, count in sorted(counts.items()):
         terminalreporter.line(f"{count} skipped for want of a working {name}: {PROGRAMS[name].remedy}")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def native_sandbox_or_skip():
+    """With neither Landlock nor bubblewrap, a test is skipped as it opens a sandbox."""
+    choose = choice._native
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(choice, "_native", lambda bubblewrap: need_a_sandbox() or choose(bubblewrap))
+        yield
