@@ -1,7 +1,6 @@
 """A recipe keeps its spec, and the reference its outputs. `-m heavy -k ledger` checks one family in full."""
 
 import contextlib
-import shutil
 
 import pytest
 
@@ -9,6 +8,7 @@ from pytest_unbenchmaxxed import Recipe
 from pytest_unbenchmaxxed._families import FAMILIES
 from pytest_unbenchmaxxed._sandbox import open_sandbox
 from tests.pins import pinning
+from tests.support.programs import need
 
 NAMES = [f"{category}/{family}" for category, families in FAMILIES.items() for family in families]
 
@@ -21,8 +21,7 @@ def sandbox():
 
 def check(name, difficulty, pins, sandbox):
     category = pinning.category_named(name.split("/")[0])
-    if category.name == "javascript" and not shutil.which("node"):
-        pytest.skip("needs Node")
+    need(*{"javascript": ["node"], "repo": ["bubblewrap"]}.get(category.name, []))
     seen = {}
     for pin in pins:
         recipe = Recipe(seed=pin["seed"], difficulty=difficulty, turn=pin["turn"])
