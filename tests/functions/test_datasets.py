@@ -53,6 +53,7 @@ def read(tmp_path, sandbox):
             ["wrong", "pass"],
         ),
         (["assert candidate(4)", "assert not candidate(0)"], "'yes'", ["pass", "wrong"]),
+        (["assert candidate(n=4)"], "'yes'", ["pass"]),
         (["assert candidate(n=4) == 2"], "math.isqrt(square(2))", ["pass"]),
         (
             ["import random", "n = random.randint(9, 9999)", "assert abs(candidate(n * n)) == n"],
@@ -140,7 +141,7 @@ def test_every_base_and_plus_input_is_a_test(python, sandbox, read):
         (plus("x", [[math.inf]]), "x", "1e308"),
         (plus("tuple(x)", [[[1]]]), "(True,)", "x"),
         (plus("[x] * 30_000", [[7]]), "[7.0] * 30_000", "[7] * 29_999 + [8]"),
-        (plus("1.0", [[[-1, 0, 1]]], name="find_zero", atol=1e-4), "-1.00001", "-1.001"),
+        (plus("1.0", [[[-1, 0, 1]]], name="find_zero", atol=1e-4), "-1.00001", "1.00009"),
         (mbpp_plus(9, "x", [[[1, 2, 1]]], name="Diff"), "iter([2, 1])", "[1]"),
         (mbpp_plus(9, "re.search('a', x)", [["a"], ["b"]], name="check_str"), "re.match('a', x)", "x"),
         (mbpp_plus(9, "1", [[15, 2]], name="digit_distance_nums"), "4", "3"),
@@ -182,6 +183,7 @@ def test_a_problem_that_cannot_be_judged_is_named(read, monkeypatch):
         "order of a set": mbpp_plus(7, "list(set(x))", [["abcdefghij"]]),
         "more than 2 tests": mbpp_plus(8, "x", [[1]] * 3),
         "not those of the MBPP+ problem": mbpp_plus(2, "x", [[1]]),
+        "hold tuples": mbpp_plus("own", "x", [[[1]]]) | {"assertion": "assert f((1,)) == (1,)"},
         "not a list of arguments": mbpp_plus(9, "x", ["a"]),
         "it imports absent_package": humaneval("import absent_package"),
     }
@@ -226,6 +228,7 @@ SAVED = {
     "formatted": "\n".join(json.dumps(row, indent=2) for row in ROWS),
     "array": json.dumps(ROWS, indent=2),
     "null for absent": json.dumps([row | {"test": None} for row in ROWS]),
+    "ids as floats": json.dumps([row | {"task_id": float(row["task_id"])} for row in ROWS]),
     "by id": json.dumps({row["task_id"]: row for row in ROWS}),
     "under data": json.dumps({"data": ROWS}),
     "rows server": json.dumps(

@@ -226,7 +226,8 @@ def _uses(checks: str, function: str) -> set[str]:
             case ast.Assert(ast.Compare(left=ast.Call(ast.Name() as name), ops=[ast.Eq()])) if name in uses:
                 uses[name] = "equality"
             case ast.Assert(
-                ast.Call(ast.Name() as name) | ast.UnaryOp(ast.Not(), ast.Call(ast.Name() as name))
+                ast.Call(ast.Name() as name, keywords=[])
+                | ast.UnaryOp(ast.Not(), ast.Call(ast.Name() as name, keywords=[]))
             ) if name in uses:
                 uses[name] = "truth"
     return set(uses.values())

@@ -104,6 +104,8 @@ def listed(row: dict[str, Any]) -> Inputs:
     if not all(isinstance(each, list) for each in arguments):
         raise Rejected("an input is not a list of arguments")
     numbered = re.fullmatch(r"(?:mbpp/)?(\d{1,4})", str(row.get("task_id")), re.I | re.ASCII)
+    if not numbered and is_mbpp(row) and _passes_tuples(str(row.get("assertion", "")), row["entry_point"]):
+        raise Rejected("its arguments hold tuples, which only a task_id of MBPP+ can restore")
     for (first, other), numbers in _RESTORERS.items():
         if numbered and int(numbered[1]) in numbers and is_mbpp(row):
             try:
@@ -111,6 +113,12 @@ def listed(row: dict[str, Any]) -> Inputs:
             except (TypeError, ValueError, LookupError, AttributeError):
                 raise Rejected("its inputs are not those of the MBPP+ problem with its task_id") from None
     return Inputs(arguments, row.get("atol", 0))
+
+
+def _passes_tuples(checks: str, function: str) -> bool:
+    calls = (node for node in ast.walk(python_syntax.parse(checks)) if isinstance(node, ast.Call))
+    own = (call for call in calls if isinstance(call.func, ast.Name) and call.func.id == function)
+    return any(isinstance(node, ast.Tuple) for call in own for node in ast.walk(call))
 
 
 def is_mbpp(row: dict[str, Any]) -> bool:

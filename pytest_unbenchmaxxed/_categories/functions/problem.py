@@ -52,7 +52,8 @@ class Problem:
         except NotAValue:
             return False
         if self.atol is not None:
-            return _is_near(wanted, given, self.atol)
+            # With a judge, the tolerance is the judge's: a root's is on the polynomial, not on the root.
+            return wanted == given if self.judge and self.atol else _is_near(wanted, given, self.atol)
         return matches(wanted, given) or (self.public and wanted == given)
 
     def kept(self, result: str) -> str:

@@ -134,7 +134,8 @@ def _values(path: Path) -> Iterator[tuple[int, Any]]:
             value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
             cause = f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}"
-            raise UsageError(f"{path}, line {line}: not JSON ({cause})") from None
+            advice = "JSON has double quotes, and no comments, code fences or commas before a bracket"
+            raise UsageError(f"{path}, line {line}: not JSON ({cause}). {advice}") from None
         except (ValueError, RecursionError):
             raise UsageError(f"{path}, line {line}: a number is too long, or lists nest too deep") from None
         yield line, value
@@ -169,6 +170,11 @@ def _row(item: Any, number: int, place: str) -> Row:
     fields = {name: each for name, each in item.items() if each is not None} if isinstance(item, dict) else {}
     if fields.get("plus_input") == {}:
         fields["plus_input"] = []  # As Mbpp/793 has it.
+    for field in fields.keys() & {"task_id", "entry_point"}:
+        if isinstance(fields[field], str):
+            fields[field] = fields[field].strip()
+    if isinstance(task_id := fields.get("task_id"), float) and task_id.is_integer():
+        fields["task_id"] = int(task_id)  # As a table's column with a gap has it.
     form = _form(fields, place)
     for field, kind in (form.needed | form.optional).items():
         if field in fields and not isinstance(fields[field], kind):

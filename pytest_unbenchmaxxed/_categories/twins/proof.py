@@ -128,7 +128,7 @@ def _reference(twin: Problem, sandbox: Sandbox) -> Solution:
 
 def _rule(twin: Problem) -> Callable[[str, str], bool]:
     """EvalPlus tells a list from a tuple, so the twin's reference and examples must do so too."""
-    return same_result if twin.atol is None else twin.accepts
+    return same_result if twin.atol is None or twin.judge else twin.accepts
 
 
 def _as_set(value: Any) -> Any:
