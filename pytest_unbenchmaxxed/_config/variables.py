@@ -12,7 +12,7 @@ from dotenv.variables import parse_variables
 
 from pytest_unbenchmaxxed._config import spelling
 from pytest_unbenchmaxxed._config.settings import OPTIONS, Option
-from pytest_unbenchmaxxed._config.values import unquoted, visible
+from pytest_unbenchmaxxed._config.values import arguments, unquoted, visible
 from pytest_unbenchmaxxed._errors import UsageError
 
 _OF_ENDPOINTS = ("UBX_API_KEY", "OPENROUTER_API_KEY", "OPENROUTER_BASE_URL", "OPENAI_API_KEY")
@@ -21,7 +21,6 @@ _OF_NETWORK = (
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"),
 )
 _NAME = r"(?:--)?[^\W_][\w.-]*"
-_SWALLOWED = re.compile(rf"({'|'.join(option.variable for option in OPTIONS)})\s*=")
 
 
 class Variable(NamedTuple):
@@ -69,7 +68,11 @@ def read_dotenv(path: Path, environment: Mapping[str, str], keys: Collection[str
         known[name] = unquoted("".join(atom.resolve(known) for atom in parse_variables(value)))
         found.append(Variable(name, known[name], f"{name} in .env"))
     referenced = set(re.findall(r"\$\{(\w+)", text))
-    return replace(_sort(found, {*keys, *referenced}), referenced=referenced)
+    place = replace(_sort(found, {*keys, *referenced}), referenced=referenced)
+    for flag in re.findall(r"--ubx-[\w-]+", place.others.get("PYTEST_ADDOPTS", "")):
+        message = f"pytest does not read PYTEST_ADDOPTS from .env, so {flag} would be lost: type it"
+        place.doubts.append((spelling.nearest(flag).name, message))
+    return place
 
 
 def merged(dotenv: Variables, environment: Variables) -> dict[str, str]:
@@ -87,9 +90,9 @@ def _assignments(text: str, path: Path, keys: Collection[str]) -> Iterator[tuple
         place = f"{path}, line {number + line.removesuffix(line.lstrip()).count(chr(10))}"
         if key and value is not None and re.fullmatch(_NAME, key):
             in_quotes = line.partition("=")[2].lstrip().startswith(("'", '"')) and "\n" not in value
-            if not in_quotes and (swallowed := _SWALLOWED.search(value)):
+            if not in_quotes and (swallowed := _swallowed(key, value)):
                 raise UsageError(
-                    f"{place}: {swallowed[1]} is read as part of the value of {key}: "
+                    f"{place}: {swallowed} is read as part of the value of {key}: "
                     "close every quote, and give each variable a line of its own"
                 )
             assigned.add(key)
@@ -100,6 +103,16 @@ def _assignments(text: str, path: Path, keys: Collection[str]) -> Iterator[tuple
                     raise UsageError(
                         f"{place}: write it as NAME=value, with nothing before {word} and every quote closed"
                     )
+
+
+def _swallowed(key: str, value: str) -> str | None:
+    """A variable that a missing line break or quote has made part of this one's value."""
+    names = [option.variable for option in OPTIONS]
+    if (option := spelling.spelt(key)) and option.read is not arguments:
+        # A message about this setting would print the key.
+        names += _OF_ENDPOINTS
+    found = re.search(rf"({'|'.join(names)})\s*=", value)
+    return found[1] if found else None
 
 
 def _sort(variables: list[Variable], spoken_for: Collection[str]) -> Variables:

@@ -79,7 +79,9 @@ def start_worker(config: pytest.Config) -> None:
 
 def _brief_workers(config: pytest.Config, arguments: tuple[str, ...]) -> None:
     """xdist sends each worker the arguments and options, which may hold the seed, and not PYTEST_ADDOPTS."""
-    no_coverage = ("--no-cov",) if hasattr(config.option, "no_cov") else ()
+    # Workers read `addopts` anew. One on another machine may not have pytest-cov.
+    local = all("popen" in spec for spec in getattr(config.option, "tx", ()))
+    no_coverage = ("--no-cov",) if local and hasattr(config.option, "no_cov") else ()
     config.invocation_params = dataclasses.replace(config.invocation_params, args=(*arguments, *no_coverage))
     config.option.ubx_seed = None
 

@@ -141,6 +141,8 @@ def test_a_budget_is_taken_as_meant(tmp_path, line):
         ('UBX_MODELS=["a", "b"', "commas between"),
         ('UBX_MODELS=["a", "b]', "commas between"),
         ("UBX_PROVIDER=[]", "at least one"),
+        ("UBX_BUDGET=1OPENROUTER_API_KEY=SECRET", "part of the value of UBX_BUDGET"),
+        ('PYTEST_ADDOPTS="--ubx-budget 1"', "--ubx-budget would be lost"),
         ("UBX_DRY_RUN=1", "type --ubx-dry-run"),
         ("UBX_ENDPOINTS=lab url=http://127.0.0.1:9", "ubx_endpoints in pytest's ini"),
         *(
