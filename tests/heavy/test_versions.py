@@ -58,14 +58,7 @@ def cell(request, wheel, tmp_path_factory):
 
 def test_the_demo_grades_every_category(cell, tmp_path):
     flags = ["--ubx-models", "control:reference,control:mutant", "--ubx-teacher", "builtin", "-n", "2"]
-    flags += [
-        "--ubx-category",
-        ",".join(CATEGORIES),
-        "--ubx-n",
-        str(len(CATEGORIES)),
-        "--ubx-seed",
-        "versions",
-    ]
+    flags += ["--ubx-category", ",".join(CATEGORIES), f"--ubx-n={len(CATEGORIES)}", "--ubx-seed=versions"]
     cell("pytest", *flags, cwd=tmp_path)
     (report,) = tmp_path.glob("reports/*.json")
     rows = {row["label"]: row for row in json.loads(report.read_text())["contestants"]}

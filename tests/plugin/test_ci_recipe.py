@@ -1,5 +1,6 @@
 """The GitHub job of docs/ci.md. Its shell steps run for real; a stand-in plays the runner and the cache."""
 
+import contextlib
 import os
 import re
 import signal
@@ -58,6 +59,14 @@ class Runner:
                 outcomes[step["id"]] = self.context[f"steps.{step['id']}.outcome"] = outcome
         return outcomes
 
+    def cancel(self):
+        """With GitHub's signals and pauses."""
+        step = self.process
+        for number, patience in ((signal.SIGINT, 7.5), (signal.SIGTERM, 2.5), (signal.SIGKILL, None)):
+            step.send_signal(number)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                step.wait(patience)
+
     def evaluate(self, expression):
         if expression in self.context:
             return self.context[expression]
@@ -96,9 +105,7 @@ def test_a_cancelled_job_resumes_from_its_encrypted_store(project, tmp_path, mon
     def respond(request):
         if answered.total() == 2 and not cancelled.is_set():
             cancelled.set()
-            step = runner.process
-            step.send_signal(signal.SIGINT)
-            step.wait()
+            runner.cancel()
         else:
             answered[request.model, request.prompt] += 1
         return "```python\ndef solve(*arguments): pass\n```"

@@ -5,8 +5,10 @@ import os
 import socket
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
+from packaging.version import Version
 
 import pytest_unbenchmaxxed
 
@@ -54,7 +56,9 @@ def test_a_host_project_cannot_bend_the_run(project, workers):
         "-x --lf --sw -k host -m 'not easy' --strict-markers -W error --doctest-modules --timeout 0.0001"
     )
     addopts += " --junitxml=host.xml --html=host.html --basetemp=host.tmp --no-summary --setup-only"
-    ini = "[pytest]\ntestpaths = tests\nsession_timeout = 0.001\nlog_file = host.log"
+    ini = "[pytest]\ntestpaths = tests\nlog_file = host.log"
+    if Version(version("pytest-timeout")) >= Version("2.3"):
+        ini += "\nsession_timeout = 0.001"
     project.write("pytest.ini", f"{ini}\naddopts = {addopts}")
     outputs = ("host.xml", "host.html", "host.log", "host.tmp/kept")
     for name in outputs:
