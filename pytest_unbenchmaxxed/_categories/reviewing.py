@@ -1,10 +1,9 @@
 """Asks a reviewer model for a verdict on a task, and reads it."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 
 from pytest_unbenchmaxxed._categories.protocol import Rejected
-from pytest_unbenchmaxxed._replies import without_thinking
+from pytest_unbenchmaxxed._replies import read_verdict, without_thinking
 
 _FEEDBACK = 3000
 _REMINDER = "Keep your reply short. Its last line must be `VERDICT:` followed by exactly one of:"
@@ -24,17 +23,3 @@ def ask_verdict(
         if verdict:
             return verdict, reasons
     raise Rejected("reviewer gave no verdict", "The reviewer reached no verdict. Make the spec plainer.")
-
-
-def read_verdict(reply: str, words: Sequence[str]) -> str | None:
-    """The word on the last verdict line, in any case and markup. None if it names none, or several."""
-    text = re.sub(r"[*_`#>\"'\[\]{}]", "", without_thinking(reply)).upper()
-    choice = rf"(?:{'|'.join(words)})\b"
-    said = re.findall(r"\bVERDICT(?: IS)?[ \t]*[:=\n\u2013\u2014-]\s*(.*)", text)
-    line = said[-1] if said else text.strip().rpartition("\n")[2].strip(" .")
-    if not said:
-        return line if line in words else None
-    # "A tie is left open" is no vote for A.
-    hedged = rf"\?|\s*(?:[/|,]|OR\b|AND\b)\s*{choice}"
-    found = re.match(rf"(?:RESULT )?(?!A \w)({choice})(?!{hedged})", line)
-    return found[1] if found else None

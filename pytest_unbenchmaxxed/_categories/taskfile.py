@@ -4,29 +4,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from markdown_it import MarkdownIt
-
 from pytest_unbenchmaxxed._categories.protocol import Rejected
 from pytest_unbenchmaxxed._records import DIFFICULTIES, Difficulty
-from pytest_unbenchmaxxed._replies import clean_text, without_thinking
+from pytest_unbenchmaxxed._replies import AS_TYPED, Heading, Segment, outline, read_document
 
 MAX_CHARACTERS = 1_000_000
 
-_FIELD = re.compile(r"[-*_ \t]*([A-Za-z]+)[*_ \t]*:(.*)")
-_FENCE = re.compile(r" {0,3}(`{3,}|~{3,})[ \t]*(\S*).*")
-_HEADING = re.compile(r"^ {0,3}#{1,6}[ \t]", re.M)
-
-
-@dataclass(frozen=True, repr=False)
-class _Heading:
-    text: str
-    level: int
-    line: int
-    body: int
-
-    @property
-    def name(self) -> str:
-        return self.text.strip("*_`: ").casefold()
+_FIELD = re.compile(r"[-*_> \t]*([A-Za-z]+)[*_ \t]*:(.*)")
+_FRONT_MATTER = re.compile(r"\s*+---[ \t]*\n((?:(?!#|---).*\n)*+)---")
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,7 +22,7 @@ class TaskFile:
     fields: dict[str, str]
     """The `Name: value` lines between the title and the first section, by lower-case name."""
     _lines: list[str]
-    _headings: list[_Heading]
+    _headings: list[Heading]
     _blocks: list[tuple[int, str]]
 
     def has(self, name: str) -> bool:
@@ -67,8 +52,8 @@ class TaskFile:
     def code(self, name: str) -> str:
         return self.blocks(name)[0]
 
-    def _named(self, name: str) -> list[_Heading]:
-        found = [heading for heading in self._headings if heading.name == name.casefold()]
+    def _named(self, name: str) -> list[Heading]:
+        found = [heading for heading in self._headings if _name(heading) == name.casefold()]
         top = min((heading.level for heading in found), default=0)
         return [heading for heading in found if heading.level == top]
 
@@ -91,11 +76,15 @@ class TaskFile:
 def parse(text: str) -> TaskFile:
     if len(text) > MAX_CHARACTERS:
         raise Rejected(f"task file over {MAX_CHARACTERS:,} characters")
-    lines = _unwrapped(_past_thinking(clean_text(text)).split("\n"))
-    headings, blocks = _outline("\n".join(lines))
+    text = read_document(text)
+    lines, parts = text.split("\n"), outline(text)
+    headings = [each for each in parts if isinstance(each, Heading)]
+    blocks = [(each.line, each.content) for each in parts if isinstance(each, Segment)]
     title = _title(headings)
     sections = [heading for heading in headings if title is None or heading.line > title.line]
     fields = _fields(lines[title.body if title else 0 : sections[0].line if sections else None])
+    if front_matter := _FRONT_MATTER.match(text):
+        fields = _fields(front_matter[1].split("\n")) | fields
     return TaskFile(
         title=title.text if title else "",
         category=fields.get("category", "").lower() or None,
@@ -107,58 +96,26 @@ def parse(text: str) -> TaskFile:
     )
 
 
-def _past_thinking(text: str) -> str:
-    # A file that opens with its title has no thinking before it, whatever tags its task is about.
-    return text if text.lstrip().startswith("# ") else without_thinking(text)
+def _name(heading: Heading) -> str:
+    return heading.text.strip("*_`: ").casefold()
 
 
-def _unwrapped(lines: list[str]) -> list[str]:
-    """Take off a fence around the whole file. CommonMark would end it at the first inner block."""
-    fences = [(number, found) for number, line in enumerate(lines) if (found := _FENCE.fullmatch(line))]
-    if not fences:
-        return lines
-    first, opener = fences[0]
-    wraps = (
-        opener[2].lower() in ("", "markdown", "md", "text")
-        and not _HEADING.search("\n".join(lines[:first]))
-        and _HEADING.match("\n".join(lines[first + 1 :]).lstrip())
-    )
-    if not wraps:
-        return lines
-    closed = len(fences) % 2 == 0
-    return lines[first + 1 : fences[-1][0] if closed else None]
-
-
-def _outline(text: str) -> tuple[list[_Heading], list[tuple[int, str]]]:
-    tokens = MarkdownIt("commonmark", {"html": False}).disable("inline").parse(text + "\n")
-    headings, blocks = [], []
-    for position, token in enumerate(tokens):
-        if token.map is None:
-            continue
-        if token.type == "fence":
-            blocks.append((token.map[0], token.content))
-        # A rule of dashes under a paragraph is meant as a rule, though CommonMark makes it a heading.
-        elif token.type == "heading_open" and token.level == 0 and token.markup != "-":
-            headings.append(_Heading(tokens[position + 1].content, int(token.tag[1]), *token.map))
-    return headings, blocks
-
-
-def _title(headings: list[_Heading]) -> _Heading | None:
+def _title(headings: list[Heading]) -> Heading | None:
     """The last top heading before the sections: earlier ones belong to a teacher's chatter."""
     first = next((number for number, heading in enumerate(headings) if heading.level == 1), None)
-    if first is None or any(heading.name == "spec" for heading in headings[: first + 1]):
+    if first is None or any(_name(heading) == "spec" for heading in headings[: first + 1]):
         return None
     title = headings[first]
     for heading in headings[first + 1 :]:
-        if heading.level > 1 or heading.name == "spec":
+        if heading.level > 1 or _name(heading) == "spec":
             break
         title = heading
     return title
 
 
 def _fields(lines: list[str]) -> dict[str, str]:
-    found = (_FIELD.fullmatch(line) for line in lines)
-    return {each[1].lower(): each[2].strip("*_`. \t") for each in found if each}
+    found = (_FIELD.fullmatch(line.translate(AS_TYPED)) for line in lines)
+    return {each[1].lower(): each[2].strip("*_`.\"'\\ \t") for each in found if each}
 
 
 def _difficulty(typed: str) -> Difficulty | None:

@@ -8,13 +8,14 @@ import pytest
 
 from pytest_unbenchmaxxed._categories.protocol import Rejected
 from pytest_unbenchmaxxed._categories.tools.category import ToolsCategory
-from pytest_unbenchmaxxed._categories.worlds.answers import is_right, read_answers
+from pytest_unbenchmaxxed._categories.worlds.answers import is_right
 from pytest_unbenchmaxxed._categories.worlds.category import WorldsCategory
 from pytest_unbenchmaxxed._categories.writing.category import WritingCategory
 from pytest_unbenchmaxxed._categories.writing.floor import GENERIC
 from pytest_unbenchmaxxed._categories.writing.guard import degeneracy
 from pytest_unbenchmaxxed._categories.writing.text import Text, extract
 from pytest_unbenchmaxxed._records import Answer, Recipe
+from pytest_unbenchmaxxed._replies import read_answers
 from pytest_unbenchmaxxed._sandbox import open_sandbox
 from tests.support.clients import rig
 from tests.support.model_server import Say

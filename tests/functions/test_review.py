@@ -3,8 +3,8 @@ import re
 import pytest
 
 from pytest_unbenchmaxxed._categories.protocol import Rejected
-from pytest_unbenchmaxxed._categories.reviewing import read_verdict
 from pytest_unbenchmaxxed._records import DIFFICULTIES
+from pytest_unbenchmaxxed._replies import read_verdict
 from pytest_unbenchmaxxed._teachers.recipes import draw
 from tests.support.function_tasks import REFERENCE, SPEC, recipe
 

@@ -23,6 +23,10 @@ CLEAN = task_file()
         f"```markdown\n{CLEAN}```",
         f"Here:\n````md\n{CLEAN}````\nEnjoy.",
         f"```\n{CLEAN}",
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("# ", "#\u00a0").replace("```python", "\u200b```python"),
+        CLEAN.replace("# Tolls", "Tolls\n====="),
+        CLEAN.replace("```python", "``` {.python title='a.py'}"),
     ],
 )
 def test_files_as_people_and_models_write_them(text):
@@ -41,8 +45,16 @@ def test_a_spec_keeps_its_own_headings_and_blocks():
     assert file.code("Reference").strip() == REFERENCE
 
 
-def test_header_lines():
-    file = taskfile.parse(CLEAN.replace("# Tolls", "# Tolls\nCategory: Python\n**Difficulty:** Hard"))
+@pytest.mark.parametrize(
+    "header",
+    [
+        "# Tolls\nCategory: Python\n**Difficulty:** Hard",
+        "# Tolls\n> Category:\u00a0python\\\n> Difficulty: hard\u200b  ",
+        '---\ncategory: "python"\ndifficulty: hard\n---\n\n# Tolls',
+    ],
+)
+def test_header_lines(header):
+    file = taskfile.parse(CLEAN.replace("# Tolls", header))
     assert (file.category, file.difficulty) == ("python", "hard")
 
 

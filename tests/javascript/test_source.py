@@ -6,7 +6,6 @@ from pytest_unbenchmaxxed._categories.javascript.language import JAVASCRIPT
 from pytest_unbenchmaxxed._categories.javascript.literals import literal
 from pytest_unbenchmaxxed._categories.javascript.mutants import mutants
 from pytest_unbenchmaxxed._categories.javascript.numbers import guard_remainders, with_tolerance
-from pytest_unbenchmaxxed._categories.javascript.syntax import syntax_error
 
 SOLVE = "function solve(n) {\n  return n * 3;\n}"
 
@@ -76,6 +75,7 @@ def test_a_later_block_that_only_uses_solve_is_passed_over(demo):
         f"{SOLVE}\n```",
         f"```javascript\n{SOLVE}",
         f"Here's the code:\n\n{SOLVE}\n\nIt runs in O(1), and it's exact.",
+        f"{SOLVE}\n\n Output:\n",
         f"## Solution\n{SOLVE}\nDone.",
         f"{SOLVE}\n\n**Why:** `n * 3` triples it.\n\n- one step\n- no loop",
         f"hmm {block('function solve(n) { return 0 }')}</think>{block(SOLVE)}",
@@ -106,12 +106,12 @@ def test_unfinished_thinking_and_other_languages_are_no_answer():
     ],
 )
 def test_tricky_source_is_no_syntax_error(code):
-    assert syntax_error(code) is None
+    assert JAVASCRIPT.syntax_error(code) is None
 
 
 def test_a_syntax_error_names_its_line():
-    assert syntax_error("function f() {\n  return (1];\n}") == "line 2: unmatched bracket"
-    assert syntax_error("\n\nfunction f() {") == "line 3: unclosed bracket"
+    assert JAVASCRIPT.syntax_error("function f() {\n  return (1];\n}") == "line 2: unmatched bracket"
+    assert JAVASCRIPT.syntax_error("\n\nfunction f() {") == "line 3: unclosed bracket"
 
 
 def test_mutants_change_code_and_leave_text_alone():

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pytest_unbenchmaxxed._replies import extract_code
+from pytest_unbenchmaxxed._replies import Syntax, read_code
 
 NEXT_CASE = "ubx_next_case"
 OUT_OF_STEPS = "ubx: out of steps"
@@ -22,11 +22,7 @@ class Language:
     """How to write the signature, the reference and the generator."""
     literal: Callable[[Any, int], str]
     """A value as source text, cut to about so many characters."""
-    defines: Callable[[str, str], bool]
-    """Whether code defines the named function."""
-    syntax_error: Callable[[str], str | None]
-    trim_prose: Callable[[str], str]
-    """The code in a text that has no fences."""
+    syntax: Syntax
     generator_wrapper: str
     """Follows a generator and defines `NEXT_CASE(seed, cap)`, whose calls share their state.
 
@@ -44,12 +40,14 @@ class Language:
     with_preamble: Callable[[str, str], str] = "{}\n{}".format
 
     def extract(self, reply: str, function: str) -> str | None:
-        return extract_code(
-            reply,
-            defines=lambda code: self.defines(code, function),
-            parses=lambda code: self.syntax_error(code) is None,
-            trim_prose=self.trim_prose,
-        )
+        return read_code(reply, function, self.syntax)
+
+    def defines(self, code: str, function: str) -> bool:
+        return self.syntax.defines(code, function)
+
+    def syntax_error(self, code: str) -> str | None:
+        error = self.syntax.error(code)
+        return str(error) if error else None
 
     def call(self, function: str, arguments: Sequence[Any], limit: int) -> str:
         return f"{function}({', '.join(self.literal(argument, limit) for argument in arguments)})"

@@ -2,18 +2,25 @@
 
 import ast
 import re
-import textwrap
 import warnings
 
+from pytest_unbenchmaxxed._replies import Flaw, Syntax
 from pytest_unbenchmaxxed._turns import IMPORTING_OR_PARSING
 
 _FILENAME = "<task code>"
-_CODE_START = re.compile(
-    r"^(?:(?:async )?def \w|class \w+[(:]|import \w|from [\w.]+ import |@\w|[A-Za-z_][\w, ]*(?::.+)?= ?\S)",
+_DECLARATION = re.compile(
+    r"(?:async )?def \w|class \w+[(:]|import [\w.]+(?:$|[,;]| +(?:as |#|$))|from [\w.]+ import "
+)
+_STATEMENT = re.compile(r"@\w|[A-Za-z_][\w, ]*+(?::[^=]++)?= ?\S")
+# What decides whether a line break ends a statement.
+_STRUCTURE = re.compile(
+    r"(?<!\\\n)^(?P<indent>[ \t]*+)(?=[^\s#])|"
+    r"""\"\"\"[\s\S]*?(?:\"\"\"|\Z)|\'\'\'[\s\S]*?(?:\'\'\'|\Z)"""
+    r"""|"(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?|#.*"""
+    r"|(?P<opens>[(\[{])|(?P<closes>[)\]}])|(?P<colon>:(?=[ \t]*+(?:#.*)?\n))",
     re.M,
 )
 _FUTURE = re.compile(r"^from __future__ import [\w, ]+$", re.M)
-_MAX_TRIMS = 20
 
 
 def parse(code: str) -> ast.Module:
@@ -28,49 +35,61 @@ def parse(code: str) -> ast.Module:
 
 
 def syntax_error(code: str) -> str | None:
+    flaw = _first_flaw(code)
+    return str(flaw) if flaw else None
+
+
+def _first_flaw(code: str) -> Flaw | None:
     try:
         parse(code)
     except SyntaxError as error:
-        return f"line {error.lineno}: {error.msg}" if error.lineno else error.msg
+        return Flaw(error.lineno or 1, error.msg, error.lineno or 1)
     return None
 
 
 def defines(code: str, function: str) -> bool:
     """By pattern, so that code with a syntax error is still found, and crashes."""
     name = re.escape(function)
-    pattern = rf"^(?:[ \t]*(?:async +)?def +{name}\b *[(\[]|{name} *(?::[^=\n]+)?=(?!=))"
+    pattern = rf"^(?:[ \t]*+(?:async +)?def +{name}\b *[(\[]| ?{name} *+(?::[^=\n]++)?=(?!=))"
     return function in code and re.search(pattern, code, re.M) is not None
 
 
-def trim_prose(text: str) -> str:
-    text = textwrap.dedent(text).lstrip(" ")
-    if syntax_error(text) is None:
-        return text
-    starts = [found.start() for found in _CODE_START.finditer(text)][:_MAX_TRIMS]
-    first_function = max(0, text.find("\ndef ") + 1) if not text.startswith("def ") else 0
-    for start in starts:
-        code = _without_trailing_prose(text[start:])
-        if code and start + len(code) > first_function:
-            return code
-    return text
+def _aligned(code: str) -> str:
+    """Moves the outermost statements to the margin. A body's indentation is the answer's own, and stays."""
+    pieces, copied, brackets = [], 0, 0
+    # The indentation of the last outermost statement, and of its body once that has begun.
+    outer, body, expects_body = 0, None, False
+    for found in _STRUCTURE.finditer(code):
+        if found.lastgroup in ("opens", "closes"):
+            brackets = max(0, brackets + (1 if found["opens"] else -1))
+        elif found["colon"] and not brackets:
+            expects_body = True
+        elif found.lastgroup == "indent" and not brackets:
+            width = len(found[0].expandtabs())
+            if expects_body and body is None:
+                body = width
+            elif body is None or width <= outer < body or (width < body and _opens(code, found.end())):
+                pieces.append(code[copied : found.start()])
+                copied, outer, body = found.end(), width, None
+            expects_body = False
+    return "".join([*pieces, code[copied:]])
 
 
-def _without_trailing_prose(text: str) -> str | None:
-    lines = text.split("\n")
-    for _ in range(_MAX_TRIMS):
-        try:
-            parse("\n".join(lines))
-        except SyntaxError as error:
-            bad = min(error.lineno or 1, len(lines)) - 1
-            # Prose starts at the margin. A slip inside the code is the answer's own.
-            if lines[bad][:1].isspace() or lines[bad].startswith(("def ", "class ")):
-                return text
-            lines = lines[:bad]
-        else:
-            return "\n".join(lines)
-    return None
+def _opens(code: str, position: int) -> bool:
+    return code.startswith(("def ", "async def ", "class ", "import ", "from ", "@"), position)
 
 
 def with_preamble(preamble: str, code: str) -> str:
     """`__future__` imports have to stay first."""
     return "\n".join([*_FUTURE.findall(code), preamble, _FUTURE.sub("", code)])
+
+
+SYNTAX = Syntax(
+    labels=re.compile(r"i?python[\d.]*|py(?:thon|py)?3?|[\w.-]+\.py"),
+    defines=defines,
+    error=_first_flaw,
+    declaration=_DECLARATION,
+    statement=_STATEMENT,
+    aligned=_aligned,
+    nests_by_indentation=True,
+)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from markdown_it import MarkdownIt
+from pytest_unbenchmaxxed._replies import Segment, outline
 
 SHELLS = ("bash", "sh", "shell", "")
 
@@ -28,14 +28,13 @@ class Section:
 def split(text: str, deepest: int) -> list[Section]:
     """At each `#` heading down to level `deepest`. The first section is what comes before any."""
     lines = text.split("\n")
-    tokens = MarkdownIt("commonmark", {"html": False}).disable("inline").parse(text + "\n")
     sections, start = [Section("")], 0
-    for position, token in enumerate(tokens):
-        if token.type == "fence":
-            sections[-1].blocks.append(Block(token.info.strip().partition(" ")[0].lower(), token.content))
-        elif token.type == "heading_open" and token.map and not token.level and token.markup in "#" * deepest:
-            sections[-1].text = "\n".join(lines[start : token.map[0]]).strip()
-            sections.append(Section(tokens[position + 1].content, len(token.markup)))
-            start = token.map[1]
+    for part in outline(text):
+        if isinstance(part, Segment):
+            sections[-1].blocks.append(Block(part.info.partition(" ")[0].lower(), part.content))
+        elif part.level <= deepest and part.body == part.line + 1:
+            sections[-1].text = "\n".join(lines[start : part.line]).strip()
+            sections.append(Section(part.text, part.level))
+            start = part.body
     sections[-1].text = "\n".join(lines[start:]).strip()
     return sections

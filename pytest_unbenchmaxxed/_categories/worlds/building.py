@@ -11,9 +11,9 @@ from pytest_unbenchmaxxed._categories import taskfile
 from pytest_unbenchmaxxed._categories.authoring import Weaknesses, conform, evaluate
 from pytest_unbenchmaxxed._categories.protocol import Rejected
 from pytest_unbenchmaxxed._categories.worlds import prompts
-from pytest_unbenchmaxxed._categories.worlds.answers import normalise
 from pytest_unbenchmaxxed._categories.worlds.quiz import Question, Quiz
 from pytest_unbenchmaxxed._records import Recipe, Record, Task
+from pytest_unbenchmaxxed._replies import normalise
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._seeds import derive
 

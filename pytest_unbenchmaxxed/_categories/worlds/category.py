@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 from pytest_unbenchmaxxed._categories.protocol import Category, Control
 from pytest_unbenchmaxxed._categories.worlds import building, prompts, review
-from pytest_unbenchmaxxed._categories.worlds.answers import is_right, normalise, read_answers, write_answers
+from pytest_unbenchmaxxed._categories.worlds.answers import is_right, write_answers
 from pytest_unbenchmaxxed._categories.worlds.quiz import Question, Quiz
 from pytest_unbenchmaxxed._families import compose
 from pytest_unbenchmaxxed._records import Answer, Outcome, Recipe, Task
+from pytest_unbenchmaxxed._replies import normalise, read_answers
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._seeds import stream
 

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from pytest_unbenchmaxxed._categories.protocol import Rejected
 from pytest_unbenchmaxxed._categories.reviewing import ask_verdict
 from pytest_unbenchmaxxed._categories.worlds import prompts
-from pytest_unbenchmaxxed._categories.worlds.answers import is_right, read_answers
+from pytest_unbenchmaxxed._categories.worlds.answers import is_right
 from pytest_unbenchmaxxed._categories.worlds.quiz import Quiz
 from pytest_unbenchmaxxed._records import Task
+from pytest_unbenchmaxxed._replies import read_answers
 from pytest_unbenchmaxxed._seeds import stream
 
 _OBJECTIONS = {"AMBIGUOUS": "spec is ambiguous"}

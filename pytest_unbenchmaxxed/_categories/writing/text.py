@@ -3,9 +3,10 @@
 import re
 import unicodedata
 from functools import cached_property
+from itertools import islice
 from typing import Literal
 
-from pytest_unbenchmaxxed._replies import clean_text, segments, without_thinking
+from pytest_unbenchmaxxed._replies import clean_text, read_text
 
 Unit = Literal["sentence", "line", "paragraph"]
 
@@ -19,7 +20,6 @@ that whole word: "cats" and "cat's" are not "cat".
 - A sentence, line or paragraph without a word is not counted. Counting starts at 1."""
 
 _WORD = re.compile(r"[^\W\d_]+(?:['-][^\W\d_]+)*")
-_TAGGED = re.compile(r"<text>((?:(?!<text>).)*?)(?:</text>|\Z)", re.S | re.I)
 _SEPARATORS = {"sentence": r"[.!?]|\n\s*\n", "line": r"\n", "paragraph": r"\n\s*\n"}
 _LOOKALIKES = str.maketrans({"\u2019": "'", "\u02bc": "'", "\u2010": "-", "*": None, "_": None})
 _FEWEST_WORDS = 8
@@ -52,15 +52,8 @@ def tagged(text: str) -> str:
 
 
 def extract(reply: str) -> str:
-    """The last tagged text, else the last fenced one, else all. A mere mention of the tags is too short."""
-    reply = without_thinking(clean_text(reply))
-    found = [each for each in _TAGGED.finditer(reply) if _is_long(each[1])]
-    closed = [each for each in found if each[0].lower().endswith("</text>")]
-    body = (closed or found)[-1][1] if found else reply
-    parts = segments(body)
-    blocks = [each.text for each in parts if each.fenced and _is_long(each.text)]
-    return blocks[-1] if blocks and not found else "\n".join(each.text for each in parts)
+    return read_text(reply, _is_long)
 
 
 def _is_long(text: str) -> bool:
-    return len(_WORD.findall(text)) >= _FEWEST_WORDS
+    return len(list(islice(_WORD.finditer(text), _FEWEST_WORDS))) == _FEWEST_WORDS

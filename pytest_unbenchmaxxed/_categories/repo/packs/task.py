@@ -1,7 +1,6 @@
 """One task of a pack: how it is graded, and what the controls hand in."""
 
 import contextlib
-import re
 import time
 from collections.abc import Iterator
 from decimal import Decimal
@@ -14,13 +13,12 @@ from pytest_unbenchmaxxed._categories.repo.showing import show_seen
 from pytest_unbenchmaxxed._categories.repo.slips import slips
 from pytest_unbenchmaxxed._errors import Fault
 from pytest_unbenchmaxxed._records import Answer, Outcome, Record
-from pytest_unbenchmaxxed._replies import without_thinking
+from pytest_unbenchmaxxed._replies import read_number
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._sandbox.workspace import EXECUTABLES, Finished, Space
 
 SCRIPT_SECONDS = 300.0
 
-_NUMBER = re.compile(r"(?:(?<![\w)])-)?\d+(?:,\d{3}(?!\d))*(?:\.\d+)?", re.ASCII)
 _GUARD = "_ubx_exit_guard"
 _INSTALL_GUARD = f"""
 cd "$(dirname "$(command -v python3)")"/../lib/python*/site-packages && cat > {_GUARD}.py &&
@@ -77,10 +75,9 @@ class PackTask(Record):
     def _judged(self, answer: Answer, sandbox: Sandbox) -> tuple[Outcome, str]:
         """With the reason for a miss, which is private."""
         if self.number is not None:
-            given = _NUMBER.findall(without_thinking(answer.text).replace("\u2212", "-"))[-1:]
-            right = bool(given) and Decimal(given[0].replace(",", "")) == Decimal(self.number)
-            why = f"expected: {self.number}\nactual:   {given[0][:200] if given else 'no number'}"
-            return Outcome(verdict="pass" if right else "wrong"), why
+            given = read_number(answer.text)
+            why = f"expected: {self.number}\nactual:   {'no number' if given is None else str(given)[:200]}"
+            return Outcome(verdict="pass" if given == Decimal(self.number) else "wrong"), why
         start = time.monotonic()
         ended, cleaned = self.run_check(answer.files, sandbox)
         note = ""
