@@ -81,6 +81,16 @@ class Budget:
             if reservation.cost is None and not reservation.answered:
                 self.write_off(Loss(usd=charged, assumed=True))
 
+    @property
+    def overruns(self) -> dict[str, float]:
+        """By model, the most that one call was billed above its worst case. An earlier run's can be set."""
+        with self._changed:
+            return {model: usd for model, usd in self._overruns.items() if usd}
+
+    @overruns.setter
+    def overruns(self, known: dict[str, float]) -> None:
+        self._overruns = dict(known)
+
     def write_off(self, loss: Loss) -> None:
         """Passes on a charge that bought no reply."""
         if loss.usd != 0:

@@ -16,7 +16,17 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 from pytest_unbenchmaxxed._errors import Halt, UsageError
-from pytest_unbenchmaxxed._records import Attempt, Loss, Manifest, Record, Reply, Result, Submission, Task
+from pytest_unbenchmaxxed._records import (
+    Attempt,
+    Loss,
+    Manifest,
+    Record,
+    Reply,
+    Result,
+    Submission,
+    Task,
+    Usage,
+)
 from pytest_unbenchmaxxed._seeds import derive
 
 FORMAT = 1
@@ -61,6 +71,12 @@ class Misses(Record):
     """The items that did not pass when they last ran, for `--lf`."""
 
     items: tuple[str, ...] = ()
+
+
+class Overruns(Record):
+    """By model, the most that one call was billed above its worst case."""
+
+    usd: dict[str, float] = {}
 
 
 class Seen(Record):
@@ -305,6 +321,20 @@ class Suite:
             with suppress(UsageError):  # Another run may be finishing it.
                 replies += [call.reply for call in self.journal(key)]
         return replies
+
+    def abandon_journal(self, key: str) -> None:
+        """Drop replies that lead to no task or answer. What they cost stays in the suite's total."""
+        if calls := self.journal(key):
+            self.save_loss(Loss(usd=Usage.total([call.reply.usage for call in calls]).cost_usd))
+        self.drop_journal(key)
+
+    def overruns(self) -> dict[str, float]:
+        return (self._load("overruns", Overruns) or Overruns()).usd
+
+    def save_overruns(self, usd: dict[str, float]) -> None:
+        if usd != self.overruns():
+            with suppress(Halt):  # The next run would only learn them again.
+                self._save("overruns", Overruns(usd=usd))
 
     def losses(self) -> list[Loss]:
         return self._load_all("losses", Loss)

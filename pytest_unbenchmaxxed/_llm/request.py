@@ -19,7 +19,7 @@ from pytest_unbenchmaxxed._records import Message
 _TEMPLATE_TOKENS = 256
 _TOOL_TEMPLATE_TOKENS = 1024
 # How far a model may reason where the output cap does not cover reasoning.
-_UNCAPPED_REASONING_TOKENS = 64_000
+_UNCAPPED_REASONING_TOKENS = 128_000
 
 
 @dataclass(frozen=True, repr=False)

@@ -91,6 +91,10 @@ class Calls:
                 self._holds_place = False
 
     def forget(self) -> None:
-        """Call once what the replies led to is saved, or when they lead nowhere."""
-        self._run.suite.drop_journal(self._key)
+        """Call when the replies lead nowhere."""
+        self._run.suite.abandon_journal(self._key)
         self.saved = []
+
+    def finish(self) -> None:
+        """Call once what the replies led to is saved."""
+        self._run.suite.drop_journal(self._key)

@@ -55,9 +55,13 @@ def prepare(run: Run, seats: Sequence[Seat], board: Board) -> Prepared:
         # The gate could only be invalid, so nothing is bought for it.
         if run.rules and (doubts := list(unlisted(run, work))):
             return Prepared(dict.fromkeys(work.all_seats(), "not asked, since the gate is invalid"), doubts)
-        run.means.budget.on_loss = run.suite.save_loss
+        budget = run.means.budget
+        budget.on_loss, budget.overruns = run.suite.save_loss, run.suite.overruns()
         with run.suite.reserving_room():
-            return _Pipeline(run, work, board).go()
+            try:
+                return _Pipeline(run, work, board).go()
+            finally:
+                run.suite.save_overruns(budget.overruns)
 
 
 def _drain(pools: Sequence[ThreadPoolExecutor]) -> None:
@@ -161,7 +165,7 @@ class _Pipeline:
         key = run.answers.key(seat)
         # The journal of an earlier answer's calls would repeat it.
         if run.settings.ask_again:
-            run.suite.drop_journal(key)
+            run.suite.abandon_journal(key)
         elif run.suite.answer(key):  # One that no longer stands.
             run.suite.drop_journal(key)
             run.suite.set_answer_aside(key)
@@ -189,7 +193,7 @@ class _Pipeline:
         run.suite.save_answer(
             key, submission.model_copy(update={"timeout": run.settings.timeout, "usage": usage})
         )
-        calls.forget()
+        calls.finish()
 
     def _guarded(self, job: Callable[[], None]) -> Exception | None:
         """Runs one job, and returns what went wrong, in words that are safe to publish."""

@@ -106,7 +106,7 @@ class Writer:
         run.suite.save_attempt(attempt)
         if task:
             run.save_task(slot.number, task)
-        calls.forget()
+        calls.finish()
         return attempt
 
     def _category(self, slot: Slot) -> Category:

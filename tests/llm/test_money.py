@@ -6,7 +6,8 @@ import pytest
 
 from pytest_unbenchmaxxed._budget import Budget
 from pytest_unbenchmaxxed._errors import Fault, Halt
-from pytest_unbenchmaxxed._records import Loss
+from pytest_unbenchmaxxed._records import Loss, Reply, Usage
+from pytest_unbenchmaxxed._store import PaidCall, Suite
 from tests.support.clients import rig
 from tests.support.model_server import BrokenStream, HttpError, KeepAlives, Raw, Say, catalog_row, delta
 
@@ -135,3 +136,14 @@ def test_the_price_ceiling_admits_every_provider_that_may_answer(pinned, ceiling
         it.ask()
         assert tuple(it.server.requests[0].body["provider"]["max_price"].values()) == ceiling
         assert it.client.budget.spent == pytest.approx(32_000 * ceiling[1] / 1e6, rel=0.02)
+
+
+def test_replies_that_lead_nowhere_stay_in_the_suites_total(tmp_path):
+    suite = Suite(tmp_path)
+    for number in range(2):
+        suite.add_to_journal(
+            "key", number, PaidCall(request="", reply=Reply(message={}, usage=Usage(cost_usd=0.25)))
+        )
+    assert len(suite.unfinished_replies()) == 2
+    suite.abandon_journal("key")
+    assert (suite.unfinished_replies(), suite.losses()) == ([], [Loss(usd=0.5)])

@@ -36,3 +36,12 @@ def test_failed_attempts_stay_in_the_total_and_each_miss_has_its_cause(project):
     assert report["cost_usd"] == pytest.approx(lost + project.server.billed)
     shown = " ".join(result.stdout.str().split())
     assert "effort=high (asked: max)" in shown and "reasoning parser" in shown
+
+
+def test_a_resumed_run_knows_that_the_server_bills_past_the_cap(project):
+    project.server.respond = lambda request: Say(cast(request), cost=0.2)
+    flags = ("--ubx-models", "acme/good", "--ubx-max-tokens", "100", "--ubx-budget", "0.3")
+    assert project.run(*project.tasks(3), *flags).ret == 11
+    assert project.run("--ubx-suite", "latest", "--ubx-budget", "0.1").ret == 11
+    assert project.server.billed == project.report["cost_usd"] == 0.2
+    assert "beyond its output cap" in project.report["problems"][0]
