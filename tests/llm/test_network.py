@@ -1,7 +1,6 @@
 """Proxies and certificates, with a real TLS server and a real proxy on loopback."""
 
 import select
-import shutil
 import socket
 import socketserver
 import ssl
@@ -19,6 +18,7 @@ from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._llm.network import Network, proxy_variable
 from tests.support.clients import HELLO
 from tests.support.model_server import ModelServer
+from tests.support.programs import need
 
 NAME = "models.test"
 """It never resolves: the proxy leads it to loopback."""
@@ -64,8 +64,7 @@ def test_the_nearest_proxy_variable_wins():
 @pytest.fixture(scope="module")
 def authority(tmp_path_factory):
     """A folder with a key, and its certificate under the name that OpenSSL looks for."""
-    if not shutil.which("openssl"):
-        pytest.skip("needs openssl: apt install openssl")
+    need("openssl")
     folder = tmp_path_factory.mktemp("authority")
     run = partial(subprocess.run, cwd=folder, check=True, capture_output=True)
     run(

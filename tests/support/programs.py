@@ -35,6 +35,7 @@ PROGRAMS = {
     ),
     "make": Program("make --version", "`apt install make`"),
     "micromamba": Program("micromamba --version", "install conda-forge's micromamba on the PATH"),
+    "openssl": Program("openssl version", "`apt install openssl`"),
     "podman": Program("podman version", "`apt install podman runc debootstrap`"),
     "node": Program(
         "node -e 'process.exit(parseInt(process.versions.node) >= 18 ? 0 : 1)'",
