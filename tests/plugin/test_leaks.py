@@ -72,7 +72,7 @@ def test_nothing_private_reaches_what_is_published(project, monkeypatch, workers
         *("--log-file=log.txt", "--junitxml=junit.xml", "-o", "junit_logging=all", "--html=page.html"),
     )
     assert result.ret == 3
-    assert set(project.verdicts().values()) == {"wrong", "crash", "fault", "invalid"}
+    assert set(project.verdicts().values()) == {"wrong", "crash", "filtered", "fault", "invalid"}
     assert "internal error: KeyError in conftest.py" in result.stdout.str()
 
     private = project.path / ".private"

@@ -107,7 +107,9 @@ def test_the_leaderboard_comes_with_groups_or_trials(read):
 
 
 def test_rows_that_share_a_label_are_told_apart(read):
-    assert "a(2)" in read(scorecard(result(identity("a", id="1"), [10]), result(identity("a", id="2"), [3])))
+    assert "a(earlier)" in read(
+        scorecard(result(identity("a", id="1"), [10]), result(identity("a", id="2"), [3]))
+    )
 
 
 def test_only_a_perfect_score_reads_as_one():
