@@ -12,9 +12,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pytest_unbenchmaxxed._stats.bootstrap import Sample
-from pytest_unbenchmaxxed._stats.home import home_advantages
-from pytest_unbenchmaxxed._stats.irt import sigmoid
+from pytest_unbenchmaxxed._scoring.intervals import Sample
+from pytest_unbenchmaxxed._studies.calibration.irt import sigmoid
+from pytest_unbenchmaxxed._studies.home_advantage import home_advantages
 
 SUITES = 1000
 SIZES = (12, 60, 150, 300, 600, 1200)

@@ -12,12 +12,12 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from pytest_unbenchmaxxed._pipeline.calibration.aiming import aims_from
-from pytest_unbenchmaxxed._pipeline.calibration.history import History, Kind, Seen, credit
-from pytest_unbenchmaxxed._pipeline.calibration.saved import INVERTED, UNRELATED, Calibration
 from pytest_unbenchmaxxed._records import DIFFICULTIES, Identity, Manifest
-from pytest_unbenchmaxxed._stats.bootstrap import Z_TAIL
-from pytest_unbenchmaxxed._stats.irt import sigmoid
+from pytest_unbenchmaxxed._scoring.intervals import Z_TAIL
+from pytest_unbenchmaxxed._studies.calibration.aiming import aims_from
+from pytest_unbenchmaxxed._studies.calibration.history import History, Kind, PastTask, credit
+from pytest_unbenchmaxxed._studies.calibration.irt import sigmoid
+from pytest_unbenchmaxxed._studies.calibration.saved import INVERTED, UNRELATED, Calibration
 
 STORES = 100
 TASKS = 120
@@ -56,7 +56,7 @@ def mixed(tasks):
 def history_of(recipes, scores):
     names = [f"m{column:02}" for column in range(scores.shape[1])]
     seen = [
-        Seen(
+        PastTask(
             Kind("python", True, level, str(family)),
             "builtin",
             family,

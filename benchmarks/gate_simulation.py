@@ -11,8 +11,7 @@ import sys
 
 import numpy as np
 
-from pytest_unbenchmaxxed._stats.bootstrap import Sample
-from pytest_unbenchmaxxed._stats.decision import decide
+from pytest_unbenchmaxxed._scoring.intervals import Sample, decide
 
 SUITES = 4000
 SIZES = (12, 50, 200)

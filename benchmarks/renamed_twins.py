@@ -9,17 +9,17 @@ from pathlib import Path
 
 from pytest_unbenchmaxxed._categories.functions.datasets import read_dataset
 from pytest_unbenchmaxxed._categories.protocol import Rejected
-from pytest_unbenchmaxxed._categories.twins.category import Twins
 from pytest_unbenchmaxxed._records import Recipe
 from pytest_unbenchmaxxed._sandbox import open_sandbox
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
+from pytest_unbenchmaxxed._studies.twins.category import TwinCategory
 
 
 def count_failures(path: Path, sandbox: Sandbox) -> int:
     tasks = read_dataset(path, sandbox).tasks
     failures = 0
     for name, original in tasks:
-        twins, recipe = Twins(original), Recipe(seed=name, difficulty="easy")
+        twins, recipe = TwinCategory(original), Recipe(seed=name, difficulty="easy")
         try:
             twins.build(twins.compose(recipe), recipe, original.tests, sandbox)
         except Rejected as rejected:

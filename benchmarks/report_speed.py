@@ -7,8 +7,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from pytest_unbenchmaxxed._report import files, tally, terminal
+from pytest_unbenchmaxxed._report import files, terminal
 from pytest_unbenchmaxxed._scorecard import GateRules
+from pytest_unbenchmaxxed._scoring import tally
 from tests.support.scorecards import TESTS, busy_evidence
 
 

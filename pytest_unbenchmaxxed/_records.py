@@ -1,7 +1,7 @@
 """The nouns, as plain data. They are stored in `.private/`, so a new field needs a default."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
@@ -36,6 +36,15 @@ class Record(BaseModel):
     def __repr_args__(self) -> list[tuple[str | None, Any]]:
         # Tracebacks and logs print reprs, and records hold private text.
         return []
+
+
+class Seat(NamedTuple):
+    """The place of one answer in a run."""
+
+    contestant: int
+    """By its index in the plan."""
+    slot: int
+    trial: int
 
 
 class Recipe(Record):
@@ -176,6 +185,11 @@ class Slot(Record):
     aim: dict[str, str] = {}
     """The recipe features that calibration chose for this slot."""
 
+    @property
+    def unit(self) -> int:
+        """Slots with one unit succeed and fail together, so the statistics count them once."""
+        return self.twin_of or self.number
+
 
 class Subset(Record):
     """How a suite was cut from another one."""
@@ -194,7 +208,7 @@ class Manifest(Record):
     origin: Literal["fresh", "files", "public"] = "fresh"
     """`public` is a published, static data set; `files` are the user's own."""
     left_out: dict[str, str] = {}
-    """Problems of a public data set that cannot be expressed as tasks: name and reason."""
+    """Problems of a data set or pack that cannot be graded: name and reason."""
     subset: Subset | None = None
     inspiration: tuple[str, ...] = ()
     """The user's own commits or issues, which give recipes their domains. As private as a task."""
@@ -266,6 +280,8 @@ class Result(Record):
     finished: datetime
     conditions: dict[str, str] | None = None
     """The settings, as text, that a contestant who joins the suite takes over."""
+    reader: int = 1
+    """The version of `_replies` that found the answers in the replies."""
 
     @property
     def faults(self) -> int:

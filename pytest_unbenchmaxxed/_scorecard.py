@@ -110,6 +110,9 @@ class Row(_Part):
     providers: tuple[str, ...]
     max_tokens: Annotated[int | None, _about("The output cap that was sent, if any.")]
     temperature: Annotated[float | None, _about("The temperature that was sent, if any.")]
+    reader: Annotated[
+        int, _about("The version of the reader that found this row's answers in its replies.")
+    ] = 1
     listed_instead: Annotated[
         tuple[str, ...], _about("The models that the server listed, if this one was not among them.")
     ] = ()
@@ -246,7 +249,8 @@ class Scorecard(_Part):
     contestants: Annotated[tuple[Row, ...], _about("Ranked rows, best first, then the others.")]
     validation: Validation
     slots: tuple[TaskSlot, ...]
-    left_out: Annotated[dict[str, str], _about("A public data set's problems that were not run, and why.")]
+    left_out: Annotated[dict[str, str], _about("Problems of a data set or pack that were not run, and why.")]
+    reader: Annotated[int, _about("This run's version of the reader that finds an answer in a reply.")] = 1
     twins: Annotated[Twins | None, _about("Null in a suite without twins.")] = None
     subset_of: Annotated[SubsetOrigin | None, _about("Null unless the suite was cut from another.")] = None
 

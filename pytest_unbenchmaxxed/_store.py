@@ -15,6 +15,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, TypeVar
 
+from filelock import FileLock, Timeout
+
 from pytest_unbenchmaxxed._errors import Halt, UsageError
 from pytest_unbenchmaxxed._records import (
     Attempt,
@@ -43,7 +45,7 @@ class StoredTask(Record):
     task: Task
 
 
-class Command(Record):
+class SavedCommand(Record):
     """The settings that a bare `--ubx-suite ID` resumes."""
 
     settings: dict[str, str] = {}
@@ -79,7 +81,7 @@ class Overruns(Record):
     usd: dict[str, float] = {}
 
 
-class Seen(Record):
+class Exposure(Record):
     """An endpoint that some of the suite was sent to."""
 
     endpoint: str
@@ -191,8 +193,6 @@ class Suite:
         self, work: Literal["paying", "reporting"], on_wait: Callable[[], None] = lambda: None
     ) -> Iterator[None]:
         """Keep a second run from doing the same work. The lock ends with its process."""
-        from filelock import FileLock, Timeout
-
         lock = FileLock(self.folder / f"{work}.lock", mode=0o600)
         try:
             self.folder.mkdir(mode=0o700, exist_ok=True)
@@ -225,10 +225,10 @@ class Suite:
         self._save("manifest", manifest)
 
     def command(self) -> dict[str, str]:
-        return (self._load("command", Command) or Command()).settings
+        return (self._load("command", SavedCommand) or SavedCommand()).settings
 
     def save_command(self, settings: Mapping[str, str]) -> None:
-        self._save("command", Command(settings=dict(settings)))
+        self._save("command", SavedCommand(settings=dict(settings)))
 
     def has_task(self, slot: int) -> bool:
         return self._has(f"tasks/t{slot:02}")
@@ -359,20 +359,20 @@ class Suite:
 
     def endpoints_seen(self) -> list[str]:
         """A name for each address that was sent some of the suite."""
-        return [seen.endpoint for seen in self._load_all("seen", Seen)]
+        return [seen.endpoint for seen in self._load_all("seen", Exposure)]
 
     def copy_exposure(self, other: "Suite") -> None:
         for path in _records_in(other.folder / "seen"):
-            self._note_seen(f"seen/{path.stem}", _read(path, Seen))
+            self._note_seen(f"seen/{path.stem}", _read(path, Exposure))
 
     def privacy_relaxed(self) -> bool:
-        return any(seen.data_collection for seen in self._load_all("seen", Seen))
+        return any(seen.data_collection for seen in self._load_all("seen", Exposure))
 
     def mark_seen(self, name: str, url: str, *, data_collection: bool) -> None:
-        self._note_seen(f"seen/{derive(url)}", Seen(endpoint=name, data_collection=data_collection))
+        self._note_seen(f"seen/{derive(url)}", Exposure(endpoint=name, data_collection=data_collection))
 
-    def _note_seen(self, file: str, seen: Seen) -> None:
-        known = self._load(file, Seen)
+    def _note_seen(self, file: str, seen: Exposure) -> None:
+        known = self._load(file, Exposure)
         if known is None or seen.data_collection > known.data_collection:
             self._save(file, seen)
 

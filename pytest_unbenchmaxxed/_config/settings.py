@@ -345,6 +345,10 @@ class Settings(Declared):
     lost: tuple[str, ...]
     """A message for each guarded setting that the user seems to have set, and that has no value."""
 
+    @property
+    def gated(self) -> bool:
+        return self.baseline is not None or self.min_score is not None
+
 
 BY_NAME: dict[str, Option[Any]] = {
     name: option for name, option in vars(Declared).items() if isinstance(option, Option)

@@ -1,41 +1,112 @@
-"""What every kind of contestant offers the pipeline."""
+"""What every kind of contestant is, is asked, and offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
+from pytest_unbenchmaxxed._calls import Journal
 from pytest_unbenchmaxxed._categories.protocol import Category
-from pytest_unbenchmaxxed._contestants.conversation import Conversation
-from pytest_unbenchmaxxed._contestants.setup import Setup
-from pytest_unbenchmaxxed._llm import Model
-from pytest_unbenchmaxxed._records import Identity, Message, Reply, Submission, Task
+from pytest_unbenchmaxxed._llm import OPENROUTER_OUTPUT_CAP, Model, RequestOptions
+from pytest_unbenchmaxxed._means import Means
+from pytest_unbenchmaxxed._records import Identity, Message, Reply, Submission, Task, Usage
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
-from pytest_unbenchmaxxed._store import PaidCall
+from pytest_unbenchmaxxed._seeds import derive
+
+# Not the package's version: saved answers stay good until the way of asking changes.
+API_VERSION = "1"
+MAX_NAMES_KEPT = 20
+_SAME_REQUEST = ("plain", "ollama", "openai", "vllm", "llamacpp")
+"""Kinds of endpoint that ask a model for the same thing. The last two differ at the effort `none`."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    """Its `identity` needs neither key nor network, and does not depend on the suite."""
+
+    label: str
+    model: Model
+    options: RequestOptions
+    harness: str = "api"
+    version: str = API_VERSION
+    tool_access: str = "none"
+    notes: tuple[str, ...] = ()
+    harness_settings: object = field(default=None, repr=False)
+    own_login: bool = False
+
+    @cached_property
+    def identity(self) -> Identity:
+        notes = self.notes
+        if self._routed and self.options.provider:
+            notes += (f"provider pinned to {', '.join(self.options.provider)}",)
+        if self._routed and self.options.allow_data_collection:
+            notes += ("data collection allowed",)
+        return Identity(
+            id=next(self.ids()),
+            label=self.label,
+            model=self.model.name,
+            endpoint="own login" if self.own_login else self.model.endpoint.name,
+            effort=self.model.effort,
+            harness=self.harness,
+            harness_version=self.version,
+            tool_access=self.tool_access,
+            family=self.model.family,
+            notes=notes,
+        )
+
+    @property
+    def output_cap(self) -> int | None:
+        """As asked for, before a model's own limit lowers it."""
+        return self.options.max_tokens or (OPENROUTER_OUTPUT_CAP if self._routed else None)
+
+    def ids(self) -> Iterator[str]:
+        """Its id, and then those under which the same request may be saved."""
+        dialect = self.model.endpoint.dialect
+        if self._routed and self.output_cap == OPENROUTER_OUTPUT_CAP:
+            yield self._id(dialect, None)
+        yield self._id(dialect, self.output_cap)
+        alike = _SAME_REQUEST[:-2] if self.model.effort == "none" else _SAME_REQUEST
+        if dialect in alike:
+            yield from (self._id(other, self.output_cap) for other in alike if other != dialect)
+
+    @property
+    def _routed(self) -> bool:
+        return self.model.endpoint.dialect == "openrouter"
+
+    def _id(self, dialect: str, cap: int | None) -> str:
+        model, options = self.model, self.options
+        asked = (model.endpoint.url, dialect, model.name, model.effort, cap, options.temperature)
+        routing = (options.provider, options.allow_data_collection) if self._routed else None
+        return derive(asked, routing, self.harness, self.version, self.harness_settings)[:16]
+
+
+class CutShort(Exception):
+    """A reply was truncated, refused or late, which ends the answer."""
+
+
+class Conversation:
+    """A `Chat` that keeps every reply, for their usage."""
+
+    def __init__(self, call: Callable[[Sequence[Message], Sequence[dict[str, Any]]], Reply]) -> None:
+        self._call = call
+        self.replies: list[Reply] = []
+
+    def __call__(self, messages: Sequence[Message], tools: Sequence[dict[str, Any]] = ()) -> Message:
+        reply = self._call(messages, tools)
+        self.replies.append(reply)
+        if reply.cut:
+            raise CutShort
+        return dict(reply.message)
+
+    @property
+    def usage(self) -> Usage:
+        return Usage.total([reply.usage for reply in self.replies])
+
 
 Log = Callable[[str, str], Path]
 """Adds a text to the private log of that name, and gives its path."""
-
-
-class Journal(Protocol):
-    """One answer's paid calls, for a contestant whose requests vary from run to run."""
-
-    saved: list[PaidCall]
-    """Those of earlier runs, oldest first."""
-
-    def buy(
-        self,
-        model: Model,
-        messages: Sequence[Message],
-        tools: Sequence[dict[str, Any]],
-        entry: Callable[[Reply], PaidCall],
-    ) -> PaidCall: ...
-
-    def holding_place(self) -> AbstractContextManager[None]: ...
-
-    def forget(self) -> None: ...
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,7 +117,6 @@ class Question:
     task: Task
     seed: str
     sandbox: Sandbox
-    converse: Callable[[Model], Conversation]
     journal: Journal
     log: Log
 
@@ -65,6 +135,18 @@ class Contestant(ABC):
 
     def uses_tools(self, category: Category) -> bool:
         return category.needs != "text"
+
+    def listed_instead(self, means: Means) -> tuple[str, ...]:
+        """Its server's list of models, if that lacks it and the server may answer to any name."""
+        model = self.model
+        if (
+            model is None
+            or self.own_login
+            or model.endpoint.refuses_unknown_names
+            or means.client.lists(model)
+        ):
+            return ()
+        return means.client.listed(model)[:MAX_NAMES_KEPT]
 
     @abstractmethod
     def answer(self, question: Question) -> Submission: ...

@@ -11,13 +11,11 @@ from pytest_unbenchmaxxed._contestants.agents import (
     shell_loop,
 )
 from pytest_unbenchmaxxed._contestants.chat import ChatModel
-from pytest_unbenchmaxxed._contestants.contestant import Contestant, Question
-from pytest_unbenchmaxxed._contestants.means import Means
-from pytest_unbenchmaxxed._contestants.setup import API_VERSION, Setup
+from pytest_unbenchmaxxed._contestants.contestant import API_VERSION, Contestant, Question, Setup
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._llm import Model
+from pytest_unbenchmaxxed._means import Means
 from pytest_unbenchmaxxed._records import Submission
-from pytest_unbenchmaxxed._store import Store
 
 
 def _options(means: Means) -> AgentOptions:
@@ -38,7 +36,7 @@ class CodingAgent(Contestant):
                     f"{label} cannot call the {category.name} category's own functions: "
                     "name the other categories with --ubx-category"
                 )
-        log = Store(means.settings.private_dir).add_to_log
+        log = means.store.add_to_log
         self._agent = agent = Agent(profiles[harness], model, options, means.sandbox.workspaces, log)
         if agent.uses_login and means.settings.budget is not None:
             raise UsageError(

@@ -3,13 +3,13 @@
 from collections.abc import Collection, Sequence
 
 from pytest_unbenchmaxxed._categories.protocol import Category
-from pytest_unbenchmaxxed._contestants.chat import ChatModel
-from pytest_unbenchmaxxed._contestants.contestant import Contestant
-from pytest_unbenchmaxxed._contestants.controls import ControlContestant
-from pytest_unbenchmaxxed._contestants.means import Means
-from pytest_unbenchmaxxed._contestants.setup import Setup
+from pytest_unbenchmaxxed._contestants.agents import check_logins, load_harnesses
+from pytest_unbenchmaxxed._contestants.chat import ChatModel, ControlContestant
+from pytest_unbenchmaxxed._contestants.contestant import Contestant, Setup
+from pytest_unbenchmaxxed._contestants.harnessed import CodingAgent, ShellLoopModel
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._llm import Model
+from pytest_unbenchmaxxed._means import Means
 
 
 def enter(text: str, categories: Sequence[Category], means: Means) -> Contestant:
@@ -17,14 +17,10 @@ def enter(text: str, categories: Sequence[Category], means: Means) -> Contestant
     if colon and prefix.lower() == "control":
         return ControlContestant(rest)
     if colon and prefix.lower() in _harnesses(means):
-        from pytest_unbenchmaxxed._contestants.harnessed import CodingAgent
-
         model = means.endpoints.model(rest)
         return CodingAgent(_label(text, model), prefix.lower(), model, categories, means)
     model = means.endpoints.model(text)
     if any(category.needs == "workspace" for category in categories):
-        from pytest_unbenchmaxxed._contestants.harnessed import ShellLoopModel
-
         return ShellLoopModel(_label(text, model), model, means)
     tool_access = "the task's own" if any(category.needs == "tools" for category in categories) else "none"
     return ChatModel(Setup(_label(text, model), model, means.options, tool_access=tool_access))
@@ -33,8 +29,6 @@ def enter(text: str, categories: Sequence[Category], means: Means) -> Contestant
 def roster(categories: Sequence[Category], means: Means) -> list[Contestant]:
     """Two spellings of one contestant make one, under the first."""
     if logins := means.settings.agent_login:
-        from pytest_unbenchmaxxed._contestants.agents import check_logins, load_harnesses
-
         named = {text.partition(":")[0].lower() for text in means.settings.models}
         profiles = load_harnesses(means.settings.harnesses)
         check_logins([profile for name, profile in profiles.items() if name in named], logins)
@@ -57,9 +51,6 @@ def named_models(means: Means) -> list[Model]:
 
 
 def _harnesses(means: Means) -> Collection[str]:
-    # The agents' code loads only for a name that has a prefix.
-    from pytest_unbenchmaxxed._contestants.agents import load_harnesses
-
     names = load_harnesses(means.settings.harnesses).keys()
     if clash := sorted(names & set(means.endpoints.names)):
         raise UsageError(f"{clash[0]!r} names both a harness and an endpoint: rename one")

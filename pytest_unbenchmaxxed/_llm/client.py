@@ -145,22 +145,22 @@ class Client:
             return self._complete(call)
         except BaseException as error:
             if isinstance(error, Halt):
-                self._halt(error)
+                self.halt(error)
             self.budget.write_off(Loss(usd=sum(filter(None, call.costs))))
             raise
         finally:
             lessons.tried.set()
 
     def cancel(self) -> None:
-        self._halt(Halt(CANCELLED))
+        self.halt(Halt(CANCELLED))
         self._network.cancel()
 
     def close(self) -> None:
         self.cancel()
         self._network.close()
 
-    def _halt(self, halt: Halt) -> None:
-        # Running calls go on: they are paid for, and their answers can still be saved.
+    def halt(self, halt: Halt) -> None:
+        """Every later attempt raises it. Running ones go on: they are paid for, and can still be saved."""
         self._halts.append(halt)
         self._halted.set()
 

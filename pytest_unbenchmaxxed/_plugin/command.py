@@ -14,7 +14,7 @@ from pytest_unbenchmaxxed._config.settings import BY_NAME, FLAGS, having
 from pytest_unbenchmaxxed._config.sources import Sources
 from pytest_unbenchmaxxed._config.values import lines
 from pytest_unbenchmaxxed._errors import UsageError
-from pytest_unbenchmaxxed._plugin.entry import PARSER, standing_arguments, typed_options
+from pytest_unbenchmaxxed._plugin.arguments import PARSER, standing_arguments, typed_options
 from pytest_unbenchmaxxed._plugin.internals import ini_values, is_declared
 
 SETTLED_BY_A_SUITE = (*having(shapes=True), "tasks", "informative")

@@ -1,24 +1,18 @@
 """The pytest11 entry point. Until a flag asks for more, it loads nothing but pytest and the declarations."""
 
 import argparse
-import os
 import re
-import shlex
 import sys
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from typing import Any
 
 import pytest
 
 from pytest_unbenchmaxxed._config.settings import FLAGS, OPTIONS
 from pytest_unbenchmaxxed._plugin import hookspecs
+from pytest_unbenchmaxxed._plugin.arguments import INSTALLED, JOB, PARSER, WORKER_KEY, typed_options
+from pytest_unbenchmaxxed._threads import fit_address_space
 
-PARSER = pytest.StashKey[pytest.Parser]()
-INSTALLED = pytest.StashKey[frozenset[str]]()
-"""The options of pytest and its installed plugins, without those of the project's conftest.py."""
-JOB = pytest.StashKey[Callable[[], int]]()
-"""Work that needs no test session."""
-WORKER_KEY = "ubx"
 _LIKE_A_FLAG = re.compile(r"[-\u2010-\u2015\u2212]+ubx[-_]", re.IGNORECASE)
 
 
@@ -66,10 +60,12 @@ def pytest_load_initial_conftests(
 @pytest.hookimpl(wrapper=True)
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, Any]:
     if WORKER_KEY in getattr(config, "workerinput", ()):
-        from pytest_unbenchmaxxed._plugin.start import start_worker
+        fit_address_space()
+        from pytest_unbenchmaxxed._plugin.worker import start_worker
 
         start_worker(config)
     elif _requested(config, config.option):
+        fit_address_space()
         from pytest_unbenchmaxxed._plugin.start import Crashed, started
 
         began = False
@@ -92,20 +88,6 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, Any]:
 @pytest.hookimpl(specname="pytest_cmdline_main", tryfirst=True)
 def pytest_cmdline_main_job(config: pytest.Config) -> int | None:
     return config.stash[JOB]() if JOB in config.stash else None
-
-
-def standing_arguments() -> list[str]:
-    return shlex.split(os.environ.get("PYTEST_ADDOPTS", ""))
-
-
-def typed_arguments(config: pytest.Config) -> list[str]:
-    """`PYTEST_ADDOPTS` and the command line, without the ini's `addopts`. A worker is sent both."""
-    standing = [] if hasattr(config, "workerinput") else standing_arguments()
-    return [*standing, *map(str, config.invocation_params.args)]
-
-
-def typed_options(config: pytest.Config) -> argparse.Namespace:
-    return config.stash[PARSER].parse_known_args(typed_arguments(config))
 
 
 def _requested(config: pytest.Config, options: argparse.Namespace) -> bool:

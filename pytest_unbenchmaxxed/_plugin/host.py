@@ -6,7 +6,7 @@ import os
 import pytest
 
 from pytest_unbenchmaxxed._errors import UsageError
-from pytest_unbenchmaxxed._plugin.entry import INSTALLED, PARSER, typed_arguments, typed_options
+from pytest_unbenchmaxxed._plugin.arguments import INSTALLED, PARSER, typed_arguments, typed_options
 
 SHARED = {
     *("verbose", "color", "code_highlight", "no_header", "disable_warnings", "pythonwarnings", "capture"),

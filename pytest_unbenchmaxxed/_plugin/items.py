@@ -1,15 +1,17 @@
-"""Collects the hidden tests, and nothing else, as parametrized items."""
+"""The hidden tests as parametrized items: collected, and run in whichever process gets them."""
 
 import gc
 from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
 from typing import Any
 
 import pytest
 
-from pytest_unbenchmaxxed._plugin.grader import Judgement
-from pytest_unbenchmaxxed._plugin.internals import ParametrizedItem, deselect
-from pytest_unbenchmaxxed._plugin.plan import ROOT, Case, Group, Place, Plan
-from pytest_unbenchmaxxed._records import DIFFICULTIES
+from pytest_unbenchmaxxed._grading.grader import Grader, Judgement, Lookahead
+from pytest_unbenchmaxxed._plugin.internals import ParametrizedItem, deselect, run_unreported
+from pytest_unbenchmaxxed._plugin.layout import ROOT, HiddenCase, ItemGroup, Layout
+from pytest_unbenchmaxxed._plugin.verdicts import verdict_report
+from pytest_unbenchmaxxed._records import DIFFICULTIES, Seat
 
 BACKSTOP_SECONDS = 1800
 """For grading one answer. The sandbox has its own limits; this is in case it hangs."""
@@ -19,14 +21,14 @@ JUDGEMENT = pytest.StashKey[Judgement]()
 
 
 def test_hidden(
-    request: pytest.FixtureRequest, ubx_case: Case, ubx_grade: Callable[[Place], Judgement]
+    request: pytest.FixtureRequest, ubx_case: HiddenCase, ubx_grade: Callable[[Seat], Judgement]
 ) -> None:
     """Grades the whole answer. Its other items only read their verdict."""
-    request.node.stash[JUDGEMENT] = ubx_grade(ubx_case.place)
+    request.node.stash[JUDGEMENT] = ubx_grade(ubx_case.seat)
 
 
 class HiddenTest(ParametrizedItem):
-    case: Case
+    case: HiddenCase
 
     @property
     def location(self) -> tuple[str, None, str]:
@@ -36,7 +38,7 @@ class HiddenTest(ParametrizedItem):
 class Answers(pytest.Collector):
     """One contestant's answers to one task."""
 
-    group: Group
+    group: ItemGroup
     shared: dict[str, Any]
 
     def collect(self) -> Iterator[HiddenTest]:
@@ -48,8 +50,8 @@ class Answers(pytest.Collector):
 
 
 class Collection:
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
 
     def pytest_configure(self, config: pytest.Config) -> None:
         for level in DIFFICULTIES:
@@ -79,7 +81,7 @@ class Collection:
             typed = collector.config.getoption("timeout")
             marks.append(pytest.mark.timeout(BACKSTOP_SECONDS if typed is None else typed, func_only=True))
         nodes: list[pytest.Item | pytest.Collector] = []
-        for group in self._plan.groups():
+        for group in self._layout.groups():
             node = Answers.from_parent(collector, name=f"{group.name}-{group.task}", nodeid=group.nodeid)
             node.group, node.shared = group, shared
             node.extra_keyword_matches.add(group.slot.category)
@@ -96,8 +98,58 @@ class Collection:
         ours = items[:]
         items.clear()
         yield
-        only = self._plan.only
+        only = self._layout.only
         items[:] = ours if only is None else [item for item in ours if item.nodeid in only]
         if only is not None:
             config.hook.pytest_deselected(items=[item for item in ours if item.nodeid not in only])
         deselect(items, config)
+
+
+class Fixtures:
+    def __init__(self, grader: Grader, lookahead: int) -> None:
+        self._grader = grader
+        self._lookahead = lookahead
+
+    @pytest.fixture(scope="session")
+    def ubx_grade(self, request: pytest.FixtureRequest) -> Iterator[Callable[[Seat], Judgement]]:
+        if not self._lookahead:
+            yield self._grader.grade
+            return
+        items: list[Any] = request.session.items
+        with closing(
+            Lookahead(self._grader.grade, (item.case.seat for item in items), self._lookahead)
+        ) as ahead:
+            yield ahead
+
+
+UNFINISHED = Judgement(fault="grading did not finish: pytest-timeout or another plugin stopped it")
+
+
+def collect_and_run(config: pytest.Config, layout: Layout, grader: Grader, lookahead: int = 0) -> None:
+    """`lookahead` answers are graded at once. A worker has none, as it does not know which come next."""
+    config.pluginmanager.register(Fixtures(grader, lookahead), "ubx-fixtures")
+    config.pluginmanager.register(Collection(layout), "ubx-collection")
+    config.pluginmanager.register(Running(), "ubx-running")
+
+
+class Running:
+    """Grades each answer once, and reports every test."""
+
+    def __init__(self) -> None:
+        self._seat: Seat | None = None
+        self._judgement = UNFINISHED
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> bool:
+        """An answer's first item runs in full; setting up the others would cost more than grading them."""
+        assert isinstance(item, HiddenTest)
+        hook, nodeid, (seat, test) = item.config.hook, item.nodeid, item.case
+        hook.pytest_runtest_logstart(nodeid=nodeid, location=item.location)
+        if seat != self._seat:
+            # Its reports are dropped, since a traceback could quote a task.
+            run_unreported(item)
+            self._seat, self._judgement = seat, item.stash.get(JUDGEMENT, UNFINISHED)
+        report = verdict_report(nodeid, self._judgement.outcome(test), self._judgement.fault)
+        hook.pytest_runtest_logreport(report=report)
+        hook.pytest_runtest_logfinish(nodeid=nodeid, location=item.location)
+        return True

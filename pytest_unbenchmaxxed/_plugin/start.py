@@ -16,9 +16,13 @@ from typing import Any, TextIO
 import pytest
 
 from pytest_unbenchmaxxed._errors import Fault, UsageError, describe_bug
-from pytest_unbenchmaxxed._pipeline.threads import fit_address_space
-from pytest_unbenchmaxxed._plugin import host
-from pytest_unbenchmaxxed._plugin.entry import JOB, WORKER_KEY, typed_arguments
+from pytest_unbenchmaxxed._means import Means
+from pytest_unbenchmaxxed._plugin import command, host, jobs
+from pytest_unbenchmaxxed._plugin.arguments import JOB, typed_arguments
+from pytest_unbenchmaxxed._plugin.controller import control
+from pytest_unbenchmaxxed._run.plan import draw_up
+from pytest_unbenchmaxxed._run.resuming import settle
+from pytest_unbenchmaxxed._studies import STUDIES
 
 
 class Crashed(Exception):
@@ -28,13 +32,6 @@ class Crashed(Exception):
 @contextmanager
 def started(config: pytest.Config) -> Iterator[None]:
     """Holds the run's resources for as long as pytest's main hook runs."""
-    fit_address_space()
-    from pytest_unbenchmaxxed._contestants.means import Means
-    from pytest_unbenchmaxxed._pipeline.resuming import settle
-    from pytest_unbenchmaxxed._pipeline.run import Run
-    from pytest_unbenchmaxxed._plugin import command, jobs
-    from pytest_unbenchmaxxed._plugin.controller import control
-
     try:
         with ExitStack() as stack:
             # For a program that calls `pytest.main` and goes on; see `Collection`.
@@ -45,16 +42,15 @@ def started(config: pytest.Config) -> Iterator[None]:
                 stack.enter_context(_outliving_its_reader(stream))
             settings = settle(command.sources(config, os.environ))
             means = stack.enter_context(closing(Means(settings)))
-            gated = settings.baseline is not None or settings.min_score is not None
             if settings.list or settings.show or settings.calibrate:
-                config.stash[JOB] = lambda: jobs.look_up(settings, means)
+                config.stash[JOB] = lambda: jobs.look_up(means)
             elif settings.lost:
                 raise UsageError(settings.lost[0])
-            elif settings.generate or (settings.suite and not settings.models and not gated):
-                config.stash[JOB] = lambda: jobs.generate(Run(settings, means), config)
+            elif settings.generate or (settings.suite and not settings.models and not settings.gated):
+                config.stash[JOB] = lambda: jobs.generate(draw_up(means, STUDIES), config)
             elif settings.models:
                 host.neutralise(config)
-                control(config, Run(settings, means))
+                control(config, draw_up(means, STUDIES))
                 _brief_workers(config, command.without_flags(typed_arguments(config)))
             else:
                 raise UsageError(
@@ -67,14 +63,6 @@ def started(config: pytest.Config) -> Iterator[None]:
         raise
     except Exception as error:
         raise Crashed(describe_bug(error)) from None
-
-
-def start_worker(config: pytest.Config) -> None:
-    from pytest_unbenchmaxxed._plugin.worker import work_for
-
-    fit_address_space()
-    host.neutralise(config)
-    work_for(config, config.workerinput[WORKER_KEY])  # type: ignore[attr-defined]
 
 
 def _brief_workers(config: pytest.Config, arguments: tuple[str, ...]) -> None:

@@ -3,26 +3,23 @@
 import os
 import time
 from collections.abc import Generator
-from typing import TYPE_CHECKING
 
 import pytest
 
-from pytest_unbenchmaxxed._pipeline.board import printable
+from pytest_unbenchmaxxed._plugin.conclusion import Conclusion
 from pytest_unbenchmaxxed._plugin.internals import TerminalReporter
-from pytest_unbenchmaxxed._plugin.ledger import Ledger
+from pytest_unbenchmaxxed._plugin.layout import Selection
 from pytest_unbenchmaxxed._report.terminal import render
-
-if TYPE_CHECKING:
-    from pytest_unbenchmaxxed._plugin.conclusion import Conclusion
+from pytest_unbenchmaxxed._wording import plain
 
 LIVE_SECONDS = 0.1
 PLAIN_SECONDS = 10.0
 
 
 class Terminal:
-    def __init__(self, config: pytest.Config, ledger: Ledger) -> None:
+    def __init__(self, config: pytest.Config, selection: Selection) -> None:
         self._config = config
-        self._ledger = ledger
+        self._selection = selection
         self._reporter: TerminalReporter | None = None
         self._conclusion: Conclusion | None = None
         self._resume: str | None = None
@@ -34,7 +31,7 @@ class Terminal:
             self._reporter.write_line(text)
             self._reporter.flush()
 
-    def conclude(self, conclusion: "Conclusion", resume: str | None) -> None:
+    def conclude(self, conclusion: Conclusion, resume: str | None) -> None:
         self._conclusion, self._resume = conclusion, resume
 
     def pytest_sessionstart(self) -> None:
@@ -55,10 +52,10 @@ class Terminal:
         if self._per_test or not reporter:
             return
         self._last_progress = self._last_progress or now
-        live, last = bool(reporter.isatty), self._ledger.arrived == self._ledger.due
+        live, last = bool(reporter.isatty), self._selection.ledger.arrived == len(self._selection)
         if last or now - self._last_progress > (LIVE_SECONDS if live else PLAIN_SECONDS):
             self._last_progress = now
-            text = f"ubx: graded {self._ledger.arrived:,} of {self._ledger.due:,} hidden tests"
+            text = f"ubx: graded {self._selection.ledger.arrived:,} of {len(self._selection):,} hidden tests"
             reporter.write(f"\r{text}" if live else text, flush=True)
             if last or not live:
                 reporter.write("\n", flush=True)
@@ -70,12 +67,10 @@ class Terminal:
         terminalreporter.write_sep("=", "unbenchmaxxed")
         self.line(render(conclusion.scorecard, width=writer.fullwidth, color=writer.hasmarkup).rstrip("\n"))
         for trouble in conclusion.troubles:
-            self.line(printable(trouble))
+            self.line(plain(trouble))
         here = self._config.invocation_params.dir
         for path in conclusion.reports:
-            self.line(
-                printable(f"report: {os.path.relpath(path, here) if path.is_relative_to(here) else path}")
-            )
+            self.line(plain(f"report: {os.path.relpath(path, here) if path.is_relative_to(here) else path}"))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_sessionfinish(self) -> Generator[None, None, None]:
@@ -84,6 +79,6 @@ class Terminal:
         if not (conclusion := self._conclusion):
             return
         if self._resume and not conclusion.scorecard.complete:
-            self.line(printable(f"ubx: the run is incomplete; to finish it: {self._resume}"))
+            self.line(plain(f"ubx: the run is incomplete; to finish it: {self._resume}"))
         if gate := conclusion.scorecard.gate:
-            self.line(printable(gate.sentence))
+            self.line(plain(gate.sentence))

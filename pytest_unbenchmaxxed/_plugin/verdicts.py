@@ -5,7 +5,7 @@ from typing import Literal
 
 import pytest
 
-from pytest_unbenchmaxxed._plugin.plan import ROOT
+from pytest_unbenchmaxxed._plugin.layout import ROOT
 from pytest_unbenchmaxxed._records import Outcome
 
 Ending = Literal["passed", "failure", "error"]

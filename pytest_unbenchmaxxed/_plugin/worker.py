@@ -8,17 +8,20 @@ from typing import Any
 import pytest
 
 from pytest_unbenchmaxxed._errors import Fault, UsageError
-from pytest_unbenchmaxxed._plugin.fixtures import Supply
-from pytest_unbenchmaxxed._plugin.grader import check_early
-from pytest_unbenchmaxxed._plugin.plan import Place, Plan
-from pytest_unbenchmaxxed._plugin.running import collect_and_run
-from pytest_unbenchmaxxed._records import Submission, Task
+from pytest_unbenchmaxxed._grading.grader import Grader, Judgement, check_early
+from pytest_unbenchmaxxed._plugin import host
+from pytest_unbenchmaxxed._plugin.arguments import WORKER_KEY
+from pytest_unbenchmaxxed._plugin.items import collect_and_run
+from pytest_unbenchmaxxed._plugin.layout import Layout
+from pytest_unbenchmaxxed._records import Seat, Submission, Task
 from pytest_unbenchmaxxed._sandbox import open_sandbox
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 
 
-def work_for(config: pytest.Config, orders: dict[str, Any]) -> None:
-    plan, channel = Plan.unpack(orders["plan"]), orders["channel"]
+def start_worker(config: pytest.Config) -> None:
+    host.neutralise(config)
+    orders = config.workerinput[WORKER_KEY]  # type: ignore[attr-defined]
+    layout, channel = Layout.unpack(orders["layout"]), orders["channel"]
 
     def fetch(what: str, which: object) -> Any:
         channel.send((what, which))
@@ -34,8 +37,9 @@ def work_for(config: pytest.Config, orders: dict[str, Any]) -> None:
     def task(slot: int) -> Task:
         return Task.model_validate(fetch("task", slot))
 
-    def answer(place: Place) -> Submission:
-        return Submission.model_validate(fetch("answer", place))
+    def answer(seat: Seat) -> Submission | Judgement:
+        found = fetch("answer", tuple(seat))
+        return (Judgement if "outcomes" in found else Submission).model_validate(found)
 
     @cache
     def opened() -> Sandbox:
@@ -50,4 +54,6 @@ def work_for(config: pytest.Config, orders: dict[str, Any]) -> None:
     # A machine without a sandbox says so in the faults of what it is given.
     with suppress(UsageError):
         check_early(opened())
-    collect_and_run(config, Supply(plan, task, answer, sandbox))
+    collect_and_run(
+        config, layout, Grader({slot.number: slot for slot in layout.slots}, task, answer, sandbox)
+    )

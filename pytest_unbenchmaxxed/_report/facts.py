@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from pytest_unbenchmaxxed._report import wording
+from pytest_unbenchmaxxed import _wording as wording
 from pytest_unbenchmaxxed._scorecard import Scorecard, Validation
 
 
@@ -21,6 +21,7 @@ def facts(card: Scorecard) -> dict[str, str]:
         "Teacher": ", ".join(card.teachers),
         "Reviewer": card.reviewer or "none",
         **_validation(card.validation),
+        "Reply reader": f"version {card.reader}",
         "Exposure": f"{_age(card)} old, seen by {seen_by}",
         "Cost": _cost(card),
     }

@@ -6,7 +6,8 @@ Doubtful text goes into code spans: backslashes would not stop a forge from link
 import re
 from collections.abc import Iterable
 
-from pytest_unbenchmaxxed._report import tables, wording
+from pytest_unbenchmaxxed import _wording as wording
+from pytest_unbenchmaxxed._report import tables
 from pytest_unbenchmaxxed._report.facts import facts, headline
 from pytest_unbenchmaxxed._scorecard import Scorecard
 

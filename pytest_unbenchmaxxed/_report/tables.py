@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, get_args
 
+from pytest_unbenchmaxxed import _wording as wording
 from pytest_unbenchmaxxed._records import DIFFICULTIES, Verdict
-from pytest_unbenchmaxxed._report import wording
 from pytest_unbenchmaxxed._scorecard import Breakdown, Comparison, Minimum, Row, Scorecard
 
 

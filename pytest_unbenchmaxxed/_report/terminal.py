@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from rich.cells import cell_len, chop_cells
 
-from pytest_unbenchmaxxed._report import tables, wording
+from pytest_unbenchmaxxed import _wording as wording
+from pytest_unbenchmaxxed._report import tables
 from pytest_unbenchmaxxed._report.facts import facts, headline
 from pytest_unbenchmaxxed._scorecard import Row, Scorecard
 

@@ -7,11 +7,11 @@ from rich.cells import cell_len
 
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._families import FAMILIES
-from pytest_unbenchmaxxed._pipeline.calibration import aimed, aims, calibrate
-from pytest_unbenchmaxxed._pipeline.calibration.saved import INVERTED, UNRELATED
 from pytest_unbenchmaxxed._records import Attempt, Graded, Subset, Task
+from pytest_unbenchmaxxed._sources.recipes import difficulties, draw
 from pytest_unbenchmaxxed._store import Store, StoredTask
-from pytest_unbenchmaxxed._teachers.recipes import difficulties, draw
+from pytest_unbenchmaxxed._studies.calibration.aiming import aimed, aims
+from pytest_unbenchmaxxed._studies.calibration.saved import INVERTED, UNRELATED, calibrate
 from tests.support.scorecards import AWKWARD_LABELS, NOW, PRIVATE, identity, manifest, result
 
 NAMES = list(FAMILIES["python"])

@@ -8,7 +8,7 @@ import pytest
 from pytest_unbenchmaxxed._categories import registry
 from pytest_unbenchmaxxed._records import Answer
 from pytest_unbenchmaxxed._sandbox import open_sandbox
-from pytest_unbenchmaxxed._teachers.recipes import draw
+from pytest_unbenchmaxxed._sources.recipes import draw
 
 
 @pytest.mark.parametrize("name", ["worlds", "writing", "tools"])

@@ -5,7 +5,7 @@ import pytest
 from pytest_unbenchmaxxed._categories.protocol import Rejected
 from pytest_unbenchmaxxed._records import DIFFICULTIES
 from pytest_unbenchmaxxed._replies import read_verdict
-from pytest_unbenchmaxxed._teachers.recipes import draw
+from pytest_unbenchmaxxed._sources.recipes import draw
 from tests.support.function_tasks import REFERENCE, SPEC, recipe
 
 CLEAR = "Looks fine.\nVERDICT: CLEAR"

@@ -13,9 +13,9 @@ import httpx
 import pytest
 
 from pytest_unbenchmaxxed._config.sources import Sources, resolve
-from pytest_unbenchmaxxed._contestants.means import Means
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._llm.network import Network, proxy_variable
+from pytest_unbenchmaxxed._means import Means
 from tests.support.clients import HELLO
 from tests.support.model_server import ModelServer
 from tests.support.programs import need

@@ -10,8 +10,8 @@ from types import SimpleNamespace
 import pytest
 
 from pytest_unbenchmaxxed import _store
+from pytest_unbenchmaxxed._calls import Turnstile
 from pytest_unbenchmaxxed._errors import Halt
-from pytest_unbenchmaxxed._pipeline.calls import Turnstile
 from pytest_unbenchmaxxed._records import Answer, Submission
 from pytest_unbenchmaxxed._seeds import derive
 from pytest_unbenchmaxxed._store import Suite

@@ -3,7 +3,7 @@
 import threading
 from contextlib import closing
 
-from pytest_unbenchmaxxed._plugin.lookahead import AHEAD, Lookahead
+from pytest_unbenchmaxxed._grading.grader import AHEAD, Lookahead
 from tests.support.project import wait_until
 
 

@@ -2,8 +2,7 @@ from collections import Counter
 
 from pytest_unbenchmaxxed._config.sources import Sources, resolve
 from pytest_unbenchmaxxed._llm import Endpoints
-from pytest_unbenchmaxxed._pipeline.manifests import fresh_manifest
-from pytest_unbenchmaxxed._teachers.panel import Panel
+from pytest_unbenchmaxxed._sources.outline import Panel, fresh_manifest
 
 
 def manifest(folder, **flags):

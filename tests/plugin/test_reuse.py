@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 import pytest
 
 from pytest_unbenchmaxxed._config.sources import Sources
-from pytest_unbenchmaxxed._pipeline.resuming import settle
 from pytest_unbenchmaxxed._records import Graded, Identity, Manifest, Result, Usage
+from pytest_unbenchmaxxed._run.resuming import settle
 from pytest_unbenchmaxxed._store import Store
 from tests.support.model_server import Say, catalog_row
 from tests.support.scripted import cast

@@ -8,8 +8,8 @@ from pytest_unbenchmaxxed._config.reference import refreshed
 from pytest_unbenchmaxxed._config.settings import FLAGS
 from pytest_unbenchmaxxed._config.sources import Sources, resolve
 from pytest_unbenchmaxxed._errors import UsageError
-from pytest_unbenchmaxxed._pipeline.resuming import settle
 from pytest_unbenchmaxxed._records import Manifest
+from pytest_unbenchmaxxed._run.resuming import settle
 from pytest_unbenchmaxxed._store import Store
 
 

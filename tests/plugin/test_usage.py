@@ -79,7 +79,7 @@ def test_what_is_risky_cannot_stand_in_the_ini(project, addopts):
 def test_a_bug_at_the_start_is_no_failed_gate_and_quotes_nothing(project):
     project.write(
         "conftest.py",
-        "from pytest_unbenchmaxxed._pipeline import run\nrun.shape = lambda *_: {}['SECRET']",
+        "from pytest_unbenchmaxxed._run import plan\nplan._outline = lambda *_: {}['SECRET']",
     )
     result = project.run(*GOOD)
     assert (result.ret, result.errlines) == (3, ["ubx: internal error: KeyError in conftest.py, line 2"])
@@ -88,8 +88,8 @@ def test_a_bug_at_the_start_is_no_failed_gate_and_quotes_nothing(project):
 def test_ctrl_c_at_the_start_is_an_interruption(project):
     project.write(
         "conftest.py",
-        "import signal\nfrom pytest_unbenchmaxxed._pipeline import run\n"
-        "run.shape = lambda *_: signal.raise_signal(signal.SIGTERM)",
+        "import signal\nfrom pytest_unbenchmaxxed._run import plan\n"
+        "plan._outline = lambda *_: signal.raise_signal(signal.SIGTERM)",
     )
     result = project.run(*GOOD)
     assert (result.ret, result.errlines) == (2, [])

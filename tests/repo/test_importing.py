@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from pytest_unbenchmaxxed._errors import UsageError
-from pytest_unbenchmaxxed._pipeline.importing import import_tasks
+from pytest_unbenchmaxxed._sources.importing import import_tasks
 from tests.support.datasets import plus
 
 TASK = "## Instruction\nMake the file done.\n"
@@ -35,11 +35,6 @@ def test_a_task_that_cannot_be_graded_is_named_and_does_not_count(bring):
     assert [slot.category for slot in imported.manifest.slots] == ["repo"]
     assert list(imported.manifest.left_out) == ["c/a"]
     assert any(line.startswith("c/a is left out: it asks for a model") for line in imported.warnings)
-
-
-def test_a_control_that_needs_a_missing_solution_is_refused(bring):
-    with pytest.raises(UsageError, match="control:mutant needs a solution for c/b"):
-        bring(PACK, models=("paid", "Control:Mutant"))
 
 
 @pytest.mark.parametrize(

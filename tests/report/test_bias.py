@@ -7,11 +7,12 @@ import jsonschema
 import pytest
 from rich.cells import cell_len
 
+from pytest_unbenchmaxxed import _wording as wording
 from pytest_unbenchmaxxed._records import Graded, Subset
-from pytest_unbenchmaxxed._report import markdown, terminal, wording
-from pytest_unbenchmaxxed._report.gate import add_own_verdicts
+from pytest_unbenchmaxxed._report import markdown, terminal
 from pytest_unbenchmaxxed._report.html import page
 from pytest_unbenchmaxxed._scorecard import GateRules, Scorecard
+from pytest_unbenchmaxxed._scoring.gate import add_own_verdicts
 from tests.support.scorecards import (
     AWKWARD_LABELS,
     NOW,

@@ -3,8 +3,8 @@ import pytest
 
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._records import Graded, Usage
-from pytest_unbenchmaxxed._report.gate import add_own_verdicts, too_few_tasks
 from pytest_unbenchmaxxed._scorecard import GateRules
+from pytest_unbenchmaxxed._scoring.gate import add_own_verdicts, too_few_tasks
 from tests.support.scorecards import attempt, graded, identity, result, scorecard
 
 RULES = GateRules(baseline="old")

@@ -8,8 +8,9 @@ import pytest
 from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
+from pytest_unbenchmaxxed import _wording as wording
 from pytest_unbenchmaxxed._records import Graded, Usage
-from pytest_unbenchmaxxed._report import markdown, terminal, wording
+from pytest_unbenchmaxxed._report import markdown, terminal
 from pytest_unbenchmaxxed._report.files import append_summary, write_reports
 from pytest_unbenchmaxxed._report.html import page
 from pytest_unbenchmaxxed._scorecard import GateRules, Scorecard

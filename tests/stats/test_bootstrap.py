@@ -5,8 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_unbenchmaxxed._stats.bootstrap import Sample
-from pytest_unbenchmaxxed._stats.decision import decide, fewest_tasks, tasks_to_decide
+from pytest_unbenchmaxxed._scoring.intervals import Sample, decide, fewest_tasks, tasks_to_decide
 
 SHARES = st.lists(st.fractions(0, 1, max_denominator=3000).map(float), min_size=1, max_size=40)
 

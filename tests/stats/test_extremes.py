@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from pytest_unbenchmaxxed._stats import irt
-from pytest_unbenchmaxxed._stats.home import home_advantages
+from pytest_unbenchmaxxed._studies.calibration import irt
+from pytest_unbenchmaxxed._studies.home_advantage import home_advantages
 
 
 def extreme(rng, tasks, contestants):

@@ -1,10 +1,14 @@
-"""Paid calls as the pipeline makes them, without a whole run."""
+"""Paid calls as a run makes them, without a whole run."""
 
-from types import SimpleNamespace
+from pytest_unbenchmaxxed._calls import Buyer, Journal
 
-from pytest_unbenchmaxxed._pipeline.calls import Calls, Turnstile
+
+class _Buyer(Buyer):
+    def expose_to(self, model):
+        """A stand-in model has no endpoint."""
 
 
 def journalled_calls(client, suite, key="key", turnstile=None):
-    run = SimpleNamespace(suite=suite, means=SimpleNamespace(client=client), expose_to=lambda model: None)
-    return Calls(run, turnstile or Turnstile(1), key)
+    buyer = _Buyer(suite, client, 1)
+    buyer.turnstile = turnstile or buyer.turnstile
+    return Journal(buyer, key)

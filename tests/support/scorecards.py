@@ -3,6 +3,8 @@
 import random
 from datetime import UTC, datetime, timedelta
 
+from pytest_unbenchmaxxed._scoring import tally
+from pytest_unbenchmaxxed._studies import STUDIES
 from pytest_unbenchmaxxed._records import (
     DIFFICULTIES,
     Attempt,
@@ -14,8 +16,8 @@ from pytest_unbenchmaxxed._records import (
     Slot,
     Usage,
 )
-from pytest_unbenchmaxxed._report.tally import Evidence, build_scorecard
 from pytest_unbenchmaxxed._scorecard import GateRules
+from pytest_unbenchmaxxed._scoring.tally import Evidence
 
 NOW = datetime(2026, 3, 4, 12, tzinfo=UTC)
 PRIVATE = "PRIVATE-MARKER"
@@ -121,6 +123,10 @@ def evidence(*results, **fields):
         "now": NOW,
     }
     return Evidence(**defaults | fields)
+
+
+def build_scorecard(evidence, rules):
+    return tally.build_scorecard(evidence, rules, [study.section for study in STUDIES])
 
 
 def scorecard(*results, rules=None, **fields):

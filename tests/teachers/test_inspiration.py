@@ -9,8 +9,7 @@ import pytest
 from pytest_unbenchmaxxed._categories.functions.category import PythonCategory
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._records import Recipe
-from pytest_unbenchmaxxed._teachers.inspiration import inspired, read_inspiration
-from pytest_unbenchmaxxed._teachers.inspiration.reading import MAX_ITEM, MAX_TOTAL
+from pytest_unbenchmaxxed._studies.inspiration.study import MAX_ITEM, MAX_TOTAL, inspired, read_inspiration
 from tests.support.programs import need
 
 RECIPE = Recipe(seed="s", difficulty="easy", domain="a bakery", concept="a heap")

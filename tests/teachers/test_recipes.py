@@ -2,8 +2,8 @@ from collections import Counter
 
 import pytest
 
-from pytest_unbenchmaxxed._teachers import vocabulary
-from pytest_unbenchmaxxed._teachers.recipes import difficulties, draw
+from pytest_unbenchmaxxed._sources import vocabulary
+from pytest_unbenchmaxxed._sources.recipes import difficulties, draw
 
 
 def suite(seed, n, choice, attempts=(1,)):

@@ -5,7 +5,7 @@ import pytest
 
 from pytest_unbenchmaxxed._categories.protocol import Rejected
 from pytest_unbenchmaxxed._records import Task
-from pytest_unbenchmaxxed._teachers.repeats import Repeats
+from pytest_unbenchmaxxed._sources.repeats import Repeats
 
 
 def words(seed):

@@ -1,10 +1,10 @@
 import pytest
 
 from pytest_unbenchmaxxed._categories.functions.category import PythonCategory
-from pytest_unbenchmaxxed._categories.twins.category import Twins
-from pytest_unbenchmaxxed._categories.twins.renaming import rename
-from pytest_unbenchmaxxed._categories.twins.statement import Statement, parameters_of
 from pytest_unbenchmaxxed._records import Answer, Recipe
+from pytest_unbenchmaxxed._studies.twins.category import TwinCategory
+from pytest_unbenchmaxxed._studies.twins.renaming import rename
+from pytest_unbenchmaxxed._studies.twins.statement import Statement, parameters_of
 from tests.support.twins import problem
 
 RECIPE = Recipe(seed="s", difficulty="easy")
@@ -28,7 +28,7 @@ def scale_down(y):
 
 
 def renamed(original, sandbox, recipe=RECIPE):
-    twins = Twins(original)
+    twins = TwinCategory(original)
     return twins.build(twins.compose(recipe), recipe, original.tests, sandbox)
 
 
@@ -52,7 +52,7 @@ def test_the_twin_keeps_the_tests_and_loses_the_name(public, sandbox):
 
 
 def test_names_follow_the_seed(public):
-    twins = Twins(public(problem(1)))
+    twins = TwinCategory(public(problem(1)))
     assert twins.compose(RECIPE) == twins.compose(RECIPE)
     assert twins.compose(RECIPE) != twins.compose(Recipe(seed="t", difficulty="easy"))
 
@@ -124,7 +124,7 @@ def test_only_mentions_are_reworded(text, expected):
 def test_the_reviewer_is_not_asked_about_a_renamed_twin(public, sandbox):
     original = public(problem(1))
     twin = renamed(original, sandbox)
-    assert Twins(original).review(twin, RECIPE, pytest.fail, sandbox) == twin
+    assert TwinCategory(original).review(twin, RECIPE, pytest.fail, sandbox) == twin
 
 
 @pytest.mark.parametrize(

@@ -4,11 +4,11 @@ import pytest
 
 from pytest_unbenchmaxxed._categories.functions.category import PythonCategory
 from pytest_unbenchmaxxed._categories.protocol import Rejected
-from pytest_unbenchmaxxed._categories.twins.category import Twins
-from pytest_unbenchmaxxed._categories.twins.likeness import require_disguised
-from pytest_unbenchmaxxed._categories.twins.mapping import IDENTITY, require_repacking
-from pytest_unbenchmaxxed._categories.twins.statement import Statement
 from pytest_unbenchmaxxed._records import Answer, Recipe
+from pytest_unbenchmaxxed._studies.twins.category import TwinCategory
+from pytest_unbenchmaxxed._studies.twins.likeness import require_disguised
+from pytest_unbenchmaxxed._studies.twins.mapping import IDENTITY, require_repacking
+from pytest_unbenchmaxxed._studies.twins.statement import Statement
 from tests.support.datasets import mbpp_plus, plus
 from tests.support.twins import memoriser, problem, solver, twin_teacher
 
@@ -26,12 +26,12 @@ def original(public):
 
 @pytest.fixture(scope="module")
 def source(original):
-    text = twin_teacher(Twins(original).teacher_prompt(RECIPE, original.tests))
+    text = twin_teacher(TwinCategory(original).teacher_prompt(RECIPE, original.tests))
     return re.sub(r"wage_at_\w+", "wage", text)
 
 
 def build(original, source, sandbox):
-    return Twins(original).build(source, RECIPE, original.tests, sandbox)
+    return TwinCategory(original).build(source, RECIPE, original.tests, sandbox)
 
 
 def verdicts(task, text, sandbox):
@@ -40,7 +40,7 @@ def verdicts(task, text, sandbox):
 
 def test_a_solver_passes_every_form_and_a_memoriser_only_the_original(original, source, sandbox):
     rewritten = build(original, source, sandbox)
-    renamed = build(original, Twins(original).compose(RECIPE), sandbox)
+    renamed = build(original, TwinCategory(original).compose(RECIPE), sandbox)
     assert (rewritten.features, rewritten.tests) == ({"twin": "rewritten"}, original.tests)
     assert rewritten.prompt.startswith("Complete this Python function.")
     for task in (original, rewritten, renamed):
@@ -70,14 +70,14 @@ def test_a_twin_keeps_the_rules_of_evalplus(public, source, sandbox, monkeypatch
 )
 def test_a_renamed_twin_is_graded_like_its_original(public, sandbox, row, right, wrong):
     original = public(row)
-    twin = build(original, Twins(original).compose(RECIPE), sandbox)
+    twin = build(original, TwinCategory(original).compose(RECIPE), sandbox)
     assert f" {row['entry_point']}(" not in twin.prompt
     head = f"def {twin.data['function']}(x): return "
     assert [verdicts(twin, head + each, sandbox) for each in (right, wrong)] == [["pass"], ["wrong"]]
 
 
 def test_the_teacher_is_told_the_setting_the_tests_and_the_number_of_examples(original):
-    prompt = Twins(original).teacher_prompt(RECIPE, original.tests)
+    prompt = TwinCategory(original).teacher_prompt(RECIPE, original.tests)
     assert "a salt mine" in prompt
     assert "4 of its 4 hidden tests" in prompt
     assert "which is 2" in prompt
@@ -128,7 +128,7 @@ def test_an_unfit_twin_is_rejected(old, new, reason, original, source, sandbox):
 
 
 def test_a_teacher_cannot_pass_for_the_mechanical_path(original, sandbox):
-    copied = Twins(original).compose(Recipe(seed="another", difficulty="easy"))
+    copied = TwinCategory(original).compose(Recipe(seed="another", difficulty="easy"))
     with pytest.raises(Rejected, match="wording"):
         build(original, copied, sandbox)
 
@@ -273,7 +273,7 @@ def test_nonsense_is_not_restored_to_a_right_result(public, sandbox):
 def test_the_reviewer_can_keep_a_twin_out(replies, reason, original, source, sandbox):
     said = iter(replies)
     with pytest.raises(Rejected) as caught:
-        Twins(original).review(build(original, source, sandbox), RECIPE, lambda _: next(said), sandbox)
+        TwinCategory(original).review(build(original, source, sandbox), RECIPE, lambda _: next(said), sandbox)
     assert caught.value.reason == reason
 
 
@@ -284,7 +284,7 @@ def test_the_reviewer_sees_both_problems_and_no_solution(original, source, sandb
         asked.append(prompt)
         return "VERDICT: CLEAR"
 
-    task = Twins(original).review(build(original, source, sandbox), RECIPE, ask, sandbox)
+    task = TwinCategory(original).review(build(original, source, sandbox), RECIPE, ask, sandbox)
     [prompt] = asked
     assert task.checks["audit"] == "clear"
     assert "leave remainder" in prompt

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 
+from pytest_unbenchmaxxed._calls import Journal
 from pytest_unbenchmaxxed._categories.protocol import Workspace
 from pytest_unbenchmaxxed._contestants.agents import proxy
 from pytest_unbenchmaxxed._contestants.agents.meter import Meter
@@ -20,7 +21,7 @@ from pytest_unbenchmaxxed._contestants.agents.profiles import (
     read_login,
 )
 from pytest_unbenchmaxxed._contestants.agents.trial import AgentOptions, Trial, keep_output, run_trial
-from pytest_unbenchmaxxed._contestants.contestant import Journal, Log
+from pytest_unbenchmaxxed._contestants.contestant import Log
 from pytest_unbenchmaxxed._errors import Fault, UsageError
 from pytest_unbenchmaxxed._llm import Model
 from pytest_unbenchmaxxed._records import Answer, Cut, Reply, Submission, Usage

@@ -15,7 +15,7 @@ from functools import cache
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from pytest_unbenchmaxxed._contestants.contestant import Journal
+from pytest_unbenchmaxxed._calls import Journal
 from pytest_unbenchmaxxed._llm import Model
 from pytest_unbenchmaxxed._records import Message, Reply
 from pytest_unbenchmaxxed._seeds import derive

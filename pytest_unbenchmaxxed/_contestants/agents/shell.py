@@ -3,11 +3,11 @@
 from functools import partial
 from typing import Any
 
+from pytest_unbenchmaxxed._calls import Journal
 from pytest_unbenchmaxxed._categories.protocol import Workspace
 from pytest_unbenchmaxxed._contestants.agents.trial import AgentOptions, Trial, run_trial
 from pytest_unbenchmaxxed._contestants.agents.wires import function, parse_arguments
-from pytest_unbenchmaxxed._contestants.contestant import Journal, Log
-from pytest_unbenchmaxxed._contestants.conversation import Conversation, CutShort
+from pytest_unbenchmaxxed._contestants.contestant import Conversation, CutShort, Log
 from pytest_unbenchmaxxed._llm import Model
 from pytest_unbenchmaxxed._records import Answer, Cut, Message, Submission
 from pytest_unbenchmaxxed._sandbox.workspace import Workspaces

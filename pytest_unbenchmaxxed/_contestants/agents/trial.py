@@ -5,9 +5,10 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
+from pytest_unbenchmaxxed._calls import Journal
 from pytest_unbenchmaxxed._categories.protocol import Workspace
 from pytest_unbenchmaxxed._contestants.agents.replay import Replay
-from pytest_unbenchmaxxed._contestants.contestant import Journal, Log
+from pytest_unbenchmaxxed._contestants.contestant import Log
 from pytest_unbenchmaxxed._errors import Fault, Halt
 from pytest_unbenchmaxxed._llm import Model
 from pytest_unbenchmaxxed._records import Answer, Submission

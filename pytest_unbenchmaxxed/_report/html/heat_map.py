@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from statistics import fmean
 
-from pytest_unbenchmaxxed._report import tables, wording
+from pytest_unbenchmaxxed import _wording as wording
+from pytest_unbenchmaxxed._report import tables
 from pytest_unbenchmaxxed._report.html.markup import Html, tag
 from pytest_unbenchmaxxed._report.html.parts import section
-from pytest_unbenchmaxxed._report.scoring import mean
 from pytest_unbenchmaxxed._scorecard import Row, Scorecard
 
 _MOST_CELLS = 250
@@ -50,7 +51,7 @@ def _box(title: str, scores: Sequence[float | None]) -> Html:
     known = [score for score in scores if score is not None]
     if not known:
         return tag("i", title=f"{title}: not run")
-    score = mean(known)
+    score = fmean(known)
     shade = (score > 0) + (score >= 0.5) + (score >= 0.8) + (score == 1)
     return tag(f"i.shade{shade}", title=f"{title}: {wording.score(score)}")
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from pytest_unbenchmaxxed._report import tables, wording
+from pytest_unbenchmaxxed import _wording as wording
+from pytest_unbenchmaxxed._report import tables
 from pytest_unbenchmaxxed._report.html.axis import SCORES, Axis, linear
 from pytest_unbenchmaxxed._report.html.markup import Content, Html, tag
 from pytest_unbenchmaxxed._report.html.parts import contestant, grid, ruler, section, track

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from html import escape
 
-from pytest_unbenchmaxxed._report.wording import plain
+from pytest_unbenchmaxxed._wording import plain
 
 
 class Html(str):

@@ -1,6 +1,6 @@
 """Pieces that several sections of the page share."""
 
-from pytest_unbenchmaxxed._report import wording
+from pytest_unbenchmaxxed import _wording as wording
 from pytest_unbenchmaxxed._report.html.axis import Axis
 from pytest_unbenchmaxxed._report.html.markup import Content, Html, tag
 from pytest_unbenchmaxxed._report.tables import Line, Table

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from pytest_unbenchmaxxed._report import tables, wording
+from pytest_unbenchmaxxed import _wording as wording
+from pytest_unbenchmaxxed._report import tables
 from pytest_unbenchmaxxed._report.html.axis import SCORES, for_amounts
 from pytest_unbenchmaxxed._report.html.markup import Html, tag
 from pytest_unbenchmaxxed._report.html.parts import grid, ruler, section

@@ -1,0 +1,127 @@
+"""Grades one answer, and turns whatever goes wrong into a fault that quotes nothing."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Protocol
+
+from pytest_unbenchmaxxed._categories import registry
+from pytest_unbenchmaxxed._errors import Fault, UsageError, describe_bug
+from pytest_unbenchmaxxed._records import Outcome, Record, Seat, Submission, Task
+from pytest_unbenchmaxxed._sandbox.interface import Sandbox
+
+FAULT = Outcome(verdict="fault")
+
+
+def check_early(sandbox: Sandbox) -> None:
+    """Runs the self-test while pytest collects. A failure comes up again in the check that counts."""
+
+    def check() -> None:
+        with suppress(UsageError, Fault):
+            sandbox.check()
+
+    threading.Thread(target=check, daemon=True).start()
+
+
+class Judgement(Record):
+    """One answer's outcomes."""
+
+    outcomes: Sequence[Outcome] = ()
+    fault: str = "the reference failed on the grading machine"
+    """The reason for every test that has no outcome, or the outcome `fault`."""
+
+    def outcome(self, test: int) -> Outcome:
+        return self.outcomes[test - 1] if self.outcomes else FAULT
+
+
+class Gradable(Protocol):
+    """What grading needs to know of a slot."""
+
+    @property
+    def category(self) -> str: ...
+
+    @property
+    def tests(self) -> int: ...
+
+
+class Grader:
+    """Safe to share between threads."""
+
+    def __init__(
+        self,
+        slots: Mapping[int, Gradable],
+        tasks: Callable[[int], Task],
+        answers: Callable[[Seat], Submission | Judgement],
+        sandbox: Callable[[], Sandbox],
+    ) -> None:
+        """Each of the three functions raises `Fault` for what cannot be had."""
+        self._slots = slots
+        self._tasks = tasks
+        self._answers = answers
+        self._sandbox = sandbox
+
+    def grade(self, seat: Seat) -> Judgement:
+        try:
+            found = self._answers(seat)
+            return found if isinstance(found, Judgement) else Judgement(outcomes=self._outcomes(seat, found))
+        except (Fault, UsageError) as error:
+            return Judgement(fault=str(error))
+        except Exception as error:
+            return Judgement(fault=describe_bug(error))
+
+    def _outcomes(self, seat: Seat, submission: Submission) -> list[Outcome]:
+        slot = self._slots[seat.slot]
+        if submission.cut:
+            return [Outcome(verdict=submission.cut)] * slot.tests
+        category = registry.category(slot.category)
+        outcomes = category.grade(self._tasks(seat.slot), submission.answer, self._sandbox())
+        if len(outcomes) != slot.tests:
+            raise Fault(f"the {slot.category} category gave {len(outcomes)} outcomes for {slot.tests} tests")
+        return outcomes
+
+
+# Enough that one slow answer does not leave the other cores idle.
+AHEAD = 64
+
+
+class Lookahead:
+    """In a run without workers, grades the next answers while the caller reports on this one."""
+
+    def __init__(self, grade: Callable[[Seat], Judgement], order: Iterable[Seat], width: int) -> None:
+        """At most `width` answers are graded at once. Ask for them in `order`."""
+        self._grade = grade
+        self._judgements = {seat: Future[Judgement]() for seat in dict.fromkeys(order)}
+        self._waiting = deque(self._judgements.items())
+        self._room = threading.Semaphore(AHEAD)
+        for _ in range(width):
+            self._add_thread()
+
+    def __call__(self, seat: Seat) -> Judgement:
+        if seat not in self._judgements:
+            return self._grade(seat)
+        self._room.release()
+        try:
+            return self._judgements.pop(seat).result()
+        except BaseException:
+            # An answer that pytest-timeout gave up on keeps its thread, and must not hold up the others.
+            self._add_thread()
+            raise
+
+    def close(self) -> None:
+        """Starts no further answer."""
+        self._waiting.clear()
+        self._room.release(AHEAD)
+
+    def _add_thread(self) -> None:
+        # No pool, which would wait for such a thread at the exit.
+        threading.Thread(target=self._work, daemon=True).start()
+
+    def _work(self) -> None:
+        while self._room.acquire():
+            try:
+                seat, judgement = self._waiting.popleft()
+            except IndexError:
+                return
+            judgement.set_result(self._grade(seat))

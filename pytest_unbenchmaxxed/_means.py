@@ -1,0 +1,58 @@
+"""The outside resources of one command. Each starts when it is first needed."""
+
+from contextlib import ExitStack
+from functools import cached_property
+from typing import Any
+
+from pytest_unbenchmaxxed._budget import Budget
+from pytest_unbenchmaxxed._config.settings import Settings
+from pytest_unbenchmaxxed._llm import Client, Endpoints, RequestOptions
+from pytest_unbenchmaxxed._sandbox import open_sandbox
+from pytest_unbenchmaxxed._sandbox.interface import Sandbox
+from pytest_unbenchmaxxed._store import Store
+
+
+class Means:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.endpoints = Endpoints(settings.variables, settings.base_url, settings.endpoints)
+        self.store = Store(settings.private_dir)
+        self.budget = Budget(settings.budget)
+        self.options = RequestOptions(
+            max_tokens=settings.max_tokens,
+            temperature=settings.temperature,
+            timeout=settings.timeout,
+            retries=settings.retries,
+            allow_data_collection=settings.allow_data_collection,
+            provider=settings.provider,
+        )
+        self.sandbox_arguments: dict[str, Any] = {
+            "choice": settings.sandbox,
+            "image": settings.container_image,
+            "run_options": settings.container_options,
+            "engine": settings.container_engine,
+            "hidden": (str(settings.private_dir),),
+        }
+        self._opened = ExitStack()
+
+    @cached_property
+    def client(self) -> Client:
+        client = Client(self.options, self.budget, self.settings.variables)
+        self._opened.callback(client.close)
+        return client
+
+    @cached_property
+    def sandbox(self) -> Sandbox:
+        sandbox = open_sandbox(**self.sandbox_arguments)
+        self._opened.callback(sandbox.close)
+        return sandbox
+
+    def cancel(self) -> None:
+        """Make calls and sandboxed work in flight end soon."""
+        if "client" in vars(self):
+            self.client.cancel()
+        if "sandbox" in vars(self):
+            self.sandbox.close()
+
+    def close(self) -> None:
+        self._opened.close()

@@ -1,1 +1,0 @@
-"""Recipe to task to answers, concurrently."""

@@ -1,0 +1,138 @@
+"""The shape of a run as every process knows it: enough to collect the same items, and nothing private."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from pytest_unbenchmaxxed._grading.ledger import Ledger
+from pytest_unbenchmaxxed._records import Seat, Verdict
+
+Properties = list[tuple[str, object]]
+
+ROOT = "ubx"
+
+
+class HiddenCase(NamedTuple):
+    """One hidden test of one answer."""
+
+    seat: Seat
+    test: int
+
+
+class SlotShape(NamedTuple):
+    number: int
+    category: str
+    difficulty: str
+    tests: int
+
+
+@dataclass(frozen=True)
+class Layout:
+    labels: tuple[str, ...]
+    slots: tuple[SlotShape, ...]
+    trials: int
+    only: frozenset[str] | None
+    """With `--lf`, the ids of the items to keep."""
+
+    def pack(self) -> dict[str, Any]:
+        """Plain types, as execnet needs them."""
+        return {**vars(self), "slots": tuple(map(tuple, self.slots))}
+
+    @staticmethod
+    def unpack(packed: dict[str, Any]) -> "Layout":
+        return Layout(**{**packed, "slots": tuple(SlotShape(*slot) for slot in packed["slots"])})
+
+    def groups(self) -> Iterator["ItemGroup"]:
+        """Task by task, so that a worker meets one task's answers together and times its reference once."""
+        names = selectable(self.labels)
+        for slot in self.slots:
+            for index, label in enumerate(self.labels):
+                yield ItemGroup(index, label, names[index], slot, self.trials)
+
+
+class ItemGroup(NamedTuple):
+    """One contestant on one task: a class in JUnit."""
+
+    contestant: int
+    label: str
+    name: str
+    slot: SlotShape
+    trials: int
+
+    @property
+    def task(self) -> str:
+        return f"t{self.slot.number:02}"
+
+    @property
+    def nodeid(self) -> str:
+        return f"{ROOT}::{self.name}::{self.task}"
+
+    def cases(self) -> Iterator[tuple[str, HiddenCase]]:
+        for trial in range(1, self.trials + 1):
+            seat = Seat(self.contestant, self.slot.number, trial)
+            for test in range(1, self.slot.tests + 1):
+                yield f"{self.name}-{self.task}-r{trial}-h{test:02}", HiddenCase(seat, test)
+
+    def item_id(self, case_id: str) -> str:
+        return f"{self.nodeid}::test_hidden[{case_id}]"
+
+    def properties(self) -> Properties:
+        slot = self.slot
+        return [
+            ("contestant", self.label),
+            ("task", self.task),
+            ("category", slot.category),
+            ("difficulty", slot.difficulty),
+        ]
+
+
+class Selection:
+    """The items that pytest selected, and the ledger of their verdicts."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._cases: dict[str, tuple[Properties, HiddenCase]] = {}
+        self.ledger = Ledger(
+            {
+                Seat(group.contestant, group.slot.number, trial): group.slot.tests
+                for group in layout.groups()
+                for trial in range(1, layout.trials + 1)
+            }
+        )
+
+    def select(self, nodeids: Iterable[str] | None) -> None:
+        """None selects every item."""
+        selected = None if nodeids is None else set(nodeids)
+        for group in self._layout.groups():
+            properties = group.properties()
+            for case_id, case in group.cases():
+                nodeid = group.item_id(case_id)
+                if selected is None or nodeid in selected:
+                    self._cases[nodeid] = properties, case
+
+    def __len__(self) -> int:
+        return len(self._cases)
+
+    def seats(self) -> list[Seat]:
+        return list(dict.fromkeys(case.seat for _, case in self._cases.values()))
+
+    def properties(self, nodeid: str) -> Properties:
+        return self._cases[nodeid][0]
+
+    def is_judged(self, nodeid: str) -> bool:
+        return self.ledger.verdict(*self._cases[nodeid][1]) is not None
+
+    def record(self, nodeid: str, verdict: Verdict, fingerprint: str, fault: str) -> None:
+        self.ledger.record(*self._cases[nodeid][1], verdict, fingerprint, fault)
+
+    def verdicts(self) -> Iterator[tuple[str, Verdict | None]]:
+        return ((nodeid, self.ledger.verdict(*case)) for nodeid, (_, case) in self._cases.items())
+
+
+def selectable(labels: Sequence[str]) -> list[str]:
+    """Distinct names of characters that `-k` takes, and that do not split a node id."""
+    names = [re.sub(r"[^\w:+./-]|(?<=:):|^:|:$", "_", label.replace("@", "+")) for label in labels]
+    uses = Counter(names)
+    return [name if uses[name] == 1 else f"{name}.{index + 1}" for index, name in enumerate(names)]

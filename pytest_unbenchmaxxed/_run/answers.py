@@ -1,0 +1,188 @@
+"""The one place that finds a saved answer, and decides whether it stands."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache, cached_property
+from itertools import product
+
+from pytest_unbenchmaxxed._contestants.contestant import Contestant, Setup
+from pytest_unbenchmaxxed._means import Means
+from pytest_unbenchmaxxed._records import Identity, Result, Seat, Submission, Task, Usage
+from pytest_unbenchmaxxed._run.resuming import conditions_of
+from pytest_unbenchmaxxed._seeds import derive
+from pytest_unbenchmaxxed._store import Suite
+from pytest_unbenchmaxxed._wording import count
+
+LONGER_TIMEOUT = "they were late, and --ubx-timeout is longer now"
+LISTED_NOW = "its server did not list it then, and does now"
+
+
+def answer_key(contestant_id: str, slot: int, task: Task, trial: int) -> str:
+    return derive(contestant_id, slot, task.prompt, trial)
+
+
+class SavedAnswers:
+    """Those of one suite and of its `relatives`, which share its tasks."""
+
+    def __init__(
+        self,
+        suite: Suite,
+        relatives: Sequence[Suite],
+        contestants: Sequence[Contestant],
+        task: Callable[[int], Task],
+        means: Means,
+    ) -> None:
+        self._suite = suite
+        self._suites = (suite, *relatives)
+        self._contestants = contestants
+        self._task = task
+        self._means = means
+        self.former_ids = cache(self._former_ids)
+
+    def key(self, seat: Seat) -> str:
+        return self._key(self._contestants[seat.contestant].identity.id, seat)
+
+    def get(self, seat: Seat) -> Submission | None:
+        saved = next(
+            filter(None, (suite.answer(key) for key in self._keys(seat) for suite in self._suites)), None
+        )
+        model = self._contestants[seat.contestant].model
+        if saved and saved.usage.listed_instead and model and model.endpoint.refuses_unknown_names:
+            return saved.model_copy(update={"usage": saved.usage.model_copy(update={"listed_instead": ()})})
+        return saved
+
+    def stands(self, seat: Seat) -> bool:
+        saved = self.get(seat)
+        return saved is not None and self._lapse(seat, saved) is None
+
+    def gather(self, seats: Sequence[Seat]) -> None:
+        """Put these answers under their own keys in this suite, from wherever they were found."""
+        for index, contestant in enumerate(self._contestants):
+            own = [seat for seat in seats if seat.contestant == index]
+            for former in self.former_ids(index):
+                self._rename(former, contestant.identity, own)
+        for seat in seats if self._suites[1:] else ():
+            if not self._suite.has_answer(self.key(seat)) and (saved := self.get(seat)):
+                self._suite.save_answer(self.key(seat), saved)
+
+    def warnings(self, wanted: Sequence[Seat]) -> Iterator[str]:
+        """Which of these seats were paid for before, and why that answer does not stand."""
+        lapsed = Counter[tuple[int, str]]()
+        for seat in wanted:
+            if saved := self.get(seat):
+                why = self._lapse(seat, saved)
+            else:
+                why = next(self._other_requests(seat), None)
+            if why:
+                lapsed[seat.contestant, why] += 1
+        for (index, why), number in lapsed.items():
+            label = self._contestants[index].identity.label
+            answers = count(number, "saved answer")
+            yield f"{answers} of {label} cannot be reused, and will be asked and paid for again: {why}"
+
+    def _key(self, contestant_id: str, seat: Seat) -> str:
+        return answer_key(contestant_id, seat.slot, self._task(seat.slot), seat.trial)
+
+    def _keys(self, seat: Seat) -> Iterator[str]:
+        yield self.key(seat)
+        yield from (self._key(former, seat) for former in self.former_ids(seat.contestant))
+
+    def _lapse(self, seat: Seat, saved: Submission) -> str | None:
+        if saved.cut == "late" and (saved.timeout or 0) < self._means.settings.timeout:
+            return LONGER_TIMEOUT
+        model = self._contestants[seat.contestant].model
+        if saved.usage.listed_instead and model and self._means.client.lists(model):
+            return LISTED_NOW
+        return None
+
+    @cached_property
+    def _results(self) -> dict[str, Result]:
+        return {result.contestant.id: result for result in self._suite.results()}
+
+    @cached_property
+    def _last_command(self) -> dict[str, str]:
+        return self._suite.command()
+
+    def _former_ids(self, index: int) -> list[str]:
+        """The ids of other settings that led to the very request which this contestant sends."""
+        setup = self._contestants[index].setup
+        if setup is None or setup.identity.id in self._results:
+            return []
+        found = set(setup.ids())
+        for result in self._earlier(setup.identity):
+            if result.contestant.id not in found and self._sent_the_same(setup, result):
+                found.add(result.contestant.id)
+        return sorted(found - {each.identity.id for each in self._contestants})
+
+    def _earlier(self, who: Identity) -> list[Result]:
+        return [
+            result
+            for result in self._results.values()
+            if (result.contestant.model, result.contestant.effort, result.contestant.harness)
+            == (who.model, who.effort, who.harness)
+        ]
+
+    def _sent_the_same(self, setup: Setup, earlier: Result) -> bool:
+        """OpenRouter's catalog can narrow different settings to one request."""
+        sent = Usage.total([answer.usage for answer in earlier.answers if answer.usage])
+        asked = [conditions_of(earlier, self._suite), self._last_command]
+        client = self._means.client
+        return (
+            setup.model.endpoint.dialect == "openrouter"
+            and any(earlier.contestant.id in _under(setup, each).ids() for each in asked)
+            and sent.max_tokens == client.output_cap(setup.model)
+            and sent.temperature == client.temperature(setup.model)
+        )
+
+    def _other_requests(self, seat: Seat) -> Iterator[str]:
+        """How each saved answer of this model to this task was asked for differently."""
+        if (setup := self._contestants[seat.contestant].setup) is None:
+            return
+        earlier = {result.contestant.id: result.contestant for result in self._earlier(setup.identity)}
+        # An interrupted command has answers, and no result yet.
+        interrupted = _under(setup, self._last_command).identity
+        earlier.setdefault(interrupted.id, interrupted)
+        for other_id in earlier.keys() - {each.identity.id for each in self._contestants}:
+            if saved := self._suite.answer(self._key(other_id, seat)):
+                yield _difference(setup, earlier[other_id], saved.usage)
+
+    def _rename(self, former: str, contestant: Identity, seats: Sequence[Seat]) -> None:
+        result = self._results.get(former)
+        trials = max([result.trials if result else 1, *(seat.trial for seat in seats)])
+        for slot, trial in product({seat.slot for seat in seats}, range(1, trials + 1)):
+            task = self._task(slot)
+            self._suite.rekey(
+                answer_key(former, slot, task, trial), answer_key(contestant.id, slot, task, trial)
+            )
+        if result:
+            self._suite.save_result(result.model_copy(update={"contestant": contestant}))
+            self._suite.drop_result(former)
+
+
+def _under(setup: Setup, settings: dict[str, str]) -> Setup:
+    cap, temperature = settings.get("max_tokens"), settings.get("temperature")
+    options = replace(
+        setup.options,
+        max_tokens=int(float(cap)) if cap else None,
+        temperature=float(temperature) if temperature else None,
+    )
+    return replace(setup, options=options)
+
+
+def _difference(setup: Setup, earlier: Identity, sent: Usage) -> str:
+    now, options = setup.identity, setup.options
+    if earlier.endpoint != now.endpoint:
+        return f"they came from {earlier.endpoint}, not from {now.endpoint}"
+    if earlier.harness_version != now.harness_version:
+        return f"they came from {now.harness} {earlier.harness_version}, not {now.harness_version}"
+    flags = []
+    if sent.temperature != options.temperature:
+        flags.append(
+            f"--ubx-temperature {'default' if sent.temperature is None else f'{sent.temperature:g}'}"
+        )
+    if sent.max_tokens != setup.output_cap:
+        flags.append(f"--ubx-max-tokens {sent.max_tokens or 'default'}")
+    if flags:
+        return f"they were asked for with {' '.join(flags)}"
+    return "they were asked for at another address, or with other provider, privacy or agent settings"

@@ -1,0 +1,137 @@
+"""Shows the work as it goes: a live board on a terminal, plain lines elsewhere. Never task content."""
+
+import sys
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.table import Table
+from rich.text import Text
+
+from pytest_unbenchmaxxed._budget import Budget
+from pytest_unbenchmaxxed._records import Slot
+from pytest_unbenchmaxxed._wording import count, plain
+
+ROWS = 14
+PLAIN_SECONDS = 10
+"""Without a terminal, progress is printed at most this often."""
+STYLES = {"waiting": "dim", "ready": "green", "failed": "red", "answering": "cyan"}
+
+
+class Board:
+    def __init__(self, write_line: Callable[[str], None], budget: Budget) -> None:
+        self._write_line = write_line
+        self._budget = budget
+        self._lock = threading.RLock()
+        self._live = False
+        self._slots: Mapping[int, Slot] = {}
+        self._stages: dict[int, str] = {}
+        self._rejections: dict[int, list[str]] = {}
+        self._expected = Counter[int]()
+        self._answered = Counter[int]()
+        self._faults = 0
+        self._last_line = 0.0
+
+    def say(self, line: str) -> None:
+        with self._lock:
+            self._write_line(f"ubx: {plain(line)}")
+
+    def warn(self, line: str) -> None:
+        self.say(f"warning: {line}")
+
+    @contextmanager
+    def showing(
+        self, slots: Mapping[int, Slot], unwritten: set[int], answers: Counter[int]
+    ) -> Iterator[None]:
+        self._slots, self._expected, self._last_line = slots, answers, time.monotonic()
+        self._stages = {
+            number: "waiting" if number in unwritten else "answering"
+            for number in slots
+            if number in unwritten or answers[number]
+        }
+        self._live = sys.stdout.isatty()
+        try:
+            if self._live:
+                with Live(console=Console(), get_renderable=self._draw, transient=True):
+                    yield
+            else:
+                yield
+        finally:
+            self._live = False
+            self.say(self._totals())
+
+    def stage(self, slot: int, stage: str) -> None:
+        with self._lock:
+            self._stages[slot] = stage
+
+    def accepted(self, slot: int) -> None:
+        self.stage(slot, "answering" if self._expected[slot] else "ready")
+        self._event(slot, "accepted", always=len(self._slots) <= 50)
+
+    def rejected(self, slot: int, reason: str) -> None:
+        with self._lock:
+            self._rejections.setdefault(slot, []).append(reason)
+        self._event(slot, f"rejected: {reason}", always=True)
+
+    def answered(self, slot: int, *, fault: bool) -> None:
+        with self._lock:
+            self._answered[slot] += 1
+            self._faults += fault
+            if self._answered[slot] == self._expected[slot]:
+                self._stages[slot] = "ready"
+        self._event(slot, "", always=False)
+
+    def _event(self, number: int, what: str, *, always: bool) -> None:
+        with self._lock:
+            if self._live:
+                return
+            if always:
+                slot = self._slots[number]
+                self.say(f"t{number:02} {slot.category} {slot.difficulty}: {what}")
+            if time.monotonic() - self._last_line > PLAIN_SECONDS:
+                self._last_line = time.monotonic()
+                self.say(self._totals())
+
+    def _totals(self) -> str:
+        with self._lock:
+            unwritten = sum(stage not in ("answering", "ready") for stage in self._stages.values())
+            parts = [f"tasks {len(self._stages) - unwritten}/{len(self._stages)}"]
+            parts.append(f"rejected {sum(map(len, self._rejections.values()))}")
+            if self._expected:
+                parts.append(f"answers {self._answered.total() - self._faults}/{self._expected.total()}")
+            if self._faults:
+                parts.append(f"faults {self._faults}")
+        budget = self._budget
+        spend = f"spent ${budget.spent:.4f}"
+        if budget.assumed:
+            spend = f"spent up to ${budget.spent:.4f} (calls with no bill count at their worst case)"
+        if budget.unpriced_calls:
+            unpriced = f"{count(budget.unpriced_calls, 'call')} of unknown price"
+            spend = f"{spend} and {unpriced}" if budget.spent else unpriced
+        return ", ".join([*parts, spend])
+
+    def _draw(self) -> Group:
+        table = Table(box=None, header_style="bold", pad_edge=False)
+        for heading in ("task", "category", "level", "stage", "answers", "rejections"):
+            table.add_column(heading, no_wrap=heading != "rejections", min_width=len(heading))
+        with self._lock:
+            idle = {"waiting": 1, "ready": 2}
+            busiest = sorted(self._stages, key=lambda number: idle.get(self._stages[number], 0))[:ROWS]
+            for number in sorted(busiest):
+                slot, stage, reasons = self._slots[number], self._stages[number], self._rejections.get(number)
+                table.add_row(
+                    f"t{number:02}",
+                    Text(slot.category),
+                    slot.difficulty,
+                    Text(stage.ljust(9), STYLES.get(stage, "yellow")),
+                    f"{self._answered[number]}/{self._expected[number]}" if self._expected[number] else "",
+                    Text(f"{len(reasons)}: {plain(reasons[-1])}" if reasons else "", no_wrap=True),
+                )
+        spinner = Spinner("dots", Text(self._totals(), "bold"))
+        spinner.start_time = 0.0
+        return Group(table, spinner)

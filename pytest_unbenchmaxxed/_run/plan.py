@@ -1,0 +1,178 @@
+"""One command's suite, contestants and gate, settled without paying or writing anything."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from pytest_unbenchmaxxed._categories import registry
+from pytest_unbenchmaxxed._categories.protocol import Category
+from pytest_unbenchmaxxed._config.settings import BY_NAME, Settings, having
+from pytest_unbenchmaxxed._contestants.contestant import Contestant
+from pytest_unbenchmaxxed._contestants.roster import enter, roster
+from pytest_unbenchmaxxed._errors import UsageError
+from pytest_unbenchmaxxed._llm import Model
+from pytest_unbenchmaxxed._means import Means
+from pytest_unbenchmaxxed._records import Manifest, Seat, Slot
+from pytest_unbenchmaxxed._run.answers import SavedAnswers
+from pytest_unbenchmaxxed._run.resuming import carried_over, command_to_save
+from pytest_unbenchmaxxed._scorecard import GateRules, Scorecard
+from pytest_unbenchmaxxed._scoring.sheets import Sheet
+from pytest_unbenchmaxxed._scoring.tally import Evidence
+from pytest_unbenchmaxxed._sources.importing import import_tasks
+from pytest_unbenchmaxxed._sources.outline import Outline, Panel, fresh_manifest
+from pytest_unbenchmaxxed._sources.tasks import SuiteTasks
+from pytest_unbenchmaxxed._sources.teaching import Brief
+from pytest_unbenchmaxxed._store import Suite
+
+MAX_ITEMS = 2_000_000
+AGENT_TRIALS = 3
+
+
+class Study:
+    """Something beyond a plain run. A run calls these in order; each does nothing unless it is overridden."""
+
+    def teachers(self, means: Means) -> Sequence[Model]:
+        """Models that teach a new suite, beside any that the user named."""
+        return ()
+
+    def reshape(self, outline: Outline, means: Means, panel: Callable[[], Panel]) -> None:
+        """Add or remove slots. `panel` makes the choice of teachers and reviewers."""
+
+    def fit(self, outline: Outline, means: Means, contestants: Sequence[Contestant]) -> None:
+        """Change what depends on who takes the suite, or refuse them. The categories must stay."""
+
+    def notices(self, manifest: Manifest, unwritten: Sequence[Slot]) -> Iterable[str]:
+        """What the user must be told before these slots are written."""
+        return ()
+
+    def brief(self, brief: Brief, slot: Slot, tasks: SuiteTasks) -> Brief:
+        """How the slot's task is to be made."""
+        return brief
+
+    def section(self, card: Scorecard, sheets: Sequence[Sheet], evidence: Evidence) -> Scorecard:
+        """The scorecard with this study's findings. There is a sheet for each of its rows, in their order."""
+        return card
+
+
+@dataclass(frozen=True, repr=False)
+class Plan:
+    means: Means
+    outline: Outline
+    tasks: SuiteTasks
+    relatives: Sequence[Suite]
+    """The other suites that share its tasks."""
+    contestants: Sequence[Contestant]
+    """None of them when the command only generates."""
+    trials: int
+    answers: SavedAnswers
+    rules: GateRules | None
+    studies: Sequence[Study]
+
+    @property
+    def settings(self) -> Settings:
+        return self.means.settings
+
+    @property
+    def suite(self) -> Suite:
+        return self.tasks.suite
+
+    @property
+    def manifest(self) -> Manifest:
+        return self.tasks.manifest
+
+    def seats(self) -> list[Seat]:
+        return [
+            Seat(contestant, slot, trial)
+            for slot in self.tasks.slots
+            for contestant in range(len(self.contestants))
+            for trial in range(1, self.trials + 1)
+        ]
+
+    def save(self) -> None:
+        """Puts the suite on disk. Its manifest comes last, so that it is there whole or not at all."""
+        self.tasks.save_ready()
+        self.outline.furnish(self.suite)
+        for relative in self.relatives:
+            self.suite.copy_exposure(relative)
+        if self.settings.suite:
+            self.answers.gather([seat for seat in self.seats() if self.tasks.has(seat.slot)])
+        self.suite.save_command(command_to_save(self.settings, self.suite, grades=bool(self.contestants)))
+        if not self.suite.exists():
+            endpoints = {text: model.endpoint.name for text, model in self.tasks.authors.items()}
+            self.suite.save_manifest(self.manifest.model_copy(update={"author_endpoints": endpoints}))
+
+
+def draw_up(means: Means, studies: Sequence[Study] = ()) -> Plan:
+    """Raises `UsageError` for a command that cannot be carried out."""
+    settings = means.settings
+    outline = _outline(means, studies)
+    categories = categories_of(outline.manifest)
+    contestants = [] if settings.generate else roster(categories, means)
+    for study in studies:
+        study.fit(outline, means, contestants)
+    trials = settings.trials or (AGENT_TRIALS if any(each.is_agent for each in contestants) else 1)
+    items = len(contestants) * trials * sum(slot.tests for slot in outline.manifest.slots)
+    if items > MAX_ITEMS:
+        raise UsageError(f"this run has {items:,} hidden tests, and the limit is {MAX_ITEMS:,}: split it")
+    if settings.suite and contestants and (carried := carried_over(settings)):
+        outline.notes.append(f"as before on this suite: {carried}")
+    rules = _rules(means, categories, contestants) if contestants else None
+    if contestants and not rules and "margin" in settings.typed:
+        outline.warnings.append("no gate is set, so --ubx-margin does nothing: add --ubx-baseline MODEL")
+    tasks = SuiteTasks(outline, means.store.suite(outline.manifest.id), means.endpoints)
+    relatives = means.store.relatives(outline.manifest) if settings.suite else []
+    answers = SavedAnswers(tasks.suite, relatives, contestants, tasks.get, means)
+    return Plan(means, outline, tasks, relatives, contestants, trials, answers, rules, studies)
+
+
+def categories_of(manifest: Manifest) -> list[Category]:
+    return [registry.category(name) for name in dict.fromkeys(slot.category for slot in manifest.slots)]
+
+
+def _outline(means: Means, studies: Sequence[Study]) -> Outline:
+    settings = means.settings
+
+    def panel() -> Panel:
+        return Panel(settings, means.endpoints, [each for study in studies for each in study.teachers(means)])
+
+    if settings.suite:
+        outline = Outline(means.store.find(settings.suite).manifest())
+    elif settings.tasks:
+        outline = import_tasks(settings.tasks, settings, means.sandbox)
+    else:
+        outline = Outline(fresh_manifest(settings, panel()))
+    for study in studies:
+        study.reshape(outline, means, panel)
+    if settings.suite:
+        outline.warnings += _ignored(settings, len(outline.manifest.slots))
+    return outline
+
+
+def _ignored(settings: Settings, tasks: int) -> list[str]:
+    if "n" in settings.typed and settings.n != tasks:
+        raise UsageError(f"this suite has {tasks} tasks: leave out --ubx-n, or select tasks with -k")
+    flags = [BY_NAME[name].flag for name in having(shapes=True) if name in settings.typed - {"n"}]
+    ignored = f"a saved suite keeps the settings it was made with, so this ignores {', '.join(flags)}"
+    return [ignored] if flags else []
+
+
+def _rules(
+    means: Means, categories: Sequence[Category], contestants: Sequence[Contestant]
+) -> GateRules | None:
+    settings = means.settings
+    if not settings.gated:
+        return None
+    baseline = None
+    if settings.baseline:
+        baseline = enter(settings.baseline, categories, means).identity.id
+        ids = [contestant.identity.id for contestant in contestants]
+        if baseline not in ids:
+            raise UsageError(f"the baseline {settings.baseline!r} is no contestant: add it to --ubx-models")
+        if len(ids) == 1:
+            raise UsageError("the baseline has nothing to be compared with: add a model to --ubx-models")
+    return GateRules(
+        baseline=baseline,
+        min_score=settings.min_score,
+        margin=settings.margin,
+        metric=settings.metric,
+        on_inconclusive=settings.on_inconclusive,
+    )

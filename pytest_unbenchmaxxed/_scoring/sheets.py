@@ -1,0 +1,89 @@
+"""One contestant's verdicts, added up by task."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import get_args
+
+from pytest_unbenchmaxxed._records import Result, Slot, Usage, Verdict
+from pytest_unbenchmaxxed._scorecard import Breakdown, Metric
+from pytest_unbenchmaxxed._scoring.intervals import Sample
+
+_NO_VERDICT = "no verdict arrived"
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """`scores` and `solved` are by task number, and empty while there is a fault."""
+
+    result: Result
+    scores: dict[int, float]
+    solved: dict[int, float]
+    verdicts: dict[Verdict, int]
+    faults: dict[str, int]
+    usage: Usage
+    units: dict[int, int]
+    """For the tasks that an interval counts together with another: that one's number."""
+
+    @property
+    def rankable(self) -> bool:
+        return bool(self.scores) and not self.result.partial
+
+    def values(self, metric: Metric) -> list[float]:
+        """In task order, so that two whole sheets pair up."""
+        return list((self.scores if metric == "score" else self.solved).values())
+
+    def sample(self, metric: Metric) -> Sample:
+        return Sample.of_scores(self.values(metric), self._units(self.scores))
+
+    def lead_over(self, other: "Sheet", metric: Metric) -> Sample:
+        return Sample.of_differences(self.values(metric), other.values(metric), self._units(self.scores))
+
+    def _units(self, numbers: Iterable[int]) -> list[int]:
+        return [self.units.get(number, number) for number in numbers] if self.units else []
+
+    def breakdown(self, numbers: Iterable[int]) -> Breakdown | None:
+        scored = [number for number in numbers if number in self.scores]
+        if not scored:
+            return None
+        sample = Sample.of_scores([self.scores[number] for number in scored], self._units(scored))
+        solved_rate = mean([self.solved[number] for number in scored])
+        return Breakdown(tasks=len(scored), score=sample.mean, ci=sample.interval(), solved_rate=solved_rate)
+
+
+def mean(values: Sequence[float]) -> float:
+    return math.fsum(values) / len(values)
+
+
+def score_result(result: Result, slots: Sequence[Slot]) -> Sheet:
+    tally: Counter[Verdict | None] = Counter()
+    shares: dict[int, list[float]] = defaultdict(list)
+    for answer in result.answers:
+        tally.update(answer.verdicts)
+        if judged := len(answer.verdicts) - answer.verdicts.count(None):
+            shares[answer.slot].append(answer.verdicts.count("pass") / judged)
+    faults = _faults(result, slots)
+    tally["fault"] = sum(faults.values())
+    tasks = [] if faults else sorted(shares.items())
+    return Sheet(
+        result=result,
+        scores={number: mean(trials) for number, trials in tasks},
+        solved={number: trials.count(1.0) / len(trials) for number, trials in tasks},
+        verdicts={verdict: tally[verdict] for verdict in get_args(Verdict) if tally[verdict]},
+        faults=faults,
+        usage=Usage.total([answer.usage for answer in result.answers if answer.usage]),
+        units={slot.number: slot.unit for slot in slots if slot.unit != slot.number},
+    )
+
+
+def _faults(result: Result, slots: Sequence[Slot]) -> dict[str, int]:
+    """A row that claims to be whole and has gaps is faulty too, or it would rank on other tasks."""
+    faults: Counter[str] = Counter()
+    for answer in result.answers:
+        faults[answer.fault or _NO_VERDICT] += answer.verdicts.count("fault")
+    if not result.partial:
+        answered = Counter(answer.slot for answer in result.answers if answer.verdicts)
+        faults[_NO_VERDICT] += sum(answer.verdicts.count(None) for answer in result.answers)
+        faults[_NO_VERDICT] += sum(max(0, result.trials - answered[s.number]) * s.tests for s in slots)
+    return dict((+faults).most_common())

@@ -1,0 +1,165 @@
+"""From everything that is known about a suite to its scorecard."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from pytest_unbenchmaxxed import _wording as wording
+from pytest_unbenchmaxxed._records import Attempt, Identity, Loss, Manifest, Result, Usage
+from pytest_unbenchmaxxed._scorecard import GateRules, Row, Scorecard, TaskSlot, Validation
+from pytest_unbenchmaxxed._scoring.caveats import NOT_SEALED, caveats
+from pytest_unbenchmaxxed._scoring.gate import judge
+from pytest_unbenchmaxxed._scoring.rows import ranked_rows
+from pytest_unbenchmaxxed._scoring.sheets import Sheet, score_result
+
+
+@dataclass(frozen=True)
+class Evidence:
+    manifest: Manifest
+    attempts: Sequence[Attempt]
+    results: Sequence[Result]
+    """The rows to show."""
+    current: Sequence[Result]
+    """What this command graded, in the order named. The gate judges only these."""
+    authors: Mapping[str, Identity]
+    """The models among the slots' teachers and reviewers, by the text in the slot."""
+    endpoints_seen: int
+    sandbox: str
+    partial: bool
+    problems: Sequence[str]
+    """One line each, safe to publish. Any makes the run incomplete."""
+    run_cost_usd: float | None
+    reused_answers: int
+    data_collection_allowed: bool
+    now: datetime
+    run_assumed_usd: float = 0.0
+    losses: Sequence[Loss] = ()
+    """What was spent on the suite and is part of no task or answer."""
+    reader: int = 1
+    sealed: bool = True
+    """No answer's code can read the hidden tests."""
+
+
+Section = Callable[[Scorecard, Sequence[Sheet], Evidence], Scorecard]
+"""Adds to a scorecard. There is a sheet for each of its rows, in their order."""
+
+
+def build_scorecard(
+    evidence: Evidence, rules: GateRules | None, sections: Sequence[Section] = ()
+) -> Scorecard:
+    slots = evidence.manifest.slots
+    results = {id(result): result for result in (*evidence.results, *evidence.current)}
+    sheets = {key: score_result(result, slots) for key, result in results.items()}
+    current = [sheets[id(result)] for result in evidence.current]
+    shown = {result.contestant.id: sheets[id(result)] for result in evidence.results}
+    card = _scorecard(evidence, list(shown.values()), current)
+    for section in sections:
+        card = section(card, [shown[row.id] for row in card.contestants], evidence)
+    gate = judge(card, current, rules) if rules else None
+    return card.model_copy(update={"gate": gate, "notes": caveats(card)})
+
+
+def _scorecard(evidence: Evidence, shown: Sequence[Sheet], current: Sequence[Sheet]) -> Scorecard:
+    manifest, slots = evidence.manifest, evidence.manifest.slots
+    problems = [*evidence.problems, *(_fault_line(sheet) for sheet in current if sheet.faults)]
+    costs = _costs(evidence)
+    known_cost = round(math.fsum(cost for cost in costs if cost), 12)
+    assumed = round(math.fsum(loss.usd or 0 for loss in evidence.losses if loss.assumed), 12)
+    flagged = flagged_tasks(evidence.results)
+    rows = ranked_rows(shown, current, slots, evidence.authors)
+    return Scorecard(
+        suite=manifest.id,
+        origin=manifest.origin,
+        created_at=manifest.created,
+        reported_at=evidence.now,
+        endpoints_seen=evidence.endpoints_seen,
+        tasks=len(slots),
+        trials=max((result.trials for result in evidence.current or evidence.results), default=1),
+        teachers=tuple(dict.fromkeys(slot.teacher for slot in slots)),
+        reviewer=", ".join(dict.fromkeys(slot.reviewer for slot in slots if slot.reviewer)) or None,
+        sandbox=evidence.sandbox,
+        data_collection_allowed=evidence.data_collection_allowed,
+        complete=not problems,
+        partial=evidence.partial or any(result.partial for result in evidence.current),
+        problems=tuple(wording.plain(problem) for problem in problems),
+        notes=(),
+        cost_usd=None if None in costs else known_cost + assumed,
+        known_cost_usd=known_cost,
+        run_cost_usd=evidence.run_cost_usd,
+        assumed_cost_usd=assumed,
+        run_assumed_cost_usd=evidence.run_assumed_usd,
+        reused_answers=evidence.reused_answers,
+        gate=None,
+        contestants=tuple(_with_marks(_with_open_cost(row, evidence), evidence) for row in rows),
+        validation=summarise_validation(evidence.attempts),
+        slots=tuple(TaskSlot(**slot.model_dump(), flagged=slot.number in flagged) for slot in slots),
+        left_out=manifest.left_out,
+        reader=evidence.reader,
+    )
+
+
+def _costs(evidence: Evidence) -> list[float | None]:
+    answers = [answer.usage for result in evidence.results for answer in result.answers if answer.usage]
+    usages = (*(attempt.usage for attempt in evidence.attempts), *answers)
+    lost = (loss.usd for loss in evidence.losses if loss.usd is None or not loss.assumed)
+    return [*(usage.cost_usd for usage in usages), *lost]
+
+
+def _with_open_cost(row: Row, evidence: Evidence) -> Row:
+    """Money that bought no answer belongs to no row, so a row that lacks answers cannot say what it cost."""
+    lost = any(loss.usd != 0 for loss in evidence.losses)
+    return row.model_copy(update={"cost_usd": None}) if lost and row.endpoint and not row.complete else row
+
+
+def _with_marks(row: Row, evidence: Evidence) -> Row:
+    marks = {
+        NOT_SEALED: not evidence.sealed,
+        f"graded with reply reader {row.reader}: regrading is free": row.reader < evidence.reader,
+    }
+    return row.model_copy(update={"notes": (*row.notes, *filter(marks.get, marks))})
+
+
+def _fault_line(sheet: Sheet) -> str:
+    faults = wording.count(sheet.verdicts["fault"], "fault")
+    return f"{sheet.result.contestant.label} has {faults} ({wording.some(list(sheet.faults), 3)})"
+
+
+def summarise_validation(attempts: Sequence[Attempt]) -> Validation:
+    accepted = {attempt.slot: attempt for attempt in attempts if attempt.rejection is None}.values()
+    checks: dict[str, Counter[str]] = defaultdict(Counter)
+    totals: dict[str, float] = defaultdict(float)
+    for attempt in accepted:
+        for name, outcome in attempt.checks.items():
+            if isinstance(outcome, str):
+                checks[name][outcome] += 1
+            else:
+                totals[name] += outcome
+    cost = Usage.total([attempt.usage for attempt in attempts]).cost_usd
+    return Validation(
+        accepted=len(accepted),
+        rejected=dict(Counter(each.rejection for each in attempts if each.rejection).most_common()),
+        checks={name: dict(checks[name].most_common()) for name in sorted(checks)},
+        mutants=round(totals["mutants"]),
+        mutants_caught=round(totals["mutants_caught"]),
+        cost_usd=cost,
+        cost_per_task_usd=cost / len(accepted) if accepted and cost is not None else None,
+    )
+
+
+def flagged_tasks(results: Sequence[Result]) -> set[int]:
+    """Tasks with a test on which models of different families gave the same wrong result."""
+    first_family: dict[tuple[int, int, str], str] = {}
+    flagged = set()
+    for result in results:
+        if not (family := result.contestant.family):
+            continue
+        for answer in result.answers:
+            if answer.slot in flagged or "wrong" not in answer.verdicts:
+                continue
+            for test, (verdict, digest) in enumerate(zip(answer.verdicts, answer.fingerprints, strict=False)):
+                key = (answer.slot, test, digest)
+                if verdict == "wrong" and digest and first_family.setdefault(key, family) != family:
+                    flagged.add(answer.slot)
+    return flagged

@@ -1,0 +1,5 @@
+"""Where tasks come from: a model teacher, the built-in one, or the user's files, packs and data sets.
+
+`outline` and `importing` draw up a suite, `teaching` fills its slots, and `tasks` holds what is written.
+It may import `_categories`, `_calls` and all below them.
+"""

@@ -1,0 +1,142 @@
+"""A suite's shape, drawn up before anything is paid for: its slots, and who writes and reviews each."""
+
+import secrets
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from fractions import Fraction
+from itertools import cycle
+
+from pytest_unbenchmaxxed._categories import registry
+from pytest_unbenchmaxxed._config.settings import Settings
+from pytest_unbenchmaxxed._errors import UsageError
+from pytest_unbenchmaxxed._llm import Endpoints, Model
+from pytest_unbenchmaxxed._records import BUILTIN, Manifest, Slot, Task
+from pytest_unbenchmaxxed._sources.recipes import difficulties
+from pytest_unbenchmaxxed._store import Suite, new_suite_id
+
+
+@dataclass(repr=False)
+class Outline:
+    """The suite that a command works on. It may not be saved yet."""
+
+    manifest: Manifest
+    tasks: dict[int, Task] = field(default_factory=dict)
+    """Tasks that are ready, and not saved in this suite yet."""
+    warnings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    furnish: Callable[[Suite], None] = field(default=lambda suite: None)
+    """Saves whatever else the suite starts with."""
+
+    def change(self, **fields: object) -> None:
+        self.manifest = self.manifest.model_copy(update=fields)
+
+
+@dataclass(frozen=True)
+class Authors:
+    teacher: str
+    reviewer: str | None
+
+
+class Panel:
+    def __init__(self, settings: Settings, endpoints: Endpoints, players: Sequence[Model] = ()) -> None:
+        """`players` are contestants that teach too, beside any teacher that was asked for."""
+        asked = settings.teacher if "teacher" in settings.given or not players else ()
+        teachers = [
+            None if text.lower() == BUILTIN else endpoints.model(text, settings.teacher_effort)
+            for text in asked
+        ]
+        # A model that plays at several efforts, or in several harnesses, teaches once.
+        for player in players:
+            if not any(
+                each and (each.endpoint, each.name) == (player.endpoint, player.name) for each in teachers
+            ):
+                teachers.append(replace(player, effort=settings.teacher_effort or player.effort))
+        self.teachers = list({teacher and teacher.label: teacher for teacher in teachers}.values())
+        typed_reviewer = "reviewer" in settings.typed
+        self._no_review = settings.no_review and not typed_reviewer
+        self._reviewers = [endpoints.model(text, settings.reviewer_effort) for text in settings.reviewer]
+        self._turns = {teacher.label: cycle(self._fit_for(teacher)) for teacher in self.teachers if teacher}
+
+    def assign(self, teacher: Model | None) -> Authors:
+        if teacher is None:
+            return Authors(BUILTIN, None)
+        reviewer = next(self._turns[teacher.label], None)
+        return Authors(teacher.label, reviewer.label if reviewer else None)
+
+    def _fit_for(self, teacher: Model) -> list[Model]:
+        """Reviewers of another family; failing that, fellow teachers of one; failing that, any reviewer."""
+        if self._no_review:
+            return []
+        for candidates in (self._reviewers, self.teachers):
+            if strangers := [each for each in candidates if each and each.family != teacher.family]:
+                return strangers
+        if not self._reviewers:
+            raise UsageError(
+                "a model teacher needs a reviewer: name one with --ubx-reviewer MODEL (or $REVIEWER_MODEL), "
+                "or pass --ubx-no-review"
+            )
+        return self._reviewers
+
+
+DEFAULT_TASKS = 12
+# With fewer, hardly any task passes the constant-answer and test-strength checks.
+MIN_FRESH_TESTS = 5
+GROUP_SHARES = {"agentic": 6, "coding": 10, "reasoning": 4}
+
+
+def seed_of(settings: Settings) -> str:
+    return settings.seed or secrets.token_hex(16)
+
+
+def fresh_manifest(settings: Settings, panel: Panel) -> Manifest:
+    if settings.tests < MIN_FRESH_TESTS:
+        raise UsageError(
+            f"--ubx-tests must be at least {MIN_FRESH_TESTS}, or a constant answer scores too well"
+        )
+    seed = seed_of(settings)
+    count = settings.n or DEFAULT_TASKS
+    levels = difficulties(seed, count, "mixed" if settings.difficulty == "auto" else settings.difficulty)
+    # Dealing in order of difficulty gives each category, and then each teacher, its share of every level.
+    by_level = sorted(range(count), key=levels.__getitem__)
+    kinds = dict(zip(by_level, deal(_shares(settings.category), count), strict=True))
+    by_cell = sorted(by_level, key=lambda index: (levels[index], kinds[index]))
+    authors = {
+        index: panel.assign(panel.teachers[turn % len(panel.teachers)]) for turn, index in enumerate(by_cell)
+    }
+    slots = []
+    for index in range(count):
+        category = registry.category(kinds[index])
+        slots.append(
+            Slot(
+                number=index + 1,
+                category=category.name,
+                group=category.group,
+                difficulty=levels[index],
+                tests=category.test_count(settings.tests),
+                teacher=authors[index].teacher,
+                reviewer=authors[index].reviewer,
+            )
+        )
+    return Manifest(id=new_suite_id(), created=datetime.now(UTC), seed=seed, slots=tuple(slots))
+
+
+def deal(shares: Mapping[str, Fraction], count: int) -> list[str]:
+    """Names in turn, each as often as its share: the next is always the one furthest behind."""
+    whole = sum(shares.values())
+    dealt = Counter[str]()
+    order = []
+    for turn in range(1, count + 1):
+        name = max(shares, key=lambda each: shares[each] * turn / whole - dealt[each])
+        dealt[name] += 1
+        order.append(name)
+    return order
+
+
+def _shares(names: tuple[str, ...]) -> dict[str, Fraction]:
+    if names != ("all",):
+        return {registry.category(name).name: Fraction(1) for name in names}
+    groups = {name: registry.category(name).group for name in registry.shipped()}
+    members = Counter(groups.values())
+    return {name: Fraction(GROUP_SHARES[group], members[group]) for name, group in groups.items()}

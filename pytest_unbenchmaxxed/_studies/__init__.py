@@ -1,0 +1,12 @@
+"""What goes beyond a plain run. Each study plans slots, briefs teachers or adds to the scorecard.
+
+`Study` in `_run/plan.py` lists where one can act. They may import `_run` and all below it.
+"""
+
+from pytest_unbenchmaxxed._studies.calibration.study import CalibrationStudy
+from pytest_unbenchmaxxed._studies.inspiration.study import InspirationStudy
+from pytest_unbenchmaxxed._studies.tournaments import TournamentStudy
+from pytest_unbenchmaxxed._studies.twins.study import TwinsStudy
+
+STUDIES = (CalibrationStudy(), TwinsStudy(), TournamentStudy(), InspirationStudy())
+"""In the order in which they act."""

@@ -1,0 +1,1 @@
+"""Recipes from a team's recent commits or issues."""

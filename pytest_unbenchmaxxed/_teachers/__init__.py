@@ -1,1 +1,0 @@
-"""Who writes and reviews tasks, and what they are asked for."""
