@@ -48,7 +48,7 @@ class Buyer:
     def expose_to(self, model: Model) -> None:
         """Records, before sending, that this model's endpoint gets to see some of the suite."""
         endpoint = model.endpoint
-        relaxed = self.client.options.allow_data_collection and endpoint.dialect == "openrouter"
+        relaxed = self.client.options.allow_data_collection and endpoint.is_openrouter
         self.suite.mark_seen(endpoint.name, endpoint.url, data_collection=relaxed)
 
 

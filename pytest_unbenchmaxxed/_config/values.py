@@ -35,7 +35,8 @@ def items(text: str, separators: str) -> list[str]:
 
 
 def names(text: str) -> tuple[str, ...]:
-    found = items(text, r"[\s,;\uff0c\u3001]+")
+    # Beside commas, a semicolon is part of a name.
+    found = items(text, r"[\s,]+" if "," in text else r"[\s;\uff0c\u3001]+")
     # Each name is paid for, so what is left of a broken list must not pass for one.
     for name in found:
         paired = all(name.count(opening) == name.count(closing) for opening, closing in ("[]", "()", "{}"))

@@ -73,7 +73,7 @@ class Setup:
 
     @property
     def _routed(self) -> bool:
-        return self.model.endpoint.dialect == "openrouter"
+        return self.model.endpoint.is_openrouter
 
     def _id(self, dialect: str, cap: int | None) -> str:
         model, options = self.model, self.options

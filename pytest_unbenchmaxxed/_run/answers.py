@@ -129,7 +129,7 @@ class SavedAnswers:
         asked = [conditions_of(earlier, self._suite), self._last_command]
         client = self._means.client
         return (
-            setup.model.endpoint.dialect == "openrouter"
+            setup.model.endpoint.is_openrouter
             and any(earlier.contestant.id in _under(setup, each).ids() for each in asked)
             and sent.max_tokens == client.output_cap(setup.model)
             and sent.temperature == client.temperature(setup.model)

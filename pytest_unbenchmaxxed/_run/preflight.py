@@ -150,7 +150,7 @@ def unlisted(work: Work) -> list[str]:
 
 def _host(model: Model) -> str:
     endpoint = model.endpoint
-    onward = " (OpenRouter, and the providers that it picks)" if endpoint.dialect == "openrouter" else ""
+    onward = " (OpenRouter, and the providers that it picks)" if endpoint.is_openrouter else ""
     return urlsplit(endpoint.url).netloc + onward
 
 

@@ -3,8 +3,6 @@
 import random
 from datetime import UTC, datetime, timedelta
 
-from pytest_unbenchmaxxed._scoring import tally
-from pytest_unbenchmaxxed._studies import STUDIES
 from pytest_unbenchmaxxed._records import (
     DIFFICULTIES,
     Attempt,
@@ -17,7 +15,9 @@ from pytest_unbenchmaxxed._records import (
     Usage,
 )
 from pytest_unbenchmaxxed._scorecard import GateRules
+from pytest_unbenchmaxxed._scoring import tally
 from pytest_unbenchmaxxed._scoring.tally import Evidence
+from pytest_unbenchmaxxed._studies import STUDIES
 
 NOW = datetime(2026, 3, 4, 12, tzinfo=UTC)
 PRIVATE = "PRIVATE-MARKER"
