@@ -52,7 +52,7 @@ class Setup:
             harness=self.harness,
             harness_version=self.version,
             tool_access=self.tool_access,
-            family=self.model.family,
+            family=self.model.maker,
             notes=notes,
         )
 

@@ -10,7 +10,7 @@ from pytest_unbenchmaxxed._llm.endpoints import (
     Model,
     Prices,
 )
-from pytest_unbenchmaxxed._llm.families import model_family
+from pytest_unbenchmaxxed._llm.makers import maker_of
 from pytest_unbenchmaxxed._llm.openrouter import OPENROUTER_OUTPUT_CAP
 from pytest_unbenchmaxxed._llm.options import RequestOptions
 from pytest_unbenchmaxxed._llm.tool_calls import sendable
@@ -27,6 +27,6 @@ __all__ = [
     "Model",
     "Prices",
     "RequestOptions",
-    "model_family",
+    "maker_of",
     "sendable",
 ]

@@ -9,7 +9,7 @@ import httpx
 
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._llm.chat_completions import ChatCompletions
-from pytest_unbenchmaxxed._llm.families import model_family
+from pytest_unbenchmaxxed._llm.makers import maker_of
 from pytest_unbenchmaxxed._llm.wire import WireFormat
 
 DIALECTS: dict[str, WireFormat] = {
@@ -118,8 +118,8 @@ class Model:
     """False where the name alone already means this endpoint."""
 
     @property
-    def family(self) -> str:
-        return model_family(self.name)
+    def maker(self) -> str:
+        return maker_of(self.name)
 
     @property
     def label(self) -> str:

@@ -91,7 +91,7 @@ def _bias_warnings(work: Work) -> list[str]:
     for slot in work.slots:
         if (
             slot.reviewer
-            and plan.tasks.authors[slot.reviewer].family == plan.tasks.authors[slot.teacher].family
+            and plan.tasks.authors[slot.reviewer].maker == plan.tasks.authors[slot.teacher].maker
         ):
             warnings.append(
                 f"the reviewer {slot.reviewer} is of the same family as the teacher {slot.teacher}, "
@@ -100,7 +100,7 @@ def _bias_warnings(work: Work) -> list[str]:
     teachers = {slot.teacher for slot in plan.manifest.slots}
     for contestant in plan.contestants if plan.rules else ():
         for text, author in plan.tasks.authors.items():
-            if contestant.identity.family == author.family:
+            if contestant.identity.family == author.maker:
                 warnings.append(
                     f"{contestant.identity.label} is of the same family as the "
                     f"{'teacher' if text in teachers else 'reviewer'} {text}, which may tilt the gate"

@@ -70,7 +70,7 @@ class Panel:
         if self._no_review:
             return []
         for candidates in (self._reviewers, self.teachers):
-            if strangers := [each for each in candidates if each and each.family != teacher.family]:
+            if strangers := [each for each in candidates if each and each.maker != teacher.maker]:
                 return strangers
         if not self._reviewers:
             raise UsageError(

@@ -20,7 +20,7 @@ from pytest_unbenchmaxxed._wording import some
 class TournamentStudy(Study):
     def teachers(self, means: Means) -> Sequence[Model]:
         players = named_models(means) if means.settings.tournament else []
-        if means.settings.tournament and len({model.family for model in players}) < 2:
+        if means.settings.tournament and len({model.maker for model in players}) < 2:
             raise UsageError("--ubx-tournament needs models of at least two families in --ubx-models")
         return players
 

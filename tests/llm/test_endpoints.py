@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_unbenchmaxxed._errors import UsageError
-from pytest_unbenchmaxxed._llm import Endpoints, Prices, model_family
+from pytest_unbenchmaxxed._llm import Endpoints, Prices, maker_of
 
 LOCAL = "local url=http://127.0.0.1:8080/v1"
 
@@ -123,7 +123,7 @@ def test_bad_lines(line, cause):
     assert "secret" not in str(raised.value)
 
 
-def test_families():
+def test_makers():
     groups = [
         ["anthropic/claude-x", "claude-x", "~anthropic/claude-latest", "us.anthropic.claude-x:0"],
         ["qwen3:8b", "qwen/qwen3-coder", "Qwen/QwQ-32B", "/models/Qwen2.5-7B.gguf"],
@@ -134,6 +134,6 @@ def test_families():
         ["dolphin"],
         ["phi4"],
     ]
-    families = [{model_family(name) for name in group} for group in groups]
-    assert all(len(family) == 1 for family in families)
-    assert len(set.union(*families)) == len(groups)
+    makers = [{maker_of(name) for name in group} for group in groups]
+    assert all(len(maker) == 1 for maker in makers)
+    assert len(set.union(*makers)) == len(groups)

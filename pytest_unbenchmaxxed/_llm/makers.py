@@ -1,4 +1,4 @@
-"""Tells which models are relatives, from their names alone."""
+"""Tells who made a model, from its name alone. Reports and the store call the maker `family`."""
 
 import re
 
@@ -20,8 +20,8 @@ _LINES = {
     "olmo": "olmo",
     "smollm": "smollm",
 }
-_FAMILY_OF_WORD = {word: family for family, words in _LINES.items() for word in words.split("|")}
-_FAMILY_OF_MAKER = {
+_MAKER_OF_WORD = {word: maker for maker, words in _LINES.items() for word in words.split("|")}
+_MAKER_OF_ACCOUNT = {
     "anthropic": "claude",
     "openai": "gpt",
     "google": "gemini",
@@ -37,13 +37,13 @@ _FAMILY_OF_MAKER = {
 }
 
 
-def model_family(name: str) -> str:
-    """The maker's line of models. For an unknown line, the maker; else the name less any `:variant`."""
+def maker_of(name: str) -> str:
+    """The maker, named for its line of models; if unknown, the account, or the name less any `:variant`."""
     name = name.strip().lower().removeprefix("~").partition("@preset/")[0] or name
-    maker, _, model = name.rpartition("/")
-    if maker in _FAMILY_OF_MAKER:
-        return _FAMILY_OF_MAKER[maker]
+    account, _, model = name.rpartition("/")
+    if account in _MAKER_OF_ACCOUNT:
+        return _MAKER_OF_ACCOUNT[account]
     if re.match(r"o\d($|[-:])", model):
         return "gpt"
-    known = (_FAMILY_OF_WORD[word] for word in re.findall("[a-z]+", model) if word in _FAMILY_OF_WORD)
-    return next(known, maker if maker and "/" not in maker else name.partition(":")[0])
+    known = (_MAKER_OF_WORD[word] for word in re.findall("[a-z]+", model) if word in _MAKER_OF_WORD)
+    return next(known, account if account and "/" not in account else name.partition(":")[0])
