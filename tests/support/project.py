@@ -8,6 +8,7 @@ from collections import Counter
 
 from junitparser import JUnitXml
 
+from tests.support.forks import run_pytest
 from tests.support.scripted import task_file
 
 KEY = "sk-or-test-key"
@@ -21,7 +22,7 @@ class Project:
         self.path = pytester.path
 
     def run(self, *arguments):
-        return self.pytester.runpytest_subprocess(*arguments, timeout=200)
+        return run_pytest(*arguments)
 
     def start(self, *arguments):
         command = [sys.executable, "-m", "pytest", *arguments]
