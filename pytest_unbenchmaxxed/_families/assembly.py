@@ -106,7 +106,9 @@ class _Program:
         elif not callable(value):
             rank, text = sys.maxsize, f"{name} = {self.literal(value, name)}"
         elif value.__module__.partition(".")[0] in sys.stdlib_module_names:
-            text = f"from {value.__module__.lstrip('_')} import {value.__name__} as {name}"
+            # A private module, such as 3.13's `pathlib._local`, may be missing from the sandbox's Python.
+            public = value.__module__.lstrip("_").partition("._")[0]
+            text = f"from {public} import {value.__name__} as {name}"
             rank, text = 0, text.removesuffix(f" as {value.__name__}")
         else:
             value = inspect.unwrap(value)

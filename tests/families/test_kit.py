@@ -3,6 +3,7 @@ import importlib
 import math
 import re
 from collections import Counter
+from concurrent.futures import Future
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -100,6 +101,11 @@ def test_an_assembled_function_does_what_the_function_does(function):
 def test_drawn_numbers_are_written_in_place():
     k = 3
     assert assemble(solve=lambda x: min(k + 2, x)) == "def solve(x):\n    return min(5, x)\n"
+
+
+def test_a_library_name_is_imported_from_its_public_module():
+    source = assemble(solve=lambda: (Future(), Path()))
+    assert {"from concurrent.futures import Future", "from pathlib import Path"} <= set(source.splitlines())
 
 
 def test_what_cannot_run_alone_is_refused_with_the_cause():
