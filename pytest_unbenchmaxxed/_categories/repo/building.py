@@ -11,11 +11,11 @@ from pytest_unbenchmaxxed._categories import taskfile
 from pytest_unbenchmaxxed._categories.protocol import Rejected
 from pytest_unbenchmaxxed._categories.repo import paths, sections
 from pytest_unbenchmaxxed._categories.repo.comparing import digest, is_blank, is_same
-from pytest_unbenchmaxxed._categories.repo.jobs import KINDS
 from pytest_unbenchmaxxed._categories.repo.project import Change, Check, Files, Project, Seen
 from pytest_unbenchmaxxed._categories.repo.prompting import render
 from pytest_unbenchmaxxed._categories.repo.running import Runner, open_runner
 from pytest_unbenchmaxxed._categories.repo.showing import show_check
+from pytest_unbenchmaxxed._families import FAMILIES
 from pytest_unbenchmaxxed._records import Task
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._seeds import derive
@@ -70,7 +70,7 @@ class Builder:
             # Two built-in projects may be given the same words and different files.
             spec=f"{job}\n{derive(files)}",
             checks={"files": len(files)},
-            features={"family": kind} if kind in KINDS else {},
+            features={"family": kind} if kind in FAMILIES["repo"] else {},
             weaknesses=self._weaknesses(len(checks)) if self.own else (),
         )
 

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 
 from pytest_unbenchmaxxed._categories.protocol import Category, Control, Workspace
-from pytest_unbenchmaxxed._categories.repo import jobs
 from pytest_unbenchmaxxed._categories.repo.building import MAX_ALIKE, MAX_CANDIDATES, Builder
 from pytest_unbenchmaxxed._categories.repo.generated import GeneratedTask
 from pytest_unbenchmaxxed._categories.repo.packs.task import PackTask
 from pytest_unbenchmaxxed._categories.repo.project import Project
 from pytest_unbenchmaxxed._categories.repo.prompting import render
 from pytest_unbenchmaxxed._categories.repo.review import audit
-from pytest_unbenchmaxxed._families import compose
+from pytest_unbenchmaxxed._families import compose, family_for
+from pytest_unbenchmaxxed._families.repo import CHECKS
 from pytest_unbenchmaxxed._records import Answer, Outcome, Recipe, Task
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 
@@ -22,7 +22,7 @@ class RepoCategory(Category):
     needs = "workspace"
 
     def test_count(self, requested: int) -> int:
-        return jobs.CHECKS
+        return CHECKS
 
     def check(self, sandbox: Sandbox) -> None:
         sandbox.workspaces.check()
@@ -35,7 +35,7 @@ class RepoCategory(Category):
             "teacher",
             domain=recipe.domain,
             concept=recipe.concept,
-            kind=render(f"kind_{jobs.kind_of(recipe)}"),
+            kind=render(f"kind_{family_for(self.name, recipe)}"),
             level=render(f"level_{recipe.difficulty}"),
             tests=tests,
             spare=2 * tests,

@@ -1,15 +1,38 @@
 """An incident in a service's logs, and questions about it."""
 
+import csv
 import json
 import random
+import re
+import time
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any, TextIO
 
-from pytest_unbenchmaxxed._categories.repo.jobs import CHECKS
-from pytest_unbenchmaxxed._categories.repo.jobs.draft import Draft, as_text, bulleted, words
-from pytest_unbenchmaxxed._categories.repo.jobs.questions import QUESTIONS
-from pytest_unbenchmaxxed._categories.repo.project import Change, Check, Files
+from pytest_unbenchmaxxed._families.kit import Draft, Rule, bullets
+from pytest_unbenchmaxxed._families.repo import CHECKS
+from pytest_unbenchmaxxed._families.repo.log_questions import (
+    Finding,
+    Investigation,
+    LoggedAttempt,
+    LoggedRequest,
+    easy_questions,
+    hard_questions,
+    medium_questions,
+)
+from pytest_unbenchmaxxed._families.repo.projects import (
+    Files,
+    as_text,
+    invent_words,
+    python_file,
+    reference_script,
+    repo_task,
+    source_of,
+)
+from pytest_unbenchmaxxed._records import DIFFICULTIES, Recipe
 
 _REQUESTS = (250, 400, 600)
 _COMPLICATIONS = ("zone", "repeats", "probes", "skew", "accounts", "reuse")
@@ -20,104 +43,10 @@ _SPAN = 7200
 _SECOND = timedelta(seconds=1)
 
 _LINES = (
-    (
-        "{time} {id} {user} /{route} {status} {ms}ms",
-        'time, number, user, route, status, ms = line.replace("/", "").removesuffix("ms").split()',
-    ),
-    (
-        "ts={time} status={status} req={id} route={route} user={user} took_ms={ms}",
-        'time, status, number, route, user, ms = (pair.partition("=")[2] for pair in line.split())',
-    ),
-    (
-        "[{time}] {user}|{route}|{id}|{ms}|{status}",
-        'time, user, route, number, ms, status = line[1:].replace("] ", "|").split("|")',
-    ),
+    "{time} {id} {user} /{route} {status} {ms}ms",
+    "ts={time} status={status} req={id} route={route} user={user} took_ms={ms}",
+    "[{time}] {user}|{route}|{id}|{ms}|{status}",
 )
-_GATEWAY = '''"""Takes requests, and logs each one once, with the time at which it arrived."""
-
-from datetime import timedelta
-
-from {package}.config import GATEWAY_UTC_OFFSET_MINUTES
-
-LINE = "{line}"
-
-
-def log_request(log, request, status, ms):
-    time = request.arrived_utc + timedelta(minutes=GATEWAY_UTC_OFFSET_MINUTES)
-    fields = dict(id=request.id, user=request.user, route=request.route, status=status, ms=ms)
-    print(LINE.format(time=time.isoformat(timespec="seconds"), **fields), file=log)
-'''
-_WORKER = '''"""Makes attempts at requests. The gateway retries on any host, up to three in all."""
-
-import json
-import time
-
-
-def log_attempt(log, request, number, cause):
-    """`cause` is None for a success. `at` is this host's clock, in seconds since 1970."""
-    entry = dict(at=int(time.time()), request=request.id, attempt=number)
-    print(json.dumps(entry if cause is None else dict(entry, error=cause)), file=log)
-'''
-_SCRIPT = """import csv
-import json
-from collections import Counter
-from datetime import datetime, timedelta
-from pathlib import Path
-from types import SimpleNamespace
-
-
-def table(name):
-    return list(csv.DictReader(Path(name).read_text().splitlines())) if Path(name).exists() else []
-
-
-def lines(pattern):
-    paths = sorted(Path("logs").glob(pattern))
-    return {{line: path.name for path in paths for line in path.read_text().splitlines()}}
-
-
-def top(counts):
-    return min(counts, key=lambda key: (-counts[key], key))
-
-
-def stamp(time):
-    return time.isoformat()
-
-
-hosts = {{row["host"]: row for row in table("ops/hosts.csv")}}
-owners = {{row["user"]: row["account"] for row in table("ops/users.csv")}}
-deploys = [(datetime.fromisoformat(r["utc"]), r["host"], r["build"]) for r in table("ops/deploys.csv")]
-arrivals, attempts = [], []
-for line in lines("gateway.log*"):
-    {parse}
-    time = datetime.fromisoformat(time) - timedelta(minutes={offset})
-    status, ms = int(status), int(ms)
-    arrivals.append(SimpleNamespace(time=time, id=number, user=user, route=route, status=status, ms=ms))
-arrivals.sort(key=lambda request: request.time)
-by_id = {{}}
-for request in arrivals:
-    request.attempts, request.customer = [], owners.get(request.user, request.user)
-    by_id.setdefault(request.id, []).append(request)
-for line, name in lines("*.jsonl").items():
-    entry, host = json.loads(line), name.removesuffix(".jsonl")
-    ahead = int(hosts[host].get("clock_ahead_seconds", 0))
-    time = datetime(1970, 1, 1) + timedelta(seconds=entry["at"] - ahead)
-    request = [each for each in by_id[entry["request"]] if each.time <= time][-1]
-    build = [build for since, where, build in deploys if where == host and since <= time][-1]
-    attempt = SimpleNamespace(time=time, host=host, build=build, error=entry.get("error"), request=request)
-    if not request.user.startswith("probe-"):
-        attempts.append(attempt)
-attempts.sort(key=lambda attempt: attempt.time)
-for attempt in attempts:
-    attempt.request.attempts.append(attempt)
-requests = [request for request in arrivals if not request.user.startswith("probe-")]
-failed = [request for request in requests if request.status >= 500]
-errors = [attempt for attempt in attempts if attempt.error]
-bad_build = top(Counter(attempt.build for attempt in errors))
-incident = [attempt for attempt in errors if attempt.build == bad_build]
-findings = {{}}
-{answers}
-Path("findings.json").write_text(json.dumps(findings, indent=2))
-"""
 _JOB = """`{package}` had an incident. Investigate its logs, which `README.md` describes, and write your \
 findings to `findings.json`: one JSON object with the keys below.
 
@@ -162,35 +91,87 @@ class _Service:
         )[1]
 
 
-def draft(rng: random.Random, level: int) -> Draft:
-    line, parse = rng.choice(_LINES)
+def compose(rng: random.Random, recipe: Recipe) -> Draft:
+    level, line = DIFFICULTIES.index(recipe.difficulty), rng.choice(_LINES)
     service = _service(rng, rng.sample(_COMPLICATIONS, _COMPLICATIONS_BY_LEVEL[level]), line)
-    fitting = [each for each in QUESTIONS if each.level in ((1, 2) if level == 2 else (0, 1))]
-    hardest = [each for each in fitting if each.level == level]
-    chosen = rng.sample(hardest, 7)
-    chosen += rng.sample([each for each in fitting if each not in chosen], CHECKS - len(chosen))
-    rng.shuffle(chosen)
-    values = {
-        "route": rng.choice(service.routes),
-        "window": rng.choice((60, 120, 300)),
-        "percentile": rng.choice((75, 90, 95)),
-        "nth": rng.randint(2, 5),
-    }
-    answers = "\n".join(f'findings["{each.key}"] = {each.code.format(**values)}' for each in chosen)
+    questions = _draw_questions(rng, service, level)
+    findings = {question.sentence.split("`")[1]: question.code for question in questions}
     customer = "A customer is an account." if "accounts" in service.complications else "A customer is a user."
-    questions = bulleted(f"`{each.key}`: {each.text.format(**values)}" for each in chosen)
-    script = _SCRIPT.format(parse=parse, offset=service.offset, answers=answers)
-    return Draft(
+    sentences = bullets(question.sentence for question in questions)
+    return repo_task(
         title=f"The {service.package} incident",
-        job=_JOB.format(package=service.package, customer=customer, questions=questions),
+        job=_JOB.format(package=service.package, customer=customer, questions=sentences),
         files=_project(rng, service) | _logs(rng, service, _REQUESTS[level]),
-        change=Change(files={"investigate.py": script}, script="python investigate.py"),
-        checks=[Check(read=(f"findings.json#{each.key}",)) for each in chosen],
+        reference={"investigate.py": reference_script(_reference(service, findings))},
+        apply="python investigate.py",
+        checks=[{"read": [f"findings.json#{key}"]} for key in findings],
     )
 
 
+def _draw_questions(rng: random.Random, service: _Service, level: int) -> list[Rule[Finding]]:
+    """Seven are of the task's own level, and the others of that or a neighbouring one."""
+    pools = [easy_questions(), medium_questions(), hard_questions()]
+    levels = (1, 2) if level == 2 else (0, 1)
+    fitting = [(pool, place) for pool in levels for place in range(len(pools[pool]))]
+    chosen = rng.sample([(pool, place) for pool, place in fitting if pool == level], 7)
+    chosen += rng.sample([each for each in fitting if each not in chosen], CHECKS - len(chosen))
+    rng.shuffle(chosen)
+    route, window = rng.choice(service.routes), rng.choice((60, 120, 300))
+    percentile, nth = rng.choice((75, 90, 95)), rng.randint(2, 5)
+    pools = [easy_questions(route, nth), medium_questions(percentile), hard_questions(window)]
+    return [pools[pool][place] for pool, place in chosen]
+
+
+def _reference(service: _Service, findings: dict[str, Finding]) -> Callable[[], None]:
+    """The reference, which works from the project's files as a contestant must."""
+    pattern = re.sub(r"\\{(\w+)\\}", r"(?P<\1>.+)", re.escape(service.line))
+    has_accounts = "accounts" in service.complications
+
+    def table(name: str) -> list[dict[str, str]]:
+        return list(csv.DictReader(Path("ops", name).read_text().splitlines()))
+
+    def read_requests() -> list[LoggedRequest]:
+        accounts = {row["user"]: row["account"] for row in table("users.csv")} if has_accounts else {}
+        lines = {line for path in Path("logs").glob("gateway.log*") for line in path.read_text().splitlines()}
+        requests = []
+        for row in filter(None, (re.fullmatch(pattern, line) for line in lines)):
+            arrived = datetime.fromisoformat(row["time"]) - timedelta(minutes=service.offset)
+            # A monitor keeps its name, by which it is left out once its attempts have been told apart.
+            customer = row["user"] if is_monitor(row["user"]) else accounts.get(row["user"], row["user"])
+            status, ms = int(row["status"]), int(row["ms"])
+            requests.append(LoggedRequest(arrived, row["id"], customer, row["route"], status, ms, []))
+        return sorted(requests)
+
+    def is_monitor(user: str) -> bool:
+        return user.startswith("probe-")
+
+    def add_attempts(requests: list[LoggedRequest]) -> None:
+        hosts, deploys = {row["host"]: row for row in table("hosts.csv")}, table("deploys.csv")
+        for path in Path("logs").glob("*.jsonl"):
+            host, ahead = path.stem, int(hosts[path.stem].get("clock_ahead_seconds", 0))
+            builds = [
+                (datetime.fromisoformat(row["utc"]), row["build"]) for row in deploys if row["host"] == host
+            ]
+            for entry in map(json.loads, path.read_text().splitlines()):
+                made = datetime(1970, 1, 1) + timedelta(seconds=entry["at"] - ahead)
+                since, build = max(each for each in builds if each[0] <= made)
+                request = max(each for each in requests if each.id == entry["request"] and each.time <= made)
+                error = entry.get("error", "")
+                request.attempts.append(LoggedAttempt(made, host, hosts[host]["rack"], build, since, error))
+                request.attempts.sort()
+
+    def investigate() -> None:
+        requests = read_requests()
+        add_attempts(requests)
+        investigation = Investigation([request for request in requests if not is_monitor(request.customer)])
+        found = {key: find(investigation) for key, find in findings.items()}
+        Path("findings.json").write_text(json.dumps(found, indent=2))
+
+    return investigate
+
+
 def _service(rng: random.Random, complications: list[str], line: str) -> _Service:
-    hosts = words(rng, rng.randint(6, 8))
+    hosts = invent_words(rng, rng.randint(6, 8))
     builds = [f"b{number}" for number in rng.sample(range(1000, 9999), 8)]
     deploys = [(-3600, host, rng.choice(builds[1:3])) for host in hosts]
     for position, host in enumerate(hosts):
@@ -202,7 +183,7 @@ def _service(rng: random.Random, complications: list[str], line: str) -> _Servic
             (third, host, rng.choice(builds[3:])),
         ]
     return _Service(
-        package=words(rng, 1)[0] + "gate",
+        package=invent_words(rng, 1)[0] + "gate",
         complications=complications,
         start=datetime(
             rng.randint(2030, 2036), rng.randint(1, 12), rng.randint(1, 28), rng.choice((9, 17, 22, 23))
@@ -210,11 +191,28 @@ def _service(rng: random.Random, complications: list[str], line: str) -> _Servic
         offset=rng.choice((-420, -210, 60, 330, 540)) if "zone" in complications else 0,
         line=line,
         skews={host: rng.randint(-400, 400) if "skew" in complications else 0 for host in sorted(hosts)},
-        users=words(rng, 40) + (["probe-east", "probe-west"] * 3 if "probes" in complications else []),
+        users=invent_words(rng, 40) + (["probe-east", "probe-west"] * 3 if "probes" in complications else []),
         routes=rng.sample(_ROUTES, 8),
         deploys=sorted(deploys),
         bad_build=builds[0],
     )
+
+
+# The service, as a contestant reads it. The two constants only stand in for drawn ones.
+GATEWAY_UTC_OFFSET_MINUTES = 0
+LINE = ""
+
+
+def log_request(log: TextIO, request: Any, status: int, ms: int) -> None:
+    time = request.arrived_utc + timedelta(minutes=GATEWAY_UTC_OFFSET_MINUTES)
+    fields = {"id": request.id, "user": request.user, "route": request.route, "status": status, "ms": ms}
+    print(LINE.format(time=time.isoformat(timespec="seconds"), **fields), file=log)
+
+
+def log_attempt(log: TextIO, request: Any, number: int, cause: str | None) -> None:
+    """`cause` is None for a success. `at` is this host's clock, in seconds since 1970."""
+    entry = {"at": int(time.time()), "request": request.id, "attempt": number}
+    print(json.dumps(entry if cause is None else dict(entry, error=cause)), file=log)
 
 
 def _project(rng: random.Random, service: _Service) -> Files:
@@ -226,7 +224,7 @@ def _project(rng: random.Random, service: _Service) -> Files:
         "No two requests arrived in the same second, and no two attempts were made in the same true second.",
         *(note for name, note in _NOTES.items() if name in service.complications),
     ]
-    racks = words(rng, 4)
+    racks = invent_words(rng, 4)
     hosts = [
         f"{host},{rng.choice(racks)}" + (f",{skew}" if skewed else "") for host, skew in service.skews.items()
     ]
@@ -235,16 +233,24 @@ def _project(rng: random.Random, service: _Service) -> Files:
         for since, host, build in service.deploys
     ]
     files = {
-        "README.md": f"# {package}\n\nA gateway in front of a pool of workers.\n\n{bulleted(notes)}\n",
+        "README.md": f"# {package}\n\nA gateway in front of a pool of workers.\n\n{bullets(notes)}\n",
         f"{package}/__init__.py": '"""The parts of the service that write its logs."""\n',
         f"{package}/config.py": f"GATEWAY_UTC_OFFSET_MINUTES = {service.offset}\n",
-        f"{package}/gateway.py": _GATEWAY.format(package=package, line=service.line),
-        f"{package}/worker.py": _WORKER,
+        f"{package}/gateway.py": python_file(
+            f'LINE = "{service.line}"\n\n\n{source_of(log_request)}',
+            {f"{package}.config": ["GATEWAY_UTC_OFFSET_MINUTES"]},
+            "Takes requests, and logs each one once, with the time at which it arrived.",
+        ),
+        f"{package}/worker.py": python_file(
+            source_of(log_attempt),
+            {},
+            "Makes attempts at requests. The gateway retries on any host, up to three in all.",
+        ),
         "ops/hosts.csv": as_text(["host,rack" + (",clock_ahead_seconds" if skewed else ""), *hosts]),
         "ops/deploys.csv": as_text(["utc,host,build", *deploys]),
     }
     if "accounts" in service.complications:
-        accounts = words(rng, 22, syllables=3)
+        accounts = invent_words(rng, 22, syllables=3)
         rows = [f"{user},{rng.choice(accounts)}" for user in sorted(set(service.users))]
         files["ops/users.csv"] = as_text(["user,account", *rows])
     return files
@@ -256,7 +262,7 @@ def _logs(rng: random.Random, service: _Service, count: int) -> Files:
         ids[count // 2 :] = ids[: count // 2]
     gateway, workers = [], defaultdict(list)
     taken: set[int] = set()
-    for number, arrived in zip(ids, sorted(rng.sample(range(_SPAN), count)), strict=True):
+    for number, arrived in zip(ids, sorted(rng.sample(range(_SPAN), count))):
         attempts = _attempts(rng, service, arrived, taken)
         for attempt, (second, host, cause) in enumerate(attempts, 1):
             at = (service.start - datetime(1970, 1, 1)) // _SECOND + second + service.skews[host]
@@ -301,5 +307,5 @@ def _rotated(rng: random.Random, lines: list[str], overlap: bool) -> Files:
     names = ["logs/gateway.log.3", "logs/gateway.log.2", "logs/gateway.log.1", "logs/gateway.log"]
     return {
         name: as_text(lines[max(0, start - overlap * rng.randint(10, 30)) : end])
-        for name, start, end in zip(names, cuts, cuts[1:], strict=False)
+        for name, start, end in zip(names, cuts, cuts[1:])
     }

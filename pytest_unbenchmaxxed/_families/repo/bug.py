@@ -3,30 +3,34 @@
 import random
 from collections.abc import Sequence
 
-from pytest_unbenchmaxxed._categories.repo.jobs import CHECKS
-from pytest_unbenchmaxxed._categories.repo.jobs.billing.rules import Edit
-from pytest_unbenchmaxxed._categories.repo.jobs.billing.tool import (
+from pytest_unbenchmaxxed._families.kit import Draft
+from pytest_unbenchmaxxed._families.repo import CHECKS
+from pytest_unbenchmaxxed._families.repo.billing.tool import (
+    BillingTool,
     Modules,
     Scenario,
-    Tool,
     differences,
     draw_tool,
+    name_of,
     outputs,
     spread,
 )
-from pytest_unbenchmaxxed._categories.repo.jobs.draft import Draft
-from pytest_unbenchmaxxed._categories.repo.project import Change
+from pytest_unbenchmaxxed._families.repo.projects import repo_task
+from pytest_unbenchmaxxed._records import Recipe
 
+Edit = tuple[str, str]
+"""Text in the tool's source, and what takes its place."""
 Bug = tuple[Edit, ...]
 
-_SIZES = ((4, 0, 2), (6, 1, 3), (9, 3, 4))
-_BUGS = ((1, 0), (1, 2), (2, 3))
-"""By level: how many span files, and how many are slips in one place."""
-_POOL = 90
+_SIZES = {"easy": (4, 0, 2), "medium": (6, 1, 3), "hard": (9, 3, 4)}
+"""How many pricing rules, directives and reports the tool has."""
+_BUGS = {"easy": (1, 0), "medium": (1, 2), "hard": (2, 3)}
+"""How many bugs span files, and how many are slips in one place."""
+_SCENARIOS = 90
 _SHOWN_IN = 6
 
 # A helper's contract has changed and only some of its callers know, so mending it alone breaks those.
-_ACROSS: tuple[Bug, ...] = (
+ACROSS_FILES: tuple[Bug, ...] = (
     (
         ("return day_of(time).weekday()", "return day_of(time).isoweekday() % 7"),
         ("timedelta(days=weekday_of(time))", "timedelta(days=(weekday_of(time) - 1) % 7)"),
@@ -95,7 +99,7 @@ _ACROSS: tuple[Bug, ...] = (
         ("own = orders_of(order.customer, earlier)", "own = earlier"),
     ),
 )
-_SLIPS: tuple[Edit, ...] = (
+SLIPS: tuple[Edit, ...] = (
     ("{cents % 100:02d}", "{cents % 100:<02d}"),
     ("(second.time - first.time) // timedelta(minutes=1)", "(second.time - first.time).seconds // 60"),
     ("key=lambda order: order.time)", "key=lambda order: (order.time, order.id))"),
@@ -105,6 +109,54 @@ _SLIPS: tuple[Edit, ...] = (
     ("(cents * percent + 99) // 100", "cents * percent // 100 + 1"),
     ("rest == 50 and whole % 2", "rest == 50 and cents % 2"),
 )
+SLIPS_BY_RULE: dict[str, list[Edit]] = {
+    "peak_day": [("weekday_of(order.time)", "order.time.weekday()")],
+    "night": [("clock >= ", "clock > "), ("clock < ", "clock <= "), ("%H:%M", "%I:%M")],
+    "bulk": [
+        ("order.quantity >= ", "order.quantity > "),
+        ('amount - percent_of(amount, setting("bulk_', 'percent_of(amount, 100 - setting("bulk_'),
+    ],
+    "minimum": [("if amount == 0:", "if order.quantity == 0:")],
+    "step": [("amount + step - 1", "amount + step"), ("amount + step - 1", "amount + step // 2")],
+    "loyalty": [('count % setting("loyalty_every") == 0', 'count == setting("loyalty_every")')],
+    "daily_cap": [
+        ("charged(today)", "charged(today[-1:])"),
+        ("on_day(day_of(order.time),", "on_day(order.time.date(),"),
+    ],
+    "repeat": [("same[-1]", "same[0]"), ('<= setting("repeat_minutes")', '< setting("repeat_minutes")')],
+    "allowance": [
+        ("sum(other.quantity for other in own if week", "sum(1 for other in own if week"),
+        ("* (order.quantity - free) // order.quantity", "// order.quantity * (order.quantity - free)"),
+    ],
+    "tier": [("max(reached)", "reached[-1]"), ("spent >= ", "spent + amount >= ")],
+    "surge": [('<= setting("surge_minutes")', '< setting("surge_minutes")')],
+    "bundle": [
+        (
+            "{other.item for other in today if other.item != order.item}",
+            "[other.item for other in today if other.item != order.item]",
+        )
+    ],
+    "monthly_fee": [
+        ("month = day_of(order.time)", "month = order.time.date()"),
+        ("other.charge > 0", "other.charge >= 0"),
+    ],
+    "credit": [
+        (
+            "previous = orders_of(order.customer, earlier)[-1:]",
+            "previous = orders_of(order.customer, earlier[-1:])",
+        ),
+        ("earlier)[-1:]", "earlier)[:1]"),
+    ],
+    "scarcity": [("min(beyond, order.quantity)", "beyond")],
+    "void": [("in requests}\n    return [order", "in requests[-1:]}\n    return [order")],
+    "amend": [("int(fields[1]) for fields in requests}", "int(fields[1]) for fields in reversed(requests)}")],
+    "merge": [("== clean_name(old)", "== old"), ("old, new in requests", "old, new in sorted(requests)")],
+    "orders": [],
+    "customers": [("(-total(groups[name]), name)", "(-len(groups[name]), name)")],
+    "days": [("{order.customer for order in group}", "[order.customer for order in group]")],
+    "items": [("(-order.charge, order.id)", "(-order.quantity, order.id)")],
+    "weeks": [("running[name] = running.get(name, 0) +", "running[name] = sum(running.values()) +")],
+}
 
 _JOB = """Customers of {trade} say that `{package}` gets their bills wrong. One complaint is recorded: \
 `python -m {package} {command} < examples/complaint.txt` should print `examples/complaint.{command}.out`, \
@@ -115,42 +167,39 @@ any values in `settings.json`. {hint}
 
 The hidden checks run `python -m {package} REPORT` on other orders, with other values in \
 `settings.json`."""
-_HINTS = (
-    "There is one cause, though it may have left its mark on several files.",
-    "There is more than one cause, and the complaint does not have to show them all.",
-    "There are several causes, and the complaint does not have to show them all.",
-)
+_HINTS = {
+    "easy": "There is one cause, though it may have left its mark on several files.",
+    "medium": "There is more than one cause, and the complaint does not have to show them all.",
+    "hard": "There are several causes, and the complaint does not have to show them all.",
+}
 
 
-def draft(rng: random.Random, level: int) -> Draft:
+def compose(rng: random.Random, recipe: Recipe) -> Draft:
     planted = None
     while planted is None:
-        tool = draw_tool(rng, *_SIZES[level])
-        scenarios = [tool.draw_scenario(rng) for _ in range(_POOL)]
-        planted = _plant(rng, tool, scenarios, level)
+        tool = draw_tool(rng, *_SIZES[recipe.difficulty])
+        scenarios = [tool.draw_scenario(rng) for _ in range(_SCENARIOS)]
+        planted = _plant(rng, tool, scenarios, _BUGS[recipe.difficulty])
     broken, groups = planted
     complaint = _complaint(rng, tool, broken)
-    examples = {"complaint": (complaint, outputs(tool.modules(), [complaint])[0])}
-    files, mended = tool.code_files(broken), tool.code_files(tool.modules())
-    return Draft(
+    [output], hint = outputs(tool.modules(), [complaint]), _HINTS[recipe.difficulty]
+    return repo_task(
         title=f"Wrong bills from {tool.package}",
-        job=_JOB.format(
-            trade=tool.trade, package=tool.package, command=complaint.command, hint=_HINTS[level]
-        ),
-        files=files | tool.other_files(complaint.settings, examples),
-        change=Change(files={path: code for path, code in mended.items() if code != files[path]}),
+        job=_JOB.format(trade=tool.trade, package=tool.package, command=complaint.command, hint=hint),
+        files=tool.code_files(broken) | tool.other_files("complaint", complaint, output),
+        reference=tool.code_files(tool.modules()),
         checks=[tool.check(scenarios[number]) for number in spread(rng, groups, CHECKS + 2)],
     )
 
 
 def _plant(
-    rng: random.Random, tool: Tool, scenarios: Sequence[Scenario], level: int
+    rng: random.Random, tool: BillingTool, scenarios: Sequence[Scenario], counts: tuple[int, int]
 ) -> tuple[Modules, list[set[int]]] | None:
     """The broken code and, for each bug, the scenarios that show it both alone and among the others."""
     sound = broken = tool.modules()
     right = outputs(sound, scenarios)
     groups: list[set[int]] = []
-    for spanning, candidates, count in zip((True, False), (_ACROSS, _slips(tool)), _BUGS[level], strict=True):
+    for spanning, candidates, count in zip((True, False), (ACROSS_FILES, _slips(tool)), counts):
         wanted = len(groups) + count
         for bug in rng.sample(candidates, len(candidates)):
             if len(groups) == wanted:
@@ -171,13 +220,12 @@ def _plant(
     return (broken, groups) if enough else None
 
 
-def _slips(tool: Tool) -> list[Bug]:
-    edits = [*_SLIPS, *(slip for rule in tool.rules for slip in rule.slips)]
-    edits += [slip for part in (*tool.directives, *tool.reports) for slip in part.slips]
-    links = [f"    apply_{rule.name},\n" for rule in tool.rules]
-    edits += [
-        (first + second, second + first) for first, second in zip(links[::2], links[1::2], strict=False)
-    ]
+def _slips(tool: BillingTool) -> list[Bug]:
+    names = [*map(name_of, tool.chain), *map(name_of, tool.directives), *map(name_of, tool.reports)]
+    edits = [*SLIPS, *(slip for name in names for slip in SLIPS_BY_RULE[name])]
+    # Two neighbours in the chain may also change places.
+    links = [f"    {rule.code.__name__},\n" for rule in tool.chain]
+    edits += [(first + second, second + first) for first, second in zip(links[::2], links[1::2])]
     return [(edit,) for edit in edits]
 
 
@@ -191,8 +239,8 @@ def _edited(modules: Modules, bug: Bug) -> Modules:
     return modules
 
 
-def _complaint(rng: random.Random, tool: Tool, broken: Modules) -> Scenario:
+def _complaint(rng: random.Random, tool: BillingTool, broken: Modules) -> Scenario:
     while True:
-        scenarios = [tool.draw_scenario(rng) for _ in range(_POOL // 3)]
+        scenarios = [tool.draw_scenario(rng) for _ in range(_SCENARIOS // 3)]
         if failing := differences(outputs(tool.modules(), scenarios), broken, scenarios):
             return min((scenarios[number] for number in sorted(failing)), key=lambda each: len(each.orders))
