@@ -1,5 +1,6 @@
 """Room for a run's threads under a machine's limits, such as a cluster's `ulimit -v`."""
 
+import ctypes
 import mmap
 import os
 import sys
@@ -22,8 +23,6 @@ def fit_address_space() -> None:
         return
     threading.stack_size(_SMALL_STACK)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    import ctypes  # Every pytest run loads this module.
-
     with suppress(AttributeError):  # Only glibc has arenas.
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 

@@ -11,7 +11,6 @@ import pytest
 from pytest_unbenchmaxxed._config.settings import FLAGS, OPTIONS
 from pytest_unbenchmaxxed._plugin import hookspecs
 from pytest_unbenchmaxxed._plugin.arguments import INSTALLED, JOB, PARSER, WORKER_KEY, typed_options
-from pytest_unbenchmaxxed._threads import fit_address_space
 
 _LIKE_A_FLAG = re.compile(r"[-\u2010-\u2015\u2212]+ubx[-_]", re.IGNORECASE)
 
@@ -59,13 +58,17 @@ def pytest_load_initial_conftests(
 
 @pytest.hookimpl(wrapper=True)
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, Any]:
-    if WORKER_KEY in getattr(config, "workerinput", ()):
-        fit_address_space()
+    is_worker = WORKER_KEY in getattr(config, "workerinput", ())
+    if not (is_worker or _requested(config, config.option)):
+        return (yield)
+    from pytest_unbenchmaxxed._threads import fit_address_space
+
+    fit_address_space()
+    if is_worker:
         from pytest_unbenchmaxxed._plugin.worker import start_worker
 
         start_worker(config)
-    elif _requested(config, config.option):
-        fit_address_space()
+    else:
         from pytest_unbenchmaxxed._plugin.start import Crashed, started
 
         began = False

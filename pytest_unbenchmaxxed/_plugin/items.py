@@ -1,6 +1,7 @@
 """The hidden tests as parametrized items: collected, and run in whichever process gets them."""
 
 import gc
+import sys
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from typing import Any
@@ -17,6 +18,7 @@ BACKSTOP_SECONDS = 1800
 """For grading one answer. The sandbox has its own limits; this is in case it hangs."""
 
 
+GRADING = pytest.StashKey[tuple[Grader, int]]()
 JUDGEMENT = pytest.StashKey[Judgement]()
 
 
@@ -105,21 +107,15 @@ class Collection:
         deselect(items, config)
 
 
-class Fixtures:
-    def __init__(self, grader: Grader, lookahead: int) -> None:
-        self._grader = grader
-        self._lookahead = lookahead
-
-    @pytest.fixture(scope="session")
-    def ubx_grade(self, request: pytest.FixtureRequest) -> Iterator[Callable[[Seat], Judgement]]:
-        if not self._lookahead:
-            yield self._grader.grade
-            return
-        items: list[Any] = request.session.items
-        with closing(
-            Lookahead(self._grader.grade, (item.case.seat for item in items), self._lookahead)
-        ) as ahead:
-            yield ahead
+@pytest.fixture(scope="session")
+def ubx_grade(request: pytest.FixtureRequest) -> Iterator[Callable[[Seat], Judgement]]:
+    grader, lookahead = request.config.stash[GRADING]
+    if not lookahead:
+        yield grader.grade
+        return
+    items: list[Any] = request.session.items
+    with closing(Lookahead(grader.grade, (item.case.seat for item in items), lookahead)) as ahead:
+        yield ahead
 
 
 UNFINISHED = Judgement(fault="grading did not finish: pytest-timeout or another plugin stopped it")
@@ -127,7 +123,8 @@ UNFINISHED = Judgement(fault="grading did not finish: pytest-timeout or another 
 
 def collect_and_run(config: pytest.Config, layout: Layout, grader: Grader, lookahead: int = 0) -> None:
     """`lookahead` answers are graded at once. A worker has none, as it does not know which come next."""
-    config.pluginmanager.register(Fixtures(grader, lookahead), "ubx-fixtures")
+    config.stash[GRADING] = grader, lookahead
+    config.pluginmanager.register(sys.modules[__name__], "ubx-fixtures")
     config.pluginmanager.register(Collection(layout), "ubx-collection")
     config.pluginmanager.register(Running(), "ubx-running")
 

@@ -40,11 +40,11 @@ def test_modules(request):
     assert not {"httpx", "pydantic", "numpy", "rich", "jinja2", "dotenv"} & set(sys.modules)
     ours = {name.partition(".")[2] for name in sys.modules if name.startswith("pytest_unbenchmaxxed")}
     declarations = {"_config", "_config.settings", "_config.values"}
-    assert ours == {"", *declarations, "_plugin", "_plugin.entry", "_plugin.hookspecs"}
+    assert ours == {"", *declarations, "_plugin", "_plugin.arguments", "_plugin.entry", "_plugin.hookspecs"}
 """,
     )
     others = ("--ubx-port=1", "-p", "no:html", "-p", "no:html_fixtures")
-    result = project.run(*others)
+    result = project.pytester.runpytest_subprocess(*others)
     result.assert_outcomes(passed=1)
     assert "ubx" not in result.stdout.str()
     assert not (project.path / ".private").exists()
