@@ -16,7 +16,7 @@ from pathlib import Path
 
 from pytest_unbenchmaxxed._categories.functions.category import PythonCategory
 from pytest_unbenchmaxxed._categories.functions.datasets import read_dataset
-from pytest_unbenchmaxxed._categories.functions.python_mutants import mutants
+from pytest_unbenchmaxxed._languages.python.mutants import mutants
 from pytest_unbenchmaxxed._records import Answer
 from pytest_unbenchmaxxed._sandbox import open_sandbox
 from pytest_unbenchmaxxed._seeds import stream

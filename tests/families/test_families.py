@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from pytest_unbenchmaxxed._categories.functions.cases import LARGE_SIZE
 from pytest_unbenchmaxxed._categories.functions.category import PythonCategory
-from pytest_unbenchmaxxed._categories.functions.generation import LARGE_SIZE
 from pytest_unbenchmaxxed._categories.functions.problem import Problem
 from pytest_unbenchmaxxed._families import FAMILIES
 from pytest_unbenchmaxxed._records import DIFFICULTIES, Answer, Recipe

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from pytest_unbenchmaxxed._categories.functions import python_mutants, python_syntax
-from pytest_unbenchmaxxed._categories.functions.language import OUT_OF_STEPS
 from pytest_unbenchmaxxed._categories.protocol import Rejected
+from pytest_unbenchmaxxed._languages import OUT_OF_STEPS
+from pytest_unbenchmaxxed._languages.python import PYTHON
 from pytest_unbenchmaxxed._records import Answer
 from pytest_unbenchmaxxed._values import decode, size
 from tests.support.function_tasks import GENERATOR, REFERENCE, SPEC, recipe, task_file
@@ -168,14 +168,14 @@ def test_a_broken_task_is_rejected_even_if_it_is_the_users_own(python, sandbox, 
 
 
 def test_an_endless_generator_step_is_cut_off(python, sandbox, monkeypatch):
-    monkeypatch.setattr("pytest_unbenchmaxxed._categories.functions.generation.SECONDS_A_CASE", 0.05)
+    monkeypatch.setattr("pytest_unbenchmaxxed._categories.functions.cases.SECONDS_A_CASE", 0.05)
     source = task_file(generator="def generate_tests(rng):\n    while True: pass")
     with pytest.raises(Rejected, match="generator is too slow"):
         python.build(source, recipe(), 10, sandbox)
 
 
 def test_a_slow_generator_is_used_as_far_as_it_got(python, sandbox, monkeypatch):
-    monkeypatch.setattr("pytest_unbenchmaxxed._categories.functions.generation.SECONDS_IN_ALL", 0.0)
+    monkeypatch.setattr("pytest_unbenchmaxxed._categories.functions.cases.GENERATOR_SECONDS", 0.0)
     generator = "def generate_tests(rng):\n    while True: yield [[rng.random(), sum(range(10**5))]]"
     task = python.build(task_file(reference=SUM, generator=generator), recipe(), 10, sandbox, own=True)
     assert "too few distinct tests" in task.weaknesses
@@ -221,10 +221,10 @@ def test_every_mutant_is_valid_python():
         "        elif(i):n += max(x for x in xs if x)\n"
         "    return abs(n) + len(sorted(xs))\n"
     )
-    mutants = python_mutants.mutants(code)
+    mutants = PYTHON.mutants(code)
     assert len(mutants) > 20
     assert code not in mutants
-    assert [python_syntax.syntax_error(mutant) for mutant in mutants] == [None] * len(mutants)
+    assert [PYTHON.syntax_error(mutant) for mutant in mutants] == [None] * len(mutants)
 
 
 @pytest.mark.parametrize(
@@ -233,7 +233,7 @@ def test_every_mutant_is_valid_python():
 )
 def test_bounded_mutants_are_the_same_mutants_but_never_loop(sandbox, loop):
     code = f"def solve(n):\n    {loop}\n    return n"
-    bounded = python_mutants.bounded_mutants(code)
-    assert len(bounded) == len(python_mutants.mutants(code))
+    bounded = PYTHON.bounded_mutants(code)
+    assert len(bounded) == len(PYTHON.mutants(code))
     calls = [call for mutant in bounded for call in sandbox.run(mutant, "solve", ["[3]"], [5.0])]
     assert {(call.status, OUT_OF_STEPS in call.detail) for call in calls} == {("ok", False), ("crash", True)}

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_unbenchmaxxed._categories.functions.python_language import PYTHON
+from pytest_unbenchmaxxed._languages.python import PYTHON
 from pytest_unbenchmaxxed._replies import fenced, without_thinking
 
 CODE = "import math\n\ndef solve(n):\n    return n * 3"

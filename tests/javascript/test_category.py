@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from pytest_unbenchmaxxed._categories.functions import building
-from pytest_unbenchmaxxed._categories.functions.generation import Generator
+from pytest_unbenchmaxxed._categories.functions.cases import CaseGenerator
 from pytest_unbenchmaxxed._categories.javascript.category import JavaScriptCategory
 from pytest_unbenchmaxxed._categories.javascript.language import JAVASCRIPT
 from pytest_unbenchmaxxed._categories.protocol import Rejected
@@ -48,7 +48,7 @@ def verdicts(javascript, node_sandbox):
 
 
 def draw(sandbox, generator, seed="a"):
-    inputs, reproducible = Generator(generator, derive(seed), JAVASCRIPT, sandbox).draw(50, 0)
+    inputs, reproducible = CaseGenerator(generator, derive(seed), JAVASCRIPT, sandbox).draw(50, 0)
     return [each.arguments for each in inputs], reproducible
 
 

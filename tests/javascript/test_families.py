@@ -1,7 +1,7 @@
 import pytest
 
 from pytest_unbenchmaxxed._categories import taskfile
-from pytest_unbenchmaxxed._categories.functions.cases import Solution
+from pytest_unbenchmaxxed._categories.functions.problem import Solution
 from pytest_unbenchmaxxed._categories.javascript.language import JAVASCRIPT
 from pytest_unbenchmaxxed._categories.javascript.mutants import mutants
 from pytest_unbenchmaxxed._families import FAMILIES

@@ -8,23 +8,31 @@ from dataclasses import dataclass, field
 from pytest_unbenchmaxxed._categories import taskfile
 from pytest_unbenchmaxxed._categories.functions import selection
 from pytest_unbenchmaxxed._categories.functions.cases import (
-    Case,
-    Solution,
+    LARGE_NUMBER,
+    LARGE_SIZE,
+    CaseGenerator,
+    Input,
+    SolvedCase,
     decided_by_rounding,
     require_deterministic,
     solve_all,
     well_typed,
 )
-from pytest_unbenchmaxxed._categories.functions.generation import LARGE_NUMBER, LARGE_SIZE, Generator, Input
 from pytest_unbenchmaxxed._categories.functions.grading import time_limit
-from pytest_unbenchmaxxed._categories.functions.language import Language
-from pytest_unbenchmaxxed._categories.functions.problem import Problem, same_result
+from pytest_unbenchmaxxed._categories.functions.problem import Problem, Solution, same_result
 from pytest_unbenchmaxxed._categories.functions.prompting import render
-from pytest_unbenchmaxxed._categories.functions.strength import MUTANTS, Choice, choose_tests, sample_mutants
+from pytest_unbenchmaxxed._categories.functions.selection import (
+    MUTANTS,
+    HiddenTests,
+    choose_tests,
+    sample_mutants,
+)
 from pytest_unbenchmaxxed._categories.protocol import Rejected
+from pytest_unbenchmaxxed._languages import Language
 from pytest_unbenchmaxxed._records import Difficulty, Recipe, Task
 from pytest_unbenchmaxxed._replies import fenced
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
+from pytest_unbenchmaxxed._sandbox.limits import MEMORY_BYTES, RECURSION_LIMIT
 from pytest_unbenchmaxxed._seeds import derive, stream
 
 MIN_CAUGHT = 0.9
@@ -32,12 +40,17 @@ _SPARE_CASES = 50
 _CODE_SECTIONS = ("Reference", "Generator", "Naive")
 
 
-def large_count(tests: int) -> int:
+def rules(language: Language) -> str:
+    """What code may do and how values compare. Contestant, teacher and reviewer all read it."""
+    return render(f"{language.runner}_rules", memory=MEMORY_BYTES // 2**20, recursion=f"{RECURSION_LIMIT:,}")
+
+
+def _large_count(tests: int) -> int:
     return math.ceil(tests / 5)
 
 
 @dataclass(repr=False)
-class Builder:
+class FunctionBuilder:
     """Builds one task."""
 
     language: Language
@@ -58,14 +71,14 @@ class Builder:
 
         cases = self._cases(generator, reference, difficulty)
         examples = self._examples(cases)
-        choice = self._hidden_tests([case for case in cases if case not in examples], reference)
-        large = [case for case in choice.tests if case.input.large]
-        self._judge(choice, len(large), difficulty)
-        require_deterministic(reference, [*examples, *choice.tests])
+        hidden = self._hidden_tests([case for case in cases if case not in examples], reference)
+        large = [case for case in hidden.tests if case.input.large]
+        self._judge(hidden, len(large), difficulty)
+        require_deterministic(reference, [*examples, *hidden.tests])
         checks: dict[str, float | str] = {
             "cases": len(cases),
-            "mutants": choice.mutants,
-            "mutants_caught": choice.caught,
+            "mutants": hidden.mutants,
+            "mutants_caught": hidden.caught,
             "large_tests": len(large),
         }
         if difficulty == "hard" and large and file.has("Naive"):
@@ -74,14 +87,14 @@ class Builder:
 
         problem = Problem(
             reference=reference.code,
-            inputs=[case.input.text for case in choice.tests],
-            expected=[case.expected for case in choice.tests],
+            inputs=[case.input.text for case in hidden.tests],
+            expected=[case.expected for case in hidden.tests],
             example_outputs=[case.expected for case in examples],
         )
         family = file.fields.get("family", "")
         return Task(
             prompt=self._prompt(spec, examples),
-            tests=len(choice.tests),
+            tests=len(hidden.tests),
             data=problem.data(),
             spec=spec,
             checks=checks,
@@ -106,10 +119,10 @@ class Builder:
             raise Rejected(f"syntax error in the {name}", f"The {name} has a syntax error: {error}")
         return blocks[-1]
 
-    def _cases(self, code: str, reference: Solution, difficulty: Difficulty) -> list[Case]:
+    def _cases(self, code: str, reference: Solution, difficulty: Difficulty) -> list[SolvedCase]:
         wanted = self.tests + max(_SPARE_CASES, self.tests // 2)
-        large_wanted = 0 if difficulty == "easy" else large_count(self.tests)
-        generator = Generator(code, derive(self.recipe.seed, "cases"), self.language, self.sandbox)
+        large_wanted = 0 if difficulty == "easy" else _large_count(self.tests)
+        generator = CaseGenerator(code, derive(self.recipe.seed, "cases"), self.language, self.sandbox)
         inputs, reproducible = generator.draw(wanted, large_wanted)
         if not inputs:
             raise Rejected("generator yields no cases")
@@ -124,7 +137,7 @@ class Builder:
         if fragile:
             self._weak(
                 "float rounding decides a result",
-                f"The result of {reference.quote(fragile[0].input)} depends on rounding error. "
+                f"The result of {reference.quote(fragile[0].input.text)} depends on rounding error. "
                 "State the task in integers.",
             )
         return [case for case in cases if case not in fragile] or cases
@@ -136,7 +149,7 @@ class Builder:
         stray = next(each for each in inputs if each not in legal)
         self._weak(
             "generated inputs do not have the declared types",
-            f"The generator made {reference.quote(stray)}, which does not fit the signature of `solve`. "
+            f"The generator made {reference.quote(stray.text)}, which does not fit the signature of `solve`. "
             "Each case is the list of all arguments, even if there is only one.",
         )
         return inputs
@@ -149,12 +162,12 @@ class Builder:
         shortest = sorted(small, key=lambda each: len(each.text))[: self.tests]
         small = list(dict.fromkeys([*small[:most], *shortest]))
         large.sort(key=lambda each: -len(each.text))
-        fifth = 2 * large_count(self.tests)
+        fifth = 2 * _large_count(self.tests)
         # Where small inputs run short, the least of the large ones stand in.
         stand_ins = large[fifth:][::-1][: max(0, most // 2 - len(small))]
         return [*small, *stand_ins[::-1], *large[:fifth]]
 
-    def _examples(self, cases: list[Case]) -> list[Case]:
+    def _examples(self, cases: list[SolvedCase]) -> list[SolvedCase]:
         small = [case for case in cases if not case.input.large]
         count = min(selection.EXAMPLES, len(cases) // 2) if self.own else selection.EXAMPLES
         examples = selection.choose_examples(small if len(small) >= count else cases, count)
@@ -171,11 +184,11 @@ class Builder:
             )
         return examples
 
-    def _hidden_tests(self, cases: list[Case], reference: Solution) -> Choice:
+    def _hidden_tests(self, cases: list[SolvedCase], reference: Solution) -> HiddenTests:
         count = min(self.tests, len(cases))
         cap = selection.constant_allowance(cases, count)
         largest = sorted((case for case in cases if case.input.large), key=lambda x: -len(x.input.text))
-        large = largest[: large_count(count)]
+        large = largest[: _large_count(count)]
         if large and selection.best_constant(large)[1] > max(1, cap - 1):
             large = selection.varied(largest, len(large))
         pool = [case for case in cases if not case.input.large]
@@ -185,30 +198,32 @@ class Builder:
         pool = selection.edges_first(pool, max(1, count // 6))
         return choose_tests(mutants, pool, large[::-1], count - len(large), cap)
 
-    def _judge(self, choice: Choice, large: int, difficulty: Difficulty) -> None:
-        tests = len(choice.tests)
-        answer, passed = selection.best_constant(choice.tests)
-        if passed > selection.constant_allowance(choice.tests, tests):
+    def _judge(self, hidden: HiddenTests, large: int, difficulty: Difficulty) -> None:
+        tests = len(hidden.tests)
+        answer, passed = selection.best_constant(hidden.tests)
+        if passed > selection.constant_allowance(hidden.tests, tests):
             self._weak(
                 "a constant answer scores too high",
                 f"Always returning `{self.language.literal(answer, 200)}` passes {passed} of {tests} tests. "
                 "Construct inputs, small and large, whose results differ.",
             )
-        if difficulty != "easy" and large < large_count(tests):
+        if difficulty != "easy" and large < _large_count(tests):
             self._weak(
                 "too few large tests",
-                f"The generator gave {large} distinct large cases, but {large_count(tests)} are needed. "
+                f"The generator gave {large} distinct large cases, but {_large_count(tests)} are needed. "
                 f"A large case holds at least {LARGE_SIZE:,} items or characters or, if all arguments are "
                 f"numbers, one of {LARGE_NUMBER:,} or more. Yield two random ones in every call.",
             )
-        if choice.caught < MIN_CAUGHT * choice.mutants:
+        if hidden.caught < MIN_CAUGHT * hidden.mutants:
             self._weak(
                 "hidden tests miss too many mutants",
-                f"The tests catch {choice.caught} of {choice.mutants} slips planted in the reference. "
+                f"The tests catch {hidden.caught} of {hidden.mutants} slips planted in the reference. "
                 "Generate cases in which several rules and boundaries matter at once.",
             )
 
-    def _naive_times_out(self, naive: Solution, examples: Sequence[Case], large: Sequence[Case]) -> bool:
+    def _naive_times_out(
+        self, naive: Solution, examples: Sequence[SolvedCase], large: Sequence[SolvedCase]
+    ) -> bool:
         """It has to be right on the examples, or its slowness would prove nothing."""
         cases = [*examples, *reversed(large)]
         limits = [1.0] * len(examples) + [time_limit(case.seconds) for case in reversed(large)]
@@ -219,12 +234,12 @@ class Builder:
                 if call.status != "ok" or not same_result(case.expected, call.value):
                     raise Rejected(
                         "naive solution disagrees with the reference",
-                        f"They differ on {naive.quote(case.input)}.",
+                        f"They differ on {naive.quote(case.input.text)}.",
                     )
         self._weak("naive solution is fast enough", "Make the large cases larger, or harder for it.")
         return False
 
-    def _prompt(self, spec: str, examples: Sequence[Case]) -> str:
+    def _prompt(self, spec: str, examples: Sequence[SolvedCase]) -> str:
         language, limit = self.language, 10 * selection.LONGEST_EXAMPLE
         lines = [
             f"{language.call('solve', case.input.arguments, limit)}\n"
@@ -232,7 +247,7 @@ class Builder:
             for case in examples
         ]
         shown = fenced("\n\n".join(lines), "text") if lines else "There are none."
-        return render("contestant", language=language.title, spec=spec, examples=shown, rules=language.rules)
+        return render("contestant", language=language.title, spec=spec, examples=shown, rules=rules(language))
 
 
 def _reveals(spec: str, reference: str) -> bool:

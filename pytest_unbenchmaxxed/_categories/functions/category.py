@@ -1,26 +1,31 @@
-"""Function tasks as a category: the same pipeline for every language."""
+"""The function categories, which differ in their language alone, and the code that controls hand in."""
 
 import contextlib
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from typing import ClassVar
 
-from pytest_unbenchmaxxed._categories.functions import controls
-from pytest_unbenchmaxxed._categories.functions.building import Builder
-from pytest_unbenchmaxxed._categories.functions.generation import LARGE_NUMBER, LARGE_SIZE
-from pytest_unbenchmaxxed._categories.functions.grading import Grader
-from pytest_unbenchmaxxed._categories.functions.language import Language
-from pytest_unbenchmaxxed._categories.functions.problem import Problem
+from pytest_unbenchmaxxed._categories.functions.building import FunctionBuilder, rules
+from pytest_unbenchmaxxed._categories.functions.cases import LARGE_NUMBER, LARGE_SIZE
+from pytest_unbenchmaxxed._categories.functions.grading import FLOOR_SECONDS, FunctionGrader
+from pytest_unbenchmaxxed._categories.functions.problem import Problem, Solution, loaded
 from pytest_unbenchmaxxed._categories.functions.prompting import render
-from pytest_unbenchmaxxed._categories.functions.python_language import PYTHON
 from pytest_unbenchmaxxed._categories.functions.review import Review
+from pytest_unbenchmaxxed._categories.functions.selection import sample_mutants
 from pytest_unbenchmaxxed._categories.protocol import Category, Control, Workspace
 from pytest_unbenchmaxxed._families import compose
+from pytest_unbenchmaxxed._languages import Language
+from pytest_unbenchmaxxed._languages.python import PYTHON
 from pytest_unbenchmaxxed._records import Answer, Outcome, Recipe, Task
 from pytest_unbenchmaxxed._replies import fenced
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
+from pytest_unbenchmaxxed._seeds import stream
 from pytest_unbenchmaxxed._values import NotAValue, decode
 
 _SHOWN = 2000
+_TRIED_MUTANTS = 40
+_TRIED_TESTS = 40
+_GOOD_SHARE = (0.04, 0.3)
 
 
 class FunctionCategory(Category):
@@ -28,7 +33,7 @@ class FunctionCategory(Category):
     language: ClassVar[Language]
 
     def __init__(self) -> None:
-        self._grader = Grader(self.language)
+        self._grader = FunctionGrader(self.language)
 
     def compose(self, recipe: Recipe) -> str:
         return compose(self.name, recipe)
@@ -47,12 +52,12 @@ class FunctionCategory(Category):
             tests=tests,
             language=self.language.title,
             fence=self.language.runner,
-            notes=self.language.teacher_notes,
-            rules=self.language.rules,
+            notes=render(f"{self.language.runner}_teacher_notes"),
+            rules=rules(self.language),
         )
 
     def build(self, source: str, recipe: Recipe, tests: int, sandbox: Sandbox, *, own: bool = False) -> Task:
-        return Builder(self.language, sandbox, recipe, tests, own).build(source)
+        return FunctionBuilder(self.language, sandbox, recipe, tests, own).build(source)
 
     def review(self, task: Task, recipe: Recipe, ask: Callable[[str], str], sandbox: Sandbox) -> Task:
         return Review(task, recipe.seed, self.language, self._grader, ask, sandbox).run()
@@ -66,9 +71,9 @@ class FunctionCategory(Category):
         if name == "reference":
             code = problem.reference
         elif name == "examples":
-            code = controls.commonest_example(problem, self.language)
+            code = _commonest_example(problem, self.language)
         else:
-            code = controls.slipped_reference(problem, self.language, seed, sandbox)
+            code = _slipped_reference(problem, self.language, seed, sandbox)
         return Answer(text=fenced(code, self.language.runner))
 
     def grade(self, task: Task, answer: Answer, sandbox: Sandbox) -> list[Outcome]:
@@ -106,3 +111,46 @@ class PythonCategory(FunctionCategory):
     name = "python"
     description = "Write one Python function from a spec; hidden tests compare what it returns."
     language = PYTHON
+
+
+def _commonest_example(problem: Problem, language: Language) -> str:
+    outputs = Counter(problem.example_outputs).most_common(1)
+    return language.constant(problem.function, decode(outputs[0][0]) if outputs else None)
+
+
+def _slipped_reference(problem: Problem, language: Language, seed: str, sandbox: Sandbox) -> str:
+    """A mutant that fails some of the tests but far from all; failing that, the nearest to it."""
+    by_length = sorted(range(len(problem.inputs)), key=lambda test: len(problem.inputs[test]))
+    small = by_length[: len(by_length) - len(by_length) // 5]
+    small = [test for test in small if not problem.is_digest(problem.expected[test])] or small
+    tests = small[:: len(small) // _TRIED_TESTS + 1]
+    reference = Solution(problem.reference, language, sandbox, problem.function)
+    low, high = _GOOD_SHARE
+    best, least_distance = None, 2.0
+    for mutant in sample_mutants(reference, stream(seed, "slip"), _TRIED_MUTANTS):
+        share = _failed_share(loaded(problem, mutant.code, language, sandbox), problem, tests)
+        distance = max(low - share, share - high, 0.0)
+        if share and distance < least_distance and not _excused(mutant, problem):
+            best, least_distance = mutant.code, distance
+        if not least_distance:
+            break
+    return best or _commonest_example(problem, language)
+
+
+def _failed_share(mutant: Solution, problem: Problem, tests: Sequence[int]) -> float:
+    """Zero for a mutant that loops, which would be slow to grade."""
+    failed = 0
+    with mutant.run([problem.inputs[test] for test in tests], FLOOR_SECONDS) as calls:
+        for test, call in zip(tests, calls, strict=True):
+            if call.status in ("timeout", "memory"):
+                return 0.0
+            failed += call.status != "ok" or not problem.accepts(problem.expected[test], call.value)
+    return failed / len(tests)
+
+
+def _excused(mutant: Solution, problem: Problem) -> bool:
+    """A data set's own check may accept results that differ from the reference's."""
+    if not problem.judge:
+        return False
+    graded = FunctionGrader(mutant.language).grade(problem, mutant.code, mutant.sandbox)
+    return all(outcome.verdict == "pass" for outcome, _ in graded)

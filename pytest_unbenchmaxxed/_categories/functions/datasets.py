@@ -12,15 +12,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pytest_unbenchmaxxed._categories.functions import evalplus, python_syntax
-from pytest_unbenchmaxxed._categories.functions.cases import Solution, loaded
-from pytest_unbenchmaxxed._categories.functions.problem import Problem, same_result
+from pytest_unbenchmaxxed._categories.functions import evalplus
+from pytest_unbenchmaxxed._categories.functions.problem import Problem, Solution, loaded, same_result
 from pytest_unbenchmaxxed._categories.functions.prompting import render
-from pytest_unbenchmaxxed._categories.functions.python_language import PYTHON
-from pytest_unbenchmaxxed._categories.functions.rows import HUMANEVAL, MBPP, PLUS, Row, read_rows
+from pytest_unbenchmaxxed._categories.functions.rows import HUMANEVAL, MBPP, PLUS, ProblemRow, read_rows
 from pytest_unbenchmaxxed._categories.protocol import Rejected
 from pytest_unbenchmaxxed._config.settings import MAX_TASKS
 from pytest_unbenchmaxxed._errors import UsageError
+from pytest_unbenchmaxxed._languages.python import PYTHON, snippets, syntax
 from pytest_unbenchmaxxed._records import Task
 from pytest_unbenchmaxxed._replies import clean_text, fenced
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
@@ -30,33 +29,6 @@ from pytest_unbenchmaxxed._values import decode, encode, is_finite
 MAX_IMPORTED_TESTS = 10_000
 """Of one problem. HumanEval+ has up to 1,100."""
 _SECONDS = 30.0
-
-# Runs the checks against the reference, noting each call. With `swapped`, one call gives another result.
-_HARNESS = """
-def _ubx_run(swapped=None, result=None):
-    import copy, random
-    calls = []
-    def candidate(*arguments, **named):
-        if named:
-            import inspect
-            bound = inspect.signature(_ubx_function).bind(*arguments, **named)
-            bound.apply_defaults()
-            arguments = bound.args
-        given = copy.deepcopy([*arguments])
-        value = result if calls.__len__() == swapped else _ubx_function(*arguments)
-        calls.append([given, copy.deepcopy(value)])
-        return value
-    random.seed(0)
-    _ubx_check(candidate)
-    return calls
-
-def ubx_record():
-    return _ubx_run()
-
-def ubx_judge(test, result):
-    _ubx_run(test, result)
-    return True
-"""
 
 
 @dataclass(frozen=True, repr=False)
@@ -69,7 +41,7 @@ class Dataset:
 
 
 @dataclass(frozen=True, repr=False)
-class _Source:
+class _Published:
     """A problem as its row gives it. `checks` is code that defines `_ubx_check(function)`, or inputs."""
 
     data_set: str
@@ -98,23 +70,25 @@ def read_dataset(path: Path, sandbox: Sandbox, limit: int | None = None) -> Data
     return dataset
 
 
-def _task(row: Row, sandbox: Sandbox) -> Task | str:
+def _task(row: ProblemRow, sandbox: Sandbox) -> Task | str:
     """Or why there is none."""
     try:
-        source = _source(row)
-        if isinstance(source.checks, str):
-            problem = _recorded(source.bare, source.checks, source.called_as, sandbox)
+        published = _published(row)
+        if isinstance(published.checks, str):
+            problem = _recorded(published.bare, published.checks, published.called_as, sandbox)
         else:
-            _require_tests(len(source.checks.arguments))
-            problem = evalplus.with_tests(source.bare, source.data_set, source.checks, sandbox)
+            _require_tests(len(published.checks.arguments))
+            problem = evalplus.with_tests(published.bare, published.data_set, published.checks, sandbox)
     except SyntaxError:
         return "syntax error in the reference or the checks"
     except Rejected as rejected:
         return rejected.reason
-    return Task(prompt=source.prompt, tests=len(problem.inputs), data=problem.data(), spec=source.prompt)
+    return Task(
+        prompt=published.prompt, tests=len(problem.inputs), data=problem.data(), spec=published.prompt
+    )
 
 
-def _source(row: Row) -> _Source:
+def _published(row: ProblemRow) -> _Published:
     fields = row.fields
     if row.form is HUMANEVAL:
         test = clean_text(fields["test"])
@@ -128,26 +102,26 @@ def _source(row: Row) -> _Source:
     return _described(text, code, fields["entry_point"], evalplus.listed(fields))
 
 
-def _stub(fields: dict[str, Any], checks: str | evalplus.Inputs) -> _Source:
+def _stub(fields: dict[str, Any], checks: str | evalplus.Inputs) -> _Published:
     stub = clean_text(fields["prompt"])
     bare = Problem(
         reference=stub + clean_text(fields["canonical_solution"]),
         inputs=[],
         expected=[],
         function=fields["entry_point"],
-        preamble=stub if python_syntax.syntax_error(stub) is None else "",
+        preamble=stub if PYTHON.syntax_error(stub) is None else "",
         public=True,
     )
     prompt = render("humaneval", code=fenced(stub.strip("\n"), "python"))
-    return _Source("HumanEval", prompt, bare, checks, "candidate")
+    return _Published("HumanEval", prompt, bare, checks, "candidate")
 
 
-def _mbpp(text: str, fields: dict[str, Any]) -> _Source:
+def _mbpp(text: str, fields: dict[str, Any]) -> _Published:
     code, test = clean_text(fields["code"]), clean_text(fields.get("test", ""))
     tests = [
         clean_text(str(each)).strip() for each in fields["test_list"] + fields.get("challenge_test_list", [])
     ]
-    defined = _functions(code)
+    defined = syntax.functions(syntax.parse(code))
     called = [name for name in re.findall(r"(\w+)\s*\(", "\n".join(tests)) if name in defined]
     if not called:
         raise Rejected("its checks call no function of the reference")
@@ -162,17 +136,13 @@ def _mbpp(text: str, fields: dict[str, Any]) -> _Source:
     return _described(text, code, function, f"{setup}\ndef _ubx_check({function}):\n{asserts}")
 
 
-def _described(text: str, code: str, function: str, checks: str | evalplus.Inputs) -> _Source:
-    if not (definition := _functions(code).get(function)):
+def _described(text: str, code: str, function: str, checks: str | evalplus.Inputs) -> _Published:
+    if not (definition := syntax.functions(syntax.parse(code)).get(function)):
         raise Rejected("its reference does not define its entry_point")
     signature = f"def {function}({ast.unparse(definition.args)}):"
     prompt = render("mbpp", text=text, signature=fenced(signature, "python"))
     bare = Problem(reference=code, inputs=[], expected=[], function=function, public=True)
-    return _Source("MBPP", prompt, bare, checks, function)
-
-
-def _functions(code: str) -> dict[str, ast.FunctionDef]:
-    return {node.name: node for node in python_syntax.parse(code).body if isinstance(node, ast.FunctionDef)}
+    return _Published("MBPP", prompt, bare, checks, function)
 
 
 def _require_tests(count: int) -> None:
@@ -187,7 +157,7 @@ def _recorded(bare: Problem, checks: str, called_as: str, sandbox: Sandbox) -> P
     # A check of truth alone also accepts what is no plain data, such as a regular expression's match.
     bare = dataclasses.replace(bare, seen_as="bool" if uses == {"truth"} else None)
     reference = loaded(dataclasses.replace(bare, preamble=""), bare.reference, PYTHON, sandbox)
-    harness = f"{reference.code}\n_ubx_function = {reference.function}\n{checks}\n{_HARNESS}"
+    harness = f"{reference.code}\n_ubx_function = {reference.function}\n{checks}\n{snippets.RECORDER}"
     calls = _record(harness, sandbox)
     problem = dataclasses.replace(
         bare,
@@ -196,7 +166,7 @@ def _recorded(bare: Problem, checks: str, called_as: str, sandbox: Sandbox) -> P
         judge="" if uses in ({"equality"}, {"truth"}) else harness,
     )
     # The recorded calls must stand alone, as they will when an answer is graded.
-    with reference.run(problem.inputs, [_SECONDS] * len(calls)) as replayed:
+    with reference.run(problem.inputs, _SECONDS) as replayed:
         for expected, call in zip(problem.expected, replayed, strict=True):
             if call.status != "ok" or not same_result(expected, call.value):
                 raise Rejected("its reference gives other results on the recorded inputs")
@@ -204,8 +174,7 @@ def _recorded(bare: Problem, checks: str, called_as: str, sandbox: Sandbox) -> P
 
 
 def _record(harness: str, sandbox: Sandbox) -> list[list[Any]]:
-    with Solution(harness, PYTHON, sandbox, "ubx_record").run([encode([])], [_SECONDS]) as running:
-        call = next(running)
+    call = Solution(harness, PYTHON, sandbox, "ubx_record").call(encode([]), _SECONDS)
     if call.status == "invalid":
         raise Rejected(evalplus.NOT_PLAIN)
     if call.status != "ok":
@@ -219,7 +188,7 @@ def _record(harness: str, sandbox: Sandbox) -> list[list[Any]]:
 
 def _uses(checks: str, function: str) -> set[str]:
     """How the checks use the function: `assert f(...) == x`, `assert [not] f(...)`, or in another way."""
-    nodes = list(ast.walk(python_syntax.parse(checks)))
+    nodes = list(ast.walk(syntax.parse(checks)))
     uses = {node: "other" for node in nodes if isinstance(node, ast.Name) and node.id == function}
     for node in nodes:
         match node:

@@ -11,11 +11,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from pytest_unbenchmaxxed._categories.functions import oracles, python_syntax
-from pytest_unbenchmaxxed._categories.functions.cases import loaded
-from pytest_unbenchmaxxed._categories.functions.problem import Problem
-from pytest_unbenchmaxxed._categories.functions.python_language import PYTHON
+from pytest_unbenchmaxxed._categories.functions import oracles
+from pytest_unbenchmaxxed._categories.functions.problem import Problem, loaded
 from pytest_unbenchmaxxed._categories.protocol import Rejected
+from pytest_unbenchmaxxed._languages.python import PYTHON, syntax
 from pytest_unbenchmaxxed._sandbox.interface import Call, Sandbox
 from pytest_unbenchmaxxed._sandbox.limits import MAX_VALUE_BYTES
 from pytest_unbenchmaxxed._values import NotAValue, encode, show
@@ -116,21 +115,21 @@ def listed(row: dict[str, Any]) -> Inputs:
 
 
 def _passes_tuples(checks: str, function: str) -> bool:
-    calls = (node for node in ast.walk(python_syntax.parse(checks)) if isinstance(node, ast.Call))
+    calls = (node for node in ast.walk(syntax.parse(checks)) if isinstance(node, ast.Call))
     own = (call for call in calls if isinstance(call.func, ast.Name) and call.func.id == function)
     return any(isinstance(node, ast.Tuple) for call in own for node in ast.walk(call))
 
 
 def is_mbpp(row: dict[str, Any]) -> bool:
     """MBPP+ has a docstring for a prompt and a whole program for a solution; HumanEval has a stub."""
-    return not python_syntax.defines(row["prompt"], row["entry_point"])
+    return not PYTHON.defines(row["prompt"], row["entry_point"])
 
 
 def exported(test: str) -> Inputs | None:
     """From the `test` of EvalPlus's copies on Hugging Face, which needs numpy to run. None for other code."""
     if "enumerate(" not in test or not ("def assertion(" in test or "def _poly(" in test):
         return None
-    body = python_syntax.parse(test).body
+    body = syntax.parse(test).body
     if isinstance(body[-1], ast.FunctionDef) and body[-1].name == "check":
         body = body[-1].body
     match body[-1]:
@@ -180,7 +179,7 @@ def with_tests(bare: Problem, data_set: str, given: Inputs, sandbox: Sandbox) ->
         bare, inputs=inputs, atol=given.atol, seen_as=_SEEN_AS.get(key), judge=_judge(key, given)
     )
     expected, seconds = [], []
-    with loaded(problem, problem.reference, PYTHON, sandbox).run(inputs, [_SECONDS] * len(inputs)) as calls:
+    with loaded(problem, problem.reference, PYTHON, sandbox).run(inputs, _SECONDS) as calls:
         for call in calls:
             expected.append(problem.kept(_result(call)))
             seconds.append(call.seconds)
@@ -219,7 +218,7 @@ def failure(call: Call) -> str:
 def _require_repeatable(problem: Problem, tests: Sequence[int], sandbox: Sandbox) -> None:
     reference = loaded(problem, problem.reference, PYTHON, sandbox)
     inputs = [problem.inputs[test] for test in tests]
-    with reference.run(inputs, [_SECONDS] * len(tests), hash_seed=1) as calls:
+    with reference.run(inputs, _SECONDS, hash_seed=1) as calls:
         for test, call in zip(tests, calls, strict=True):
             if not problem.accepts(problem.expected[test], call.value):
                 raise Rejected("its reference's results depend on chance or on the order of a set")

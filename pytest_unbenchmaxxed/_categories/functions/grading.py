@@ -6,10 +6,9 @@ from collections import OrderedDict
 from collections.abc import Sequence
 from contextlib import suppress
 
-from pytest_unbenchmaxxed._categories.functions.cases import Solution, loaded
-from pytest_unbenchmaxxed._categories.functions.language import Language
-from pytest_unbenchmaxxed._categories.functions.problem import Problem, digest
+from pytest_unbenchmaxxed._categories.functions.problem import Problem, Solution, digest, loaded
 from pytest_unbenchmaxxed._errors import Fault
+from pytest_unbenchmaxxed._languages import Language
 from pytest_unbenchmaxxed._records import Outcome, Verdict
 from pytest_unbenchmaxxed._sandbox.interface import Call, Sandbox
 from pytest_unbenchmaxxed._values import NotAValue, decode, encode, fingerprint
@@ -27,7 +26,7 @@ def time_limit(reference_seconds: float) -> float:
     return max(REFERENCE_MULTIPLE * reference_seconds, FLOOR_SECONDS)
 
 
-class Grader:
+class FunctionGrader:
     """Safe to share between threads. It remembers how long references take on this machine."""
 
     def __init__(self, language: Language) -> None:
@@ -36,6 +35,7 @@ class Grader:
         self._lock = threading.Lock()
 
     def grade(self, problem: Problem, code: str, sandbox: Sandbox) -> list[tuple[Outcome, Call]]:
+        """For each hidden test, its outcome and the call behind it. The call is private."""
         calls = (self._run if problem.atol is None else self._run_as_evalplus)(problem, code, sandbox)
         outcomes = [_outcome(problem, *pair) for pair in zip(problem.expected, calls, strict=True)]
         # What the reference cannot do on this machine is not held against an answer.
@@ -56,7 +56,7 @@ class Grader:
         """No limit is under the floor, so the reference is timed only once a test exceeds that."""
         answer = loaded(problem, code, self._language, sandbox)
         calls: list[Call] = []
-        with answer.run(problem.inputs, [FLOOR_SECONDS] * len(problem.inputs)) as running:
+        with answer.run(problem.inputs, FLOOR_SECONDS) as running:
             for call in running:
                 if call.status == "timeout":
                     break
@@ -85,14 +85,13 @@ class Grader:
         answer = loaded(problem, code, self._language, sandbox)
         left = EVALPLUS_SECONDS_IN_ALL + REFERENCE_MULTIPLE * (problem.reference_seconds or 0)
         calls: list[Call] = []
-        with answer.run(problem.inputs, [EVALPLUS_FLOOR_SECONDS] * len(problem.inputs)) as running:
+        with answer.run(problem.inputs, EVALPLUS_FLOOR_SECONDS) as running:
             for test, call in enumerate(running):
                 if call.status == "timeout":
                     left -= EVALPLUS_FLOOR_SECONDS
                     limit = self._time_limits(problem, [test], sandbox)[test]
                     if limit and limit > EVALPLUS_FLOOR_SECONDS:
-                        with answer.run([problem.inputs[test]], [limit]) as again:
-                            call = next(again)
+                        call = answer.call(problem.inputs[test], limit)
                 else:
                     left -= call.seconds
                 calls.append(self._digested(problem, test, call, sandbox))
@@ -108,8 +107,7 @@ class Grader:
         if digest(call.value) != expected:
             # Other text may be an equal value, as 1.0 is to 1.
             reference = loaded(problem, problem.reference, self._language, sandbox)
-            with reference.run([problem.inputs[test]], [_REFERENCE_SECONDS]) as running:
-                whole = next(running)
+            whole = reference.call(problem.inputs[test], _REFERENCE_SECONDS)
             if whole.status != "ok":
                 raise Fault("the reference failed on the grading machine")
             if not problem.accepts(whole.value, call.value):
@@ -138,7 +136,7 @@ class Grader:
         if not tests:
             return {}
         reference = loaded(problem, problem.reference, self._language, sandbox)
-        with reference.run([problem.inputs[t] for t in tests], [_REFERENCE_SECONDS] * len(tests)) as calls:
+        with reference.run([problem.inputs[t] for t in tests], _REFERENCE_SECONDS) as calls:
             return {
                 test: time_limit(call.seconds)
                 for test, call in zip(tests, calls, strict=True)

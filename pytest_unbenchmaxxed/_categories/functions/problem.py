@@ -1,12 +1,17 @@
-"""A function task's `Task.data`, and which results it accepts. Values are kept as encoded text."""
+"""What is stored of a function task, which results it accepts, and how code is run on it."""
 
+import contextlib
 import hashlib
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from pytest_unbenchmaxxed._languages import Language
 from pytest_unbenchmaxxed._records import Task
+from pytest_unbenchmaxxed._sandbox.interface import Call, Sandbox
 from pytest_unbenchmaxxed._values import TOLERANCE, NotAValue, decode, encode, matches
 
+SECONDS_A_CASE = 5.0
 MAX_KEPT_CHARACTERS = 50_000
 RELATIVE_TOLERANCE = 1e-7
 
@@ -15,6 +20,8 @@ _DIGEST = "a long result with the SHA-256 "
 
 @dataclass(frozen=True, repr=False)
 class Problem:
+    """A function task's `Task.data`. Values are kept as encoded text."""
+
     reference: str
     inputs: list[str]
     expected: list[str]
@@ -71,6 +78,7 @@ def digest(result: str) -> str:
 
 
 def same_result(expected: str, actual: str) -> bool:
+    """By the rules of a fresh task. Text that is no value equals only itself."""
     try:
         return expected == actual or matches(decode(expected), decode(actual))
     except NotAValue:
@@ -93,3 +101,42 @@ def _is_near(expected: Any, actual: Any, atol: float) -> bool:
     if kind is dict:
         return all(key in actual and _is_near(item, actual[key], atol) for key, item in expected.items())
     return all(_is_near(wanted, given, atol) for wanted, given in zip(expected, actual, strict=True))
+
+
+@dataclass(frozen=True, repr=False)
+class Solution:
+    """A function that can be called in the sandbox. An input is the encoded list of its arguments."""
+
+    code: str
+    language: Language
+    sandbox: Sandbox
+    function: str = "solve"
+
+    def run(
+        self, inputs: Sequence[str], seconds: float | Sequence[float] = SECONDS_A_CASE, hash_seed: int = 0
+    ) -> contextlib.closing[Generator[Call, None, None]]:
+        """One call for each input, in order. Leaving the `with` block early spares the rest."""
+        limits = seconds if isinstance(seconds, Sequence) else [seconds] * len(inputs)
+        runner = self.language.runner
+        return contextlib.closing(
+            self.sandbox.run(self.code, self.function, inputs, limits, language=runner, hash_seed=hash_seed)
+        )
+
+    def call(self, given: str, seconds: float) -> Call:
+        with self.run([given], seconds) as calls:
+            return next(calls)
+
+    def quote(self, given: str, limit: int = 400) -> str:
+        """The call, for a teacher to read."""
+        return f"`{self.language.call(self.function, decode(given), limit)}`"
+
+
+def loaded(problem: Problem, code: str, language: Language, sandbox: Sandbox) -> Solution:
+    """`code` as it runs when it is graded."""
+    code = language.with_preamble(problem.preamble, code) if problem.preamble else code
+    if problem.seen_as is None:
+        return Solution(code, language, sandbox, problem.function)
+    # Not by the types' names, which the code may have taken.
+    convert = {"bool": "not not {}", "set": "{{*{}}}"}[problem.seen_as].format
+    wrapper = f"_ubx_seen = lambda *arguments: {convert(f'{problem.function}(*arguments)')}"
+    return Solution(f"{code}\n\n{wrapper}\n", language, sandbox, "_ubx_seen")

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from pytest_unbenchmaxxed._categories.functions.grading import Grader
-from pytest_unbenchmaxxed._categories.functions.language import Language
+from pytest_unbenchmaxxed._categories.functions.grading import FunctionGrader
 from pytest_unbenchmaxxed._categories.functions.problem import Problem
 from pytest_unbenchmaxxed._categories.functions.prompting import render
 from pytest_unbenchmaxxed._categories.protocol import Rejected
 from pytest_unbenchmaxxed._categories.reviewing import ask_verdict
+from pytest_unbenchmaxxed._languages import Language
 from pytest_unbenchmaxxed._records import Task
 from pytest_unbenchmaxxed._replies import fenced
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
@@ -26,7 +26,7 @@ class Review:
     task: Task
     seed: str
     language: Language
-    grader: Grader
+    grader: FunctionGrader
     ask: Callable[[str], str]
     sandbox: Sandbox
 

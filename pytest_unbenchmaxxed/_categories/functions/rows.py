@@ -74,7 +74,7 @@ SANITIZED = Form("sanitized MBPP", {"prompt": str} | _ASSERTS, _MORE_ASSERTS)
 
 
 @dataclass(frozen=True, repr=False)
-class Row:
+class ProblemRow:
     name: str
     form: Form
     fields: dict[str, Any]
@@ -83,9 +83,9 @@ class Row:
         return self.fields.keys() - {"task_id", *self.form.needed, *self.form.optional}
 
 
-def read_rows(path: Path) -> list[Row]:
+def read_rows(path: Path) -> list[ProblemRow]:
     """Raises `UsageError`, with the line, unless every row is a problem with a name of its own."""
-    rows: dict[str, Row] = {}
+    rows: dict[str, ProblemRow] = {}
     for line, value in _values(path):
         items = _unwrapped(value, path)
         for number, item in enumerate(items, 1):
@@ -165,7 +165,7 @@ def _unwrapped(value: Any, path: Path) -> list[Any]:
     return [value]
 
 
-def _row(item: Any, number: int, place: str) -> Row:
+def _row(item: Any, number: int, place: str) -> ProblemRow:
     # A table has null where a row lacks a field.
     fields = {name: each for name, each in item.items() if each is not None} if isinstance(item, dict) else {}
     if fields.get("plus_input") == {}:
@@ -184,7 +184,7 @@ def _row(item: Any, number: int, place: str) -> Row:
         raise UsageError(f"{place}: `atol` must be a number, 0 or more")
     name = str(fields.get("task_id", number))
     prefix = "HumanEval" if form is HUMANEVAL else "MBPP" if form is not PLUS else "Plus"
-    return Row(f"{prefix}/{name}" if name.isdigit() else name, form, fields)
+    return ProblemRow(f"{prefix}/{name}" if name.isdigit() else name, form, fields)
 
 
 def _form(fields: dict[str, Any], place: str) -> Form:

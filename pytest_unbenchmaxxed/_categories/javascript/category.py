@@ -2,9 +2,8 @@
 
 import dataclasses
 
-from pytest_unbenchmaxxed._categories.functions.cases import Solution
 from pytest_unbenchmaxxed._categories.functions.category import FunctionCategory
-from pytest_unbenchmaxxed._categories.functions.problem import Problem
+from pytest_unbenchmaxxed._categories.functions.problem import Problem, Solution
 from pytest_unbenchmaxxed._categories.javascript import numbers
 from pytest_unbenchmaxxed._categories.javascript.language import JAVASCRIPT
 from pytest_unbenchmaxxed._records import Recipe, Task

@@ -5,8 +5,7 @@ import re
 from collections import defaultdict
 from typing import Any
 
-from pytest_unbenchmaxxed._categories.functions.cases import Solution
-from pytest_unbenchmaxxed._categories.functions.problem import Problem
+from pytest_unbenchmaxxed._categories.functions.problem import Problem, Solution
 from pytest_unbenchmaxxed._categories.javascript.literals import MAX_SAFE_INTEGER
 from pytest_unbenchmaxxed._categories.javascript.tokens import Token, partners, tokenize
 from pytest_unbenchmaxxed._categories.protocol import Rejected

@@ -4,10 +4,10 @@ import contextlib
 import difflib
 from collections.abc import Iterator
 
-from pytest_unbenchmaxxed._categories.functions.python_mutants import mutants
 from pytest_unbenchmaxxed._categories.repo.comparing import is_same
 from pytest_unbenchmaxxed._categories.repo.project import Files, Project
 from pytest_unbenchmaxxed._categories.repo.running import Runner, open_runner
+from pytest_unbenchmaxxed._languages.python.mutants import mutants
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._seeds import stream
 

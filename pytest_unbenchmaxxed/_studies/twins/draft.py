@@ -4,8 +4,8 @@ import ast
 from dataclasses import dataclass
 
 from pytest_unbenchmaxxed._categories import taskfile
-from pytest_unbenchmaxxed._categories.functions import python_syntax
 from pytest_unbenchmaxxed._categories.protocol import Rejected
+from pytest_unbenchmaxxed._languages.python import PYTHON, syntax
 from pytest_unbenchmaxxed._replies import fenced, segments
 from pytest_unbenchmaxxed._studies.twins.statement import (
     Statement,
@@ -56,9 +56,9 @@ def read_draft(source: str, original: Statement) -> Draft:
 
 def _parse(section: str, code: str) -> ast.Module:
     try:
-        return parse_stub(code) if section == "Spec" else python_syntax.parse(code)
+        return parse_stub(code) if section == "Spec" else syntax.parse(code)
     except SyntaxError:
-        error = python_syntax.syntax_error(code)
+        error = PYTHON.syntax_error(code)
         raise Rejected(f"syntax error in section: {section}", f"`## {section}`, {error}") from None
 
 

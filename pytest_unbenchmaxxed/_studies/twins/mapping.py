@@ -3,8 +3,8 @@
 import ast
 import builtins
 
-from pytest_unbenchmaxxed._categories.functions import python_syntax
 from pytest_unbenchmaxxed._categories.protocol import Rejected
+from pytest_unbenchmaxxed._languages.python import syntax
 from pytest_unbenchmaxxed._studies.twins.statement import functions_of
 
 FUNCTIONS = ("map_input", "restore_input", "map_output", "restore_output")
@@ -60,7 +60,7 @@ def judge_through(mapping: str, judge: str) -> str:
 
 def require_repacking(mapping: str) -> None:
     """Without loops, filters, recursion or arithmetic between values, there is little to solve with."""
-    module = python_syntax.parse(mapping)
+    module = syntax.parse(mapping)
     missing = [name for name in FUNCTIONS if name not in functions_of(module)]
     if missing:
         raise Rejected("mapping is incomplete", f"The mapping must also define {', '.join(missing)}.")

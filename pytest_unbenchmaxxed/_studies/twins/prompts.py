@@ -1,7 +1,7 @@
 """What the teacher and the reviewer of a twin are asked."""
 
 from pytest_unbenchmaxxed._categories.functions.problem import Problem
-from pytest_unbenchmaxxed._categories.functions.python_language import PYTHON
+from pytest_unbenchmaxxed._languages.python import PYTHON
 from pytest_unbenchmaxxed._replies import fenced
 from pytest_unbenchmaxxed._studies.twins.likeness import max_words
 from pytest_unbenchmaxxed._studies.twins.mapping import BUILTINS, METHODS

@@ -6,11 +6,9 @@ import doctest
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from pytest_unbenchmaxxed._categories.functions import python_syntax
-from pytest_unbenchmaxxed._categories.functions.cases import Solution, loaded
-from pytest_unbenchmaxxed._categories.functions.problem import Problem, same_result
-from pytest_unbenchmaxxed._categories.functions.python_language import PYTHON
+from pytest_unbenchmaxxed._categories.functions.problem import Problem, Solution, loaded, same_result
 from pytest_unbenchmaxxed._categories.protocol import Rejected
+from pytest_unbenchmaxxed._languages.python import PYTHON, syntax
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._studies.twins.draft import Draft
 from pytest_unbenchmaxxed._studies.twins.mapping import IDENTITY, SOLVES, judge_through
@@ -40,7 +38,7 @@ def carry_over(original: Problem, draft: Draft, sandbox: Sandbox) -> Problem:
         raise Rejected("mapping fails", "`map_input` must return the list of the twin's arguments.")
     map_output = Solution(draft.mapping, PYTHON, sandbox, "map_output")
     statement = draft.statement
-    is_stub = statement.text is None and python_syntax.syntax_error(statement.code) is None
+    is_stub = statement.text is None and PYTHON.syntax_error(statement.code) is None
     expected = original.expected
     if draft.mapping != IDENTITY:
         expected = list(_results(map_output, _as_arguments(expected), "mapping"))
@@ -114,9 +112,9 @@ def require_true_examples(statement: Statement, twin: Problem, sandbox: Sandbox)
 
 
 def _read_example(example: doctest.Example, function: str) -> tuple[str, str]:
-    match python_syntax.parse(example.source).body:
+    match syntax.parse(example.source).body:
         case [ast.Expr(value=ast.Call(func=ast.Name(id=name), args=given, keywords=[]))] if name == function:
-            [result] = python_syntax.parse(example.want.strip() or "None").body
+            [result] = syntax.parse(example.want.strip() or "None").body
             if isinstance(result, ast.Expr):
                 return encode([*map(ast.literal_eval, given)]), encode(ast.literal_eval(result.value))
     raise ValueError

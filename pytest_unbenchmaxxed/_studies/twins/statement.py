@@ -4,8 +4,8 @@ import ast
 import re
 from dataclasses import dataclass
 
-from pytest_unbenchmaxxed._categories.functions import python_syntax
 from pytest_unbenchmaxxed._categories.functions.prompting import render
+from pytest_unbenchmaxxed._languages.python import syntax
 from pytest_unbenchmaxxed._records import Task
 from pytest_unbenchmaxxed._replies import fenced, segments
 
@@ -68,9 +68,9 @@ class Statement:
 def parse_stub(code: str) -> ast.Module:
     """Code whose last function may have no body yet. Raises `SyntaxError`."""
     try:
-        return python_syntax.parse(code)
+        return syntax.parse(code)
     except SyntaxError:
-        return python_syntax.parse(f"{code}\n        pass")
+        return syntax.parse(f"{code}\n        pass")
 
 
 def functions_of(module: ast.Module) -> dict[str, ast.FunctionDef]:

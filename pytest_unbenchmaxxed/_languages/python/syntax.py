@@ -1,8 +1,10 @@
 """Reads Python source that came from a model or a user. Nothing here runs it."""
 
 import ast
+import itertools
 import re
 import warnings
+from collections.abc import Iterable
 
 from pytest_unbenchmaxxed._replies import Flaw, Syntax
 from pytest_unbenchmaxxed._turns import IMPORTING_OR_PARSING
@@ -34,9 +36,28 @@ def parse(code: str) -> ast.Module:
             raise SyntaxError("the text cannot be read as source code") from None
 
 
-def syntax_error(code: str) -> str | None:
-    flaw = _first_flaw(code)
-    return str(flaw) if flaw else None
+def functions(module: ast.Module) -> dict[str, ast.FunctionDef]:
+    """The outermost ones, by name. Of two with one name, the later stands."""
+    return {node.name: node for node in module.body if isinstance(node, ast.FunctionDef)}
+
+
+class SourceText:
+    """Code to edit in place, so that its layout stays. Positions count bytes, as the parser's do."""
+
+    def __init__(self, code: str) -> None:
+        self.data = code.encode()
+        self._starts = [0, *itertools.accumulate(map(len, self.data.splitlines(keepends=True)))]
+
+    def span(self, node: ast.expr | ast.stmt | ast.arg | ast.keyword) -> tuple[int, int]:
+        end = self._starts[(node.end_lineno or node.lineno) - 1] + (node.end_col_offset or 0)
+        return self._starts[node.lineno - 1] + node.col_offset, end
+
+    def edited(self, edits: Iterable[tuple[int, int, str]]) -> str:
+        """The code with each span replaced by its text. Spans must not overlap."""
+        data = self.data
+        for start, end, text in sorted(edits, reverse=True):
+            data = data[:start] + text.encode() + data[end:]
+        return data.decode()
 
 
 def _first_flaw(code: str) -> Flaw | None:
@@ -47,7 +68,7 @@ def _first_flaw(code: str) -> Flaw | None:
     return None
 
 
-def defines(code: str, function: str) -> bool:
+def _defines(code: str, function: str) -> bool:
     """By pattern, so that code with a syntax error is still found, and crashes."""
     name = re.escape(function)
     pattern = rf"^(?:[ \t]*+(?:async +)?def +{name}\b *[(\[]| ?{name} *+(?::[^=\n]++)?=(?!=))"
@@ -86,7 +107,7 @@ def with_preamble(preamble: str, code: str) -> str:
 
 SYNTAX = Syntax(
     labels=re.compile(r"i?python[\d.]*|py(?:thon|py)?3?|[\w.-]+\.py"),
-    defines=defines,
+    defines=_defines,
     error=_first_flaw,
     declaration=_DECLARATION,
     statement=_STATEMENT,

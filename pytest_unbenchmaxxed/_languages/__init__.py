@@ -1,4 +1,8 @@
-"""All that function tasks need to know about a programming language."""
+"""What is particular to a programming language: its literals, syntax, mutants, types and numbers.
+
+Each folder defines one `Language`. Nothing here runs code or knows what a task is: it imports `_replies`,
+`_values` and the sandbox's limits, and never `_categories`.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,14 +16,12 @@ OUT_OF_STEPS = "ubx: out of steps"
 
 @dataclass(frozen=True)
 class Language:
+    """All that function tasks need to know about a language."""
+
     runner: str
     """The sandbox's name for it, which also labels its code fences."""
     title: str
     answer_file: str
-    rules: str
-    """What code may do and how values compare. Contestant, teacher and reviewer all read it."""
-    teacher_notes: str
-    """How to write the signature, the reference and the generator."""
     literal: Callable[[Any, int], str]
     """A value as source text, cut to about so many characters."""
     syntax: Syntax
@@ -40,14 +42,17 @@ class Language:
     with_preamble: Callable[[str, str], str] = "{}\n{}".format
 
     def extract(self, reply: str, function: str) -> str | None:
+        """The code in a reply that defines `function`, even if it is broken."""
         return read_code(reply, function, self.syntax)
 
     def defines(self, code: str, function: str) -> bool:
         return self.syntax.defines(code, function)
 
     def syntax_error(self, code: str) -> str | None:
+        """The first one, with its line."""
         error = self.syntax.error(code)
         return str(error) if error else None
 
     def call(self, function: str, arguments: Sequence[Any], limit: int) -> str:
+        """The call as source text. `limit` is for each argument."""
         return f"{function}({', '.join(self.literal(argument, limit) for argument in arguments)})"

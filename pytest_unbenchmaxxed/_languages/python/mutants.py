@@ -7,8 +7,8 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from pytest_unbenchmaxxed._categories.functions.language import OUT_OF_STEPS
-from pytest_unbenchmaxxed._categories.functions.python_syntax import parse, with_preamble
+from pytest_unbenchmaxxed._languages.python.snippets import STEP_COUNTER
+from pytest_unbenchmaxxed._languages.python.syntax import SourceText, parse, with_preamble
 
 _OPERATORS: dict[type[ast.AST], Any] = {
     ast.Lt: ast.LtE,
@@ -42,66 +42,35 @@ _MAX_MUTANTS = 2000
 _Edit = tuple[ast.expr | ast.stmt, str]
 
 
-_STEP_COUNTER = f"""
-_ubx_steps = 10**9
-
-def _ubx_step(value):
-    global _ubx_steps
-    _ubx_steps -= 1
-    if _ubx_steps < 0:
-        raise SystemExit({OUT_OF_STEPS!r})
-    return value
-
-def _ubx_each(items):
-    return (_ubx_step(item) for item in items)
-"""
-_STEP_ALLOWANCE = """
-def solve(*arguments, _ubx_solve=solve):
-    global _ubx_steps
-    _ubx_steps = 50_000 + 100 * sum(len(each) for each in arguments if hasattr(each, "__len__"))
-    return _ubx_solve(*arguments)
-"""
-
-
-class _Source:
-    """Edits are spliced into the text, which is many times cheaper than printing a tree for each."""
-
-    def __init__(self, code: str) -> None:
-        self.text = code.encode()
-        self._starts = [0, *itertools.accumulate(map(len, self.text.splitlines(keepends=True)))]
-
-    def span(self, node: ast.expr | ast.stmt) -> tuple[int, int]:
-        end = self._starts[(node.end_lineno or 1) - 1] + (node.end_col_offset or 0)
-        return self._starts[node.lineno - 1] + node.col_offset, end
-
-
 def mutants(code: str) -> list[str]:
-    source = _Source(code)
+    """In a fixed order. Raises `SyntaxError`."""
+    # Splicing the text is many times cheaper than printing a tree for each.
+    source = SourceText(code)
     found = []
     # An expression too deep or a number too long to print ends the search.
     with contextlib.suppress(RecursionError, ValueError):
         edits = (edit for node in _live_nodes(parse(code)) for edit in _edits(node))
         for node, text in itertools.islice(edits, _MAX_MUTANTS):
-            start, end = source.span(node)
-            text = f"({text})" if isinstance(node, ast.expr) else text
-            found.append((source.text[:start] + text.encode() + source.text[end:]).decode())
+            found.append(
+                source.edited([(*source.span(node), f"({text})" if isinstance(node, ast.expr) else text)])
+            )
     return list(dict.fromkeys(found))
 
 
 def bounded_mutants(code: str) -> list[str]:
     """Counts the steps of the loops that can be endless: `while`, and `for` over a list that may grow."""
-    source = _Source(code)
+    source = SourceText(code)
     insertions = []
     for node in ast.walk(parse(code)):
         match node:
             case ast.While(test=counted) | ast.For(iter=ast.Name() as counted):
                 start, end = source.span(counted)
-                counter = b" _ubx_step(" if isinstance(node, ast.While) else b" _ubx_each("
-                insertions += [(start, counter), (end, b")")]
-    text = source.text
-    for position, insertion in sorted(insertions, reverse=True):
-        text = text[:position] + insertion + text[position:]
-    return [with_preamble(_STEP_COUNTER, mutant) + _STEP_ALLOWANCE for mutant in mutants(text.decode())]
+                counter = " _ubx_step(" if isinstance(node, ast.While) else " _ubx_each("
+                insertions += [(start, start, counter), (end, end, ")")]
+    return [
+        f"{with_preamble(STEP_COUNTER, mutant)}\nsolve = _ubx_limited(solve)\n"
+        for mutant in mutants(source.edited(insertions))
+    ]
 
 
 def _live_nodes(node: ast.AST) -> Iterator[ast.AST]:

@@ -1,4 +1,4 @@
-"""Checks values against the annotations of `solve`, without evaluating them."""
+"""Python as a `Language`, and its declared types. It imports what `_languages` may."""
 
 import ast
 import functools
@@ -6,7 +6,10 @@ import itertools
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from pytest_unbenchmaxxed._categories.functions.python_syntax import parse
+from pytest_unbenchmaxxed._languages import Language
+from pytest_unbenchmaxxed._languages.python import mutants, snippets, syntax
+from pytest_unbenchmaxxed._sandbox.limits import MAX_VALUE_BYTES
+from pytest_unbenchmaxxed._values import show
 
 _TYPES: dict[str, tuple[type, ...]] = {
     "int": (int,),
@@ -21,9 +24,10 @@ _TYPES: dict[str, tuple[type, ...]] = {
 _SAMPLE = 100
 
 
-def parameter_checks(code: str) -> list[Callable[[Any], bool] | None]:
-    found = [node for node in parse(code).body if isinstance(node, ast.FunctionDef) and node.name == "solve"]
-    parameters = [*found[-1].args.posonlyargs, *found[-1].args.args] if found else []
+def _parameter_checks(code: str) -> list[Callable[[Any], bool] | None]:
+    """Checks of values against the annotations of `solve`, which are never evaluated."""
+    solve = syntax.functions(syntax.parse(code)).get("solve")
+    parameters = [*solve.args.posonlyargs, *solve.args.args] if solve else []
     return [functools.partial(_fits, each.annotation) if each.annotation else None for each in parameters]
 
 
@@ -59,3 +63,22 @@ def _contents_fit(name: str, parts: list[ast.expr], value: Any) -> bool:
 
 def _all_fit(annotation: ast.expr, values: Iterable[Any]) -> bool:
     return all(_fits(annotation, value) for value in itertools.islice(values, _SAMPLE))
+
+
+def _constant(function: str, value: Any) -> str:
+    return f"def {function}(*arguments):\n    return {show(value, MAX_VALUE_BYTES)}\n"
+
+
+PYTHON = Language(
+    runner="python",
+    title="Python",
+    answer_file="solution.py",
+    literal=show,
+    syntax=syntax.SYNTAX,
+    generator_wrapper=snippets.NEXT_CASE,
+    constant=_constant,
+    mutants=mutants.mutants,
+    bounded_mutants=mutants.bounded_mutants,
+    parameter_checks=_parameter_checks,
+    with_preamble=syntax.with_preamble,
+)
