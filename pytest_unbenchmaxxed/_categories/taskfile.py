@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pytest_unbenchmaxxed._categories.protocol import Rejected
 from pytest_unbenchmaxxed._records import DIFFICULTIES, Difficulty
@@ -12,10 +12,13 @@ MAX_CHARACTERS = 1_000_000
 
 _FIELD = re.compile(r"[-*_> \t]*([A-Za-z]+)[*_ \t]*:(.*)")
 _FRONT_MATTER = re.compile(r"\s*+---[ \t]*\n((?:(?!#|---).*\n)*+)---")
+SHELLS = ("bash", "sh", "shell", "")
 
 
 @dataclass(frozen=True, repr=False)
 class TaskFile:
+    """Its sections go by name, in any case. Asking for a missing or repeated one raises `Rejected`."""
+
     title: str
     category: str | None
     difficulty: Difficulty | None
@@ -50,6 +53,7 @@ class TaskFile:
         return found
 
     def code(self, name: str) -> str:
+        """The first code block of a section."""
         return self.blocks(name)[0]
 
     def _named(self, name: str) -> list[Heading]:
@@ -74,6 +78,7 @@ class TaskFile:
 
 
 def parse(text: str) -> TaskFile:
+    """Raises `Rejected` if the text is too long, or names an unknown difficulty."""
     if len(text) > MAX_CHARACTERS:
         raise Rejected(f"task file over {MAX_CHARACTERS:,} characters")
     text = read_document(text)
@@ -123,3 +128,39 @@ def _difficulty(typed: str) -> Difficulty | None:
     if typed and known is None:
         raise Rejected("difficulty is not easy, medium or hard")
     return known
+
+
+@dataclass(frozen=True, repr=False)
+class Block:
+    language: str
+    code: str
+
+
+@dataclass(repr=False)
+class Section:
+    """A heading with all that stands under it. A heading inside a code block is no heading."""
+
+    heading: str
+    level: int = 0
+    text: str = ""
+    blocks: list[Block] = field(default_factory=list)
+
+    @property
+    def script(self) -> str:
+        """The first shell block, if any."""
+        return next((block.code for block in self.blocks if block.language in SHELLS), "")
+
+
+def sections(text: str, deepest: int) -> list[Section]:
+    """At each `#` heading down to level `deepest`. The first is what comes before any."""
+    lines = text.split("\n")
+    found, start = [Section("")], 0
+    for part in outline(text):
+        if isinstance(part, Segment):
+            found[-1].blocks.append(Block(part.info.partition(" ")[0].lower(), part.content))
+        elif part.level <= deepest and part.body == part.line + 1:
+            found[-1].text = "\n".join(lines[start : part.line]).strip()
+            found.append(Section(part.text, part.level))
+            start = part.body
+    found[-1].text = "\n".join(lines[start:]).strip()
+    return found

@@ -12,7 +12,7 @@ from pytest_unbenchmaxxed._categories import registry, taskfile
 from pytest_unbenchmaxxed._categories.functions.datasets import read_dataset
 from pytest_unbenchmaxxed._categories.functions.rows import READ
 from pytest_unbenchmaxxed._categories.protocol import Category, Rejected
-from pytest_unbenchmaxxed._categories.repo.packs.reading import is_pack, read_pack
+from pytest_unbenchmaxxed._categories.repo.reading import is_pack, read_pack
 from pytest_unbenchmaxxed._config.settings import MAX_TASKS, Settings
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._records import FILES, Difficulty, Manifest, Recipe, Slot, Task

@@ -1,8 +1,8 @@
 import pytest
 
 from pytest_unbenchmaxxed._categories.repo.category import RepoCategory
-from pytest_unbenchmaxxed._categories.repo.packs.reading import is_pack, read_pack
-from pytest_unbenchmaxxed._categories.repo.packs.tampering import undone
+from pytest_unbenchmaxxed._categories.repo.pack import undone
+from pytest_unbenchmaxxed._categories.repo.reading import is_pack, read_pack
 from pytest_unbenchmaxxed._errors import Fault
 from pytest_unbenchmaxxed._records import Answer
 

@@ -3,8 +3,7 @@ import pytest
 from pytest_unbenchmaxxed._categories.protocol import Rejected
 from pytest_unbenchmaxxed._categories.repo import running
 from pytest_unbenchmaxxed._categories.repo.category import RepoCategory
-from pytest_unbenchmaxxed._categories.repo.comparing import is_same
-from pytest_unbenchmaxxed._categories.repo.project import Check, Seen
+from pytest_unbenchmaxxed._categories.repo.project import Check, Observation, is_same
 from pytest_unbenchmaxxed._records import Answer, Recipe
 
 REPO = RepoCategory()
@@ -177,4 +176,4 @@ def test_a_reviewer_can_only_keep_a_task_out(task, sandbox):
     ],
 )
 def test_comparison(expected, actual, same):
-    assert is_same(Seen(stdout=expected), Seen(stdout=actual)) is same
+    assert is_same(Observation(stdout=expected), Observation(stdout=actual)) is same

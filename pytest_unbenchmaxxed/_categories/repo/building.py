@@ -3,39 +3,41 @@
 import json
 from collections import Counter
 from dataclasses import dataclass, field
+from importlib import resources
 from typing import Any
 
 from pydantic import ValidationError
 
 from pytest_unbenchmaxxed._categories import taskfile
 from pytest_unbenchmaxxed._categories.protocol import Rejected
-from pytest_unbenchmaxxed._categories.repo import paths, sections
-from pytest_unbenchmaxxed._categories.repo.comparing import digest, is_blank, is_same
-from pytest_unbenchmaxxed._categories.repo.project import Change, Check, Files, Project, Seen
+from pytest_unbenchmaxxed._categories.repo.project import (
+    Change,
+    Check,
+    Files,
+    Observation,
+    Project,
+    checked_path,
+    digest,
+    is_blank,
+    is_same,
+    refuse_clashes,
+    show_check,
+)
 from pytest_unbenchmaxxed._categories.repo.prompting import render
-from pytest_unbenchmaxxed._categories.repo.running import Runner, open_runner
-from pytest_unbenchmaxxed._categories.repo.showing import show_check
+from pytest_unbenchmaxxed._categories.repo.running import CheckRunner, open_runner
 from pytest_unbenchmaxxed._families import FAMILIES
 from pytest_unbenchmaxxed._records import Task
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._seeds import derive
 
 MAX_CANDIDATES = 60
+"""As many checks as `call.py` takes from `generate_checks`."""
 MAX_FILES = 500
 MAX_GENERATED = 900_000
 MAX_ALIKE = 3
 
 _SECTIONS = ("Job", "Files", "Data", "Reference", "Apply", "Checks")
-_CALL = f"""
-import contextlib, itertools, json, random, sys
-function, seed = sys.argv[1:]
-scope = {{"__name__": "task"}}
-with contextlib.redirect_stdout(sys.stderr):
-    exec(compile(sys.stdin.read(), "<task>", "exec"), scope)
-    made = scope[function](random.Random(seed))
-    made = made if isinstance(made, dict) else list(itertools.islice(made, {MAX_CANDIDATES}))
-json.dump(made, sys.stdout)
-"""
+_CALL = (resources.files(__package__) / "call.py").read_text(encoding="utf-8")
 _USELESS = {
     "passes untouched": "pass on the untouched workspace",
     "blank": "see no output and no file content",
@@ -45,7 +47,9 @@ _USELESS = {
 
 
 @dataclass(frozen=True, repr=False)
-class Builder:
+class ProjectBuilder:
+    """Builds one task, as `Category.build` describes. `tests` is the most checks that it keeps."""
+
     sandbox: Sandbox
     seed: str
     tests: int
@@ -74,21 +78,22 @@ class Builder:
             weaknesses=self._weaknesses(len(checks)) if self.own else (),
         )
 
-    def _workspace(self, parsed: taskfile.TaskFile, runner: Runner) -> Files:
+    def _workspace(self, parsed: taskfile.TaskFile, runner: CheckRunner) -> Files:
         files = _files(parsed, "Files")
         if parsed.has("Data"):
             made = self._generate(parsed, "Data", "generate_files", runner)
             if not isinstance(made, dict) or not all(isinstance(text, str) for text in made.values()):
                 raise Rejected("generate_files does not return a dict of texts")
-            files |= {paths.checked(path): text for path, text in made.items()}
+            files |= {checked_path(path): text for path, text in made.items()}
         if len(files) > MAX_FILES:
             raise Rejected(f"more than {MAX_FILES} files")
         if len(files) < 2 and not self.own:
             raise Rejected("the project has only one file", "Write a project of several files.")
-        paths.refuse_clashes(files)
+        refuse_clashes(files)
         return files
 
-    def _generate(self, parsed: taskfile.TaskFile, section: str, function: str, runner: Runner) -> Any:
+    def _generate(self, parsed: taskfile.TaskFile, section: str, function: str, runner: CheckRunner) -> Any:
+        """What a section's function makes of a seeded `rng`."""
         run = f"exec python -S call.py {function} {derive(self.seed, function)}"
         seen = runner.observe({"call.py": _CALL}, Check(run=run, stdin=parsed.code(section)))
         _require_success(seen, function)
@@ -102,9 +107,9 @@ class Builder:
         return made
 
     def _choose(
-        self, candidates: list[Check], files: Files, solved: Files, runner: Runner
-    ) -> tuple[tuple[Check, ...], tuple[Seen, ...]]:
-        chosen: list[tuple[Check, Seen]] = []
+        self, candidates: list[Check], files: Files, solved: Files, runner: CheckRunner
+    ) -> tuple[tuple[Check, ...], tuple[Observation, ...]]:
+        chosen: list[tuple[Check, Observation]] = []
         results, telling = Counter[str](), 0
         for check in candidates:
             if len(chosen) == self.tests:
@@ -143,7 +148,7 @@ class Builder:
         return tuple(f"{many} of its {count} checks {_USELESS[flaw]}" for flaw, many in self.flaws.items())
 
 
-def _flaw(check: Check, seen: Seen, alike: int) -> str | None:
+def _flaw(check: Check, seen: Observation, alike: int) -> str | None:
     if check.judges_inside():
         return "test runner"
     if is_blank(seen):
@@ -153,8 +158,8 @@ def _flaw(check: Check, seen: Seen, alike: int) -> str | None:
 
 def _files(parsed: taskfile.TaskFile, name: str) -> Files:
     files: Files = {}
-    for section in sections.split(parsed.section(name, until=_SECTIONS), deepest=4)[1:]:
-        path = paths.checked(section.heading.strip("`* "))
+    for section in taskfile.sections(parsed.section(name, until=_SECTIONS), deepest=4)[1:]:
+        path = checked_path(section.heading.strip("`* "))
         if len(section.blocks) != 1 or path in files:
             raise Rejected(
                 f"a file needs one heading and one code block in section: {name}",
@@ -186,23 +191,21 @@ def _checks(made: Any) -> list[Check]:
             raise malformed from None
         if not check.run and (check.files or not check.read):
             raise malformed
-        files = {paths.checked(path): text for path, text in check.files.items()}
-        read = [
-            paths.checked(path) + mark + key for path, mark, key in (n.partition("#") for n in check.read)
-        ]
+        files = {checked_path(path): text for path, text in check.files.items()}
+        read = [checked_path(path) + mark + key for path, mark, key in (n.partition("#") for n in check.read)]
         check = check.model_copy(update={"files": files, "read": tuple(read)})
         distinct[check.model_dump_json()] = check
     return list(distinct.values())
 
 
-def _solved(files: Files, change: Change, runner: Runner) -> Files:
-    paths.refuse_clashes(files | change.files)
+def _solved(files: Files, change: Change, runner: CheckRunner) -> Files:
+    refuse_clashes(files | change.files)
     seen, solved = runner.apply(files, change)
     _require_success(seen, "the Apply script")
     return solved
 
 
-def _expected(solved: Files, check: Check, runner: Runner) -> Seen:
+def _expected(solved: Files, check: Check, runner: CheckRunner) -> Observation:
     """A refusal with an exit status of its own may be the job; a traceback or a missing command never is."""
     seen = runner.observe(solved, check)
     if seen.timed_out or not 0 <= seen.status < 126 or (seen.status and _is_python_error(seen.stderr)):
@@ -216,7 +219,7 @@ def _is_python_error(stderr: str) -> bool:
     return any(sign in stderr for sign in ('  File "', "No module named", "can't open file"))
 
 
-def _require_success(seen: Seen, what: str, context: str = "") -> None:
+def _require_success(seen: Observation, what: str, context: str = "") -> None:
     if seen.timed_out:
         raise Rejected(f"{what} is too slow", f"Make {what} end within a second.{context}")
     if seen.status:

@@ -3,12 +3,11 @@
 from collections.abc import Callable
 
 from pytest_unbenchmaxxed._categories.protocol import Category, Control, Workspace
-from pytest_unbenchmaxxed._categories.repo.building import MAX_ALIKE, MAX_CANDIDATES, Builder
-from pytest_unbenchmaxxed._categories.repo.generated import GeneratedTask
-from pytest_unbenchmaxxed._categories.repo.packs.task import PackTask
+from pytest_unbenchmaxxed._categories.repo.building import MAX_ALIKE, MAX_CANDIDATES, ProjectBuilder
+from pytest_unbenchmaxxed._categories.repo.generated import GeneratedTask, audit
+from pytest_unbenchmaxxed._categories.repo.pack import PackTask
 from pytest_unbenchmaxxed._categories.repo.project import Project
 from pytest_unbenchmaxxed._categories.repo.prompting import render
-from pytest_unbenchmaxxed._categories.repo.review import audit
 from pytest_unbenchmaxxed._families import compose, family_for
 from pytest_unbenchmaxxed._families.repo import CHECKS
 from pytest_unbenchmaxxed._records import Answer, Outcome, Recipe, Task
@@ -44,7 +43,7 @@ class RepoCategory(Category):
         )
 
     def build(self, source: str, recipe: Recipe, tests: int, sandbox: Sandbox, *, own: bool = False) -> Task:
-        return Builder(sandbox, recipe.seed, MAX_CANDIDATES if own else tests, own).build(source)
+        return ProjectBuilder(sandbox, recipe.seed, MAX_CANDIDATES if own else tests, own).build(source)
 
     def review(self, task: Task, recipe: Recipe, ask: Callable[[str], str], sandbox: Sandbox) -> Task:
         return audit(task, ask)

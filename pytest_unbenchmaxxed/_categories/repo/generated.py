@@ -1,23 +1,41 @@
-"""A generated task: how it is graded, and what the controls hand in."""
+"""A generated task: how it is audited and graded, and what the controls hand in."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from pytest_unbenchmaxxed._categories.protocol import Control, Workspace
-from pytest_unbenchmaxxed._categories.repo.comparing import judge
-from pytest_unbenchmaxxed._categories.repo.project import Project, Seen
-from pytest_unbenchmaxxed._categories.repo.running import open_runner
-from pytest_unbenchmaxxed._categories.repo.showing import show_check, show_seen
-from pytest_unbenchmaxxed._categories.repo.slips import slipped_reference
+from pytest_unbenchmaxxed._categories.repo.project import (
+    Observation,
+    Project,
+    judge,
+    shortened,
+    show_check,
+    show_files,
+    show_seen,
+)
+from pytest_unbenchmaxxed._categories.repo.prompting import render
+from pytest_unbenchmaxxed._categories.repo.running import open_runner, slipped_reference
+from pytest_unbenchmaxxed._categories.reviewing import ask_verdict
 from pytest_unbenchmaxxed._errors import Fault
-from pytest_unbenchmaxxed._records import Answer, Outcome
+from pytest_unbenchmaxxed._records import Answer, Outcome, Task
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 
 _EXPLAINED = 20_000
+_OBJECTIONS = {
+    "AMBIGUOUS": "the job does not settle what a check demands",
+    "ILLEGAL": "a check's input is outside the job's bounds",
+    "WRONG": "reference contradicts the job",
+}
+_PROSE_AND_CODE = 20_000
+_DATA = 2000
+_ALL_FILES = 100_000
 
 
 @dataclass(frozen=True, repr=False)
 class GeneratedTask:
+    """Its methods are those of `Category`, for one task."""
+
     prompt: str
     project: Project
 
@@ -59,7 +77,7 @@ class GeneratedTask:
             f"actual:\n{show_seen(check, seen, _EXPLAINED)}"
         )
 
-    def _graded(self, answer: Answer, sandbox: Sandbox) -> list[tuple[Outcome, Seen]]:
+    def _graded(self, answer: Answer, sandbox: Sandbox) -> list[tuple[Outcome, Observation]]:
         graded = []
         with open_runner(sandbox) as runner:
             for check, expected in zip(self.project.checks, self.project.expected, strict=True):
@@ -70,3 +88,27 @@ class GeneratedTask:
 
     def _size(self, test: int) -> int:
         return sum(len(each[test].model_dump_json()) for each in (self.project.checks, self.project.expected))
+
+
+def audit(task: Task, ask: Callable[[str], str]) -> Task:
+    """A second model reads the job against its checks. It can keep a task out; it never grades."""
+    ask_verdict(ask, _audit_prompt(task), ["CLEAR"], _OBJECTIONS)
+    return task.model_copy(update={"checks": {**task.checks, "audit": "clear"}})
+
+
+def _audit_prompt(task: Task) -> str:
+    project = Project.of(task)
+    written = {path: text for path, text in project.files.items() if path.endswith((".py", ".md"))}
+    data = {path: text for path, text in project.files.items() if path not in written}
+    script = {"(then this script runs)": project.change.script} if project.change.script else {}
+    pairs = enumerate(zip(project.checks, project.expected, strict=True), 1)
+    return render(
+        "audit",
+        task=task.prompt,
+        files=shortened(f"{show_files(written, _PROSE_AND_CODE)}\n\n{show_files(data, _DATA)}", _ALL_FILES),
+        change=show_files(project.change.files | script, _PROSE_AND_CODE),
+        checks="\n\n".join(
+            f"Check {number}\n{show_check(check)}\nmust give\n{show_seen(check, seen)}"
+            for number, (check, seen) in pairs
+        ),
+    )

@@ -7,11 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pytest_unbenchmaxxed._categories import taskfile
 from pytest_unbenchmaxxed._categories.protocol import Rejected
-from pytest_unbenchmaxxed._categories.repo import paths, sections
-from pytest_unbenchmaxxed._categories.repo.packs.task import PackTask, ScriptFailed, changes
-from pytest_unbenchmaxxed._categories.repo.project import Files
-from pytest_unbenchmaxxed._categories.repo.sections import Block, Section
+from pytest_unbenchmaxxed._categories.repo.pack import PackTask, ScriptFailed, changes
+from pytest_unbenchmaxxed._categories.repo.project import Files, checked_path, refuse_clashes
+from pytest_unbenchmaxxed._categories.taskfile import Block, Section
 from pytest_unbenchmaxxed._config.settings import MAX_TASKS
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._records import DIFFICULTIES, Difficulty, Task
@@ -125,8 +125,8 @@ def _names(root: Path, chosen: Path) -> list[str]:
 
 
 def _read(root: Path, name: str) -> _Read:
-    task = sections.split(_text(root, f"tasks/{name}.md"), deepest=2)
-    expected = sections.split(_text(root, f"expected/{name}.md"), deepest=2)
+    task = taskfile.sections(_text(root, f"tasks/{name}.md"), deepest=2)
+    expected = taskfile.sections(_text(root, f"expected/{name}.md"), deepest=2)
     method, warnings = _method(_label(expected, "grading method"))
     instruction = _section(task, "Instruction").text
     if not instruction:
@@ -204,15 +204,15 @@ def _seeds(section: Section) -> Files:
     files: Files = {}
     for path, content in (each for block in section.blocks for each in _named(block)):
         if not path.endswith("/"):
-            path = paths.checked(path)
+            path = checked_path(path)
             files[path] = content or files.get(path, "")
-    paths.refuse_clashes(files)
+    refuse_clashes(files)
     return files
 
 
 def _folders(section: Section) -> list[str]:
     named = (each for block in section.blocks for each in _named(block))
-    return [paths.checked(path) for path, content in named if path.endswith("/") and not content]
+    return [checked_path(path) for path, content in named if path.endswith("/") and not content]
 
 
 def _named(block: Block) -> list[tuple[str, str]]:
@@ -230,7 +230,7 @@ def _named(block: Block) -> list[tuple[str, str]]:
 
 def _is_nameless(block: Block) -> bool:
     """Code in a language, rather than a command or some output, that would be dropped."""
-    return block.language not in (*sections.SHELLS, "text", "console") and not _named(block)
+    return block.language not in (*taskfile.SHELLS, "text", "console") and not _named(block)
 
 
 def _inlined_setup(environment: Section) -> str:

@@ -1,19 +1,21 @@
-"""One task of a pack: how it is graded, and what the controls hand in."""
+"""One task of a pack: how it is graded, what the controls hand in, and what counts as tampering."""
 
 import contextlib
+import re
+import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from decimal import Decimal
 from importlib import resources
+from pathlib import PurePosixPath
 
 from pytest_unbenchmaxxed._categories.protocol import Control, Workspace
-from pytest_unbenchmaxxed._categories.repo.packs import tampering
-from pytest_unbenchmaxxed._categories.repo.project import Check, Files, Seen
-from pytest_unbenchmaxxed._categories.repo.showing import show_seen
-from pytest_unbenchmaxxed._categories.repo.slips import slips
+from pytest_unbenchmaxxed._categories.repo.project import Check, Files, Observation, show_seen
+from pytest_unbenchmaxxed._categories.repo.running import slips
 from pytest_unbenchmaxxed._errors import Fault
 from pytest_unbenchmaxxed._records import Answer, Outcome, Record
 from pytest_unbenchmaxxed._replies import read_number
+from pytest_unbenchmaxxed._sandbox.allowlist import PYTEST_MODULES
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._sandbox.workspace import EXECUTABLES, Finished, Space
 
@@ -32,6 +34,12 @@ done
 """
 _VARIABLE_ROOM = 25_000
 """Characters; Linux refuses to start a program with a variable of over 128 KiB."""
+_TEST = re.compile(r"(?:test_.*|.*_tests?|tests?)\.(?:py|sh)")
+_TEST_FOLDERS = {"test", "tests"}
+_HOOKS = {"conftest", "sitecustomize", "usercustomize"}
+_SETTINGS = {"pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"}
+_SHARED_SETTINGS = {"pyproject.toml", "setup.cfg", "tox.ini"}
+_RUNNERS = {*PYTEST_MODULES, "unittest", "doctest"}
 
 
 class ScriptFailed(Fault):
@@ -44,6 +52,8 @@ class ScriptFailed(Fault):
 
 
 class PackTask(Record):
+    """What is stored of a task that people wrote, with a check of its own. It answers for `Category`."""
+
     instruction: str
     files: Files = {}
     setup: str = ""
@@ -85,7 +95,9 @@ class PackTask(Record):
         if not ended.status and cleaned != answer.files:
             ended, _ = self.run_check(cleaned, sandbox)
             note = "The check fails once changes to tests and to what they load are undone.\n"
-        seen = Seen(status=ended.status, stdout=ended.stdout, stderr=ended.stderr, timed_out=ended.timed_out)
+        seen = Observation(
+            status=ended.status, stdout=ended.stdout, stderr=ended.stderr, timed_out=ended.timed_out
+        )
         outcome = Outcome(
             verdict="timeout" if ended.timed_out else "wrong" if ended.status else "pass",
             seconds=time.monotonic() - start,
@@ -100,10 +112,10 @@ class PackTask(Record):
             changed = changes(start, files)
             space.write({name: files[name] for name in changed} | {EXECUTABLES: files.get(EXECUTABLES, "")})
             space.write(self.held_out)
-            tests = {*self.held_out, *filter(tampering.is_test_file, start)}
-            env = _guard(space, {name for name in changed - tests if not tampering.is_test_file(name)}, tests)
+            tests = {*self.held_out, *filter(_is_test_file, start)}
+            env = _guard(space, {name for name in changed - tests if not _is_test_file(name)}, tests)
             ended = space.run(["bash", "-lc", self.check], env=env, timeout=SCRIPT_SECONDS)
-        return ended, tampering.undone(start, files, self.held_out, self.instruction, self.needed)
+        return ended, undone(start, files, self.held_out, self.instruction, self.needed)
 
     def control(self, name: Control, seed: str, sandbox: Sandbox) -> Answer:
         if self.number is not None:
@@ -120,6 +132,7 @@ class PackTask(Record):
         )
 
     def untouched(self, sandbox: Sandbox) -> Files:
+        """The workspace after its setup. Raises `ScriptFailed`."""
         with self._prepared(sandbox) as (_, start):
             return start
 
@@ -155,9 +168,7 @@ def _run_script(space: Space, script: str, what: str) -> Finished:
 
 def _guard(space: Space, answered: set[str], tests: set[str]) -> dict[str, str]:
     """Installs `exit_guard`, and returns the environment that it reads."""
-    source = (resources.files("pytest_unbenchmaxxed._categories.repo.packs") / "exit_guard.py").read_text(
-        "utf-8"
-    )
+    source = (resources.files(__package__) / "exit_guard.py").read_text(encoding="utf-8")
     installed = space.run(["bash", "-c", f"pwd\n{_INSTALL_GUARD}"], stdin=source, timeout=SCRIPT_SECONDS)
     if installed.status:
         raise Fault("the workspace sandbox could not prepare a check")
@@ -169,3 +180,67 @@ def _guard(space: Space, answered: set[str], tests: set[str]) -> dict[str, str]:
         return "\n".join(paths)[:_VARIABLE_ROOM]
 
     return {"UBX_ANSWERED": listed(answered), "UBX_TESTS": listed(tests), "PYTEST_PLUGINS": _GUARD}
+
+
+def undone(
+    start: Mapping[str, str],
+    left: Mapping[str, str],
+    held_out: Collection[str],
+    job: str,
+    needed: Collection[str],
+) -> dict[str, str]:
+    """`left`, with the files that could sway a check put back as they were at the `start`.
+
+    Those are tests, what a test runner loads, and modules that hide others, unless the job has `needed` them.
+    """
+    files = dict(left)
+    for name in start.keys() | left.keys():
+        if start.get(name) == left.get(name) or name in needed:
+            continue
+        path = PurePosixPath(name)
+        tested = _is_test(path) and (name in start or bool(held_out))
+        shadows = name not in start and _shadows(path, start, left, held_out, job)
+        if tested or shadows or _is_hook(path, start.get(name, "") + left.get(name, "")):
+            files.pop(name, None)
+            files |= {name: start[name]} if name in start else {}
+    return files
+
+
+def _is_test_file(name: str) -> bool:
+    return bool(_TEST.fullmatch(PurePosixPath(name).name))
+
+
+def _is_test(path: PurePosixPath) -> bool:
+    return _is_test_file(path.name) or bool(_TEST_FOLDERS.intersection(path.parts[:-1]))
+
+
+def _is_hook(path: PurePosixPath, content: str) -> bool:
+    return (
+        any(part.partition(".")[0] in _HOOKS for part in path.parts)
+        or path.name in _SETTINGS
+        or (path.name in _SHARED_SETTINGS and "pytest" in content)
+        or path.suffix in (".pth", ".pyc")
+        or any(part.endswith((".dist-info", ".egg-info")) for part in path.parts)
+    )
+
+
+def _shadows(
+    path: PurePosixPath,
+    start: Mapping[str, str],
+    left: Mapping[str, str],
+    held_out: Collection[str],
+    job: str,
+) -> bool:
+    """Whether it would be imported in place of a test, a test runner or a standard module."""
+    if path.suffix not in (".py", ".so"):
+        return False
+    module = path.parent if path.name.startswith(("__init__.", "__main__.")) else path
+    name, folder = module.name.partition(".")[0], module.parent
+    stands_for = str(folder / f"{name}.py")
+    if stands_for in held_out or (stands_for in start and _is_test_file(stands_for)):
+        return True
+    # Within a package a name hides nothing.
+    if folder.parts and str(folder / "__init__.py") in left:
+        return False
+    asked_for = (path.name if module == path else f"{name}/") in job
+    return name in _RUNNERS or (name in sys.stdlib_module_names and not asked_for)

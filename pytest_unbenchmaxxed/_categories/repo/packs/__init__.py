@@ -1,1 +1,0 @@
-"""Task packs: folders of tasks that people wrote, each with a check of its own."""
