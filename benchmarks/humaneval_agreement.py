@@ -15,11 +15,11 @@ from collections import Counter
 from pathlib import Path
 
 from pytest_unbenchmaxxed._categories.functions.category import PythonCategory
-from pytest_unbenchmaxxed._categories.functions.datasets import read_dataset
 from pytest_unbenchmaxxed._languages.python.mutants import mutants
 from pytest_unbenchmaxxed._records import Answer
 from pytest_unbenchmaxxed._sandbox import open_sandbox
 from pytest_unbenchmaxxed._seeds import stream
+from pytest_unbenchmaxxed._sources.datasets import read_dataset
 
 HUMAN_EVAL = """
 import json, resource, sys

@@ -11,9 +11,9 @@ from collections import Counter
 from pathlib import Path
 
 from pytest_unbenchmaxxed._categories.functions.category import PythonCategory
-from pytest_unbenchmaxxed._categories.functions.datasets import read_dataset
 from pytest_unbenchmaxxed._sandbox import open_sandbox
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
+from pytest_unbenchmaxxed._sources.datasets import read_dataset
 
 
 def count_failures(path: Path, sandbox: Sandbox) -> int:

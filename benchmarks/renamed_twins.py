@@ -7,11 +7,11 @@ import contextlib
 import sys
 from pathlib import Path
 
-from pytest_unbenchmaxxed._categories.functions.datasets import read_dataset
 from pytest_unbenchmaxxed._categories.protocol import Rejected
 from pytest_unbenchmaxxed._records import Recipe
 from pytest_unbenchmaxxed._sandbox import open_sandbox
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
+from pytest_unbenchmaxxed._sources.datasets import read_dataset
 from pytest_unbenchmaxxed._studies.twins.category import TwinCategory
 
 

@@ -11,10 +11,10 @@ from contextlib import closing
 
 from benchmarks.speed.measure import ENVIRONMENT, interleaved, pytest, save_answers
 from pytest_unbenchmaxxed._categories.functions.category import PythonCategory
-from pytest_unbenchmaxxed._categories.functions.datasets import read_dataset
 from pytest_unbenchmaxxed._records import Answer
 from pytest_unbenchmaxxed._replies import fenced
 from pytest_unbenchmaxxed._sandbox import open_sandbox
+from pytest_unbenchmaxxed._sources.datasets import read_dataset
 from pytest_unbenchmaxxed._values import decode
 
 TESTS = 30

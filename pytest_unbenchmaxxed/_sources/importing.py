@@ -9,17 +9,17 @@ from datetime import UTC, datetime
 from pathlib import Path, PurePath
 
 from pytest_unbenchmaxxed._categories import registry, taskfile
-from pytest_unbenchmaxxed._categories.functions.datasets import read_dataset
-from pytest_unbenchmaxxed._categories.functions.rows import READ
 from pytest_unbenchmaxxed._categories.protocol import Category, Rejected
-from pytest_unbenchmaxxed._categories.repo.reading import is_pack, read_pack
 from pytest_unbenchmaxxed._config.settings import MAX_TASKS, Settings
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._records import FILES, Difficulty, Manifest, Recipe, Slot, Task
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._sandbox.pool import cores
 from pytest_unbenchmaxxed._seeds import derive
+from pytest_unbenchmaxxed._sources.datasets import read_dataset
+from pytest_unbenchmaxxed._sources.datasets.rows import READ
 from pytest_unbenchmaxxed._sources.outline import Outline, seed_of
+from pytest_unbenchmaxxed._sources.packs import is_pack, read_pack
 from pytest_unbenchmaxxed._store import Store, new_suite_id
 
 MAX_FILE_BYTES = 1_000_000

@@ -6,11 +6,12 @@ import math
 
 import pytest
 
-from pytest_unbenchmaxxed._categories.functions import datasets, grading
-from pytest_unbenchmaxxed._categories.functions.datasets import read_dataset
-from pytest_unbenchmaxxed._categories.functions.rows import read_rows
+from pytest_unbenchmaxxed._categories.functions import grading
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._records import Answer
+from pytest_unbenchmaxxed._sources import datasets
+from pytest_unbenchmaxxed._sources.datasets import read_dataset
+from pytest_unbenchmaxxed._sources.datasets.rows import read_rows
 from tests.support.datasets import mbpp_plus, plus
 
 PROMPT = 'import math\n\ndef square(x):\n    return x * x\n\ndef root(n):\n    """A root of n."""\n'

@@ -2,9 +2,9 @@ import pytest
 
 from pytest_unbenchmaxxed._categories.repo.category import RepoCategory
 from pytest_unbenchmaxxed._categories.repo.pack import undone
-from pytest_unbenchmaxxed._categories.repo.reading import is_pack, read_pack
 from pytest_unbenchmaxxed._errors import Fault
 from pytest_unbenchmaxxed._records import Answer
+from pytest_unbenchmaxxed._sources.packs import is_pack, read_pack
 
 REPO = RepoCategory()
 TASK = """# Setup of a doubler

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from pytest_unbenchmaxxed._categories.functions.datasets import read_dataset
 from pytest_unbenchmaxxed._sandbox import open_sandbox
+from pytest_unbenchmaxxed._sources.datasets import read_dataset
 
 
 @pytest.fixture(scope="session")

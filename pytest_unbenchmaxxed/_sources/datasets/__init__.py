@@ -1,6 +1,7 @@
-"""Turns the rows of HumanEval, MBPP and their Plus forms into tasks.
+"""Turns the rows of HumanEval, MBPP and their Plus forms into tasks of the `python` category.
 
-Where a row has checks, each call that they make of its reference becomes a hidden test.
+Where a row has checks, each call that they make of its reference becomes a hidden test. This imports that
+category and what lies below it, and no other source.
 """
 
 import ast
@@ -12,10 +13,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pytest_unbenchmaxxed._categories.functions import evalplus
 from pytest_unbenchmaxxed._categories.functions.problem import Problem, Solution, loaded, same_result
 from pytest_unbenchmaxxed._categories.functions.prompting import render
-from pytest_unbenchmaxxed._categories.functions.rows import HUMANEVAL, MBPP, PLUS, ProblemRow, read_rows
 from pytest_unbenchmaxxed._categories.protocol import Rejected
 from pytest_unbenchmaxxed._config.settings import MAX_TASKS
 from pytest_unbenchmaxxed._errors import UsageError
@@ -24,6 +23,8 @@ from pytest_unbenchmaxxed._records import Task
 from pytest_unbenchmaxxed._replies import clean_text, fenced
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._sandbox.pool import cores
+from pytest_unbenchmaxxed._sources.datasets import evalplus
+from pytest_unbenchmaxxed._sources.datasets.rows import HUMANEVAL, MBPP, PLUS, ProblemRow, read_rows
 from pytest_unbenchmaxxed._values import decode, encode, is_finite
 
 MAX_IMPORTED_TESTS = 10_000

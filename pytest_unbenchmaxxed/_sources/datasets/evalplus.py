@@ -11,12 +11,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from pytest_unbenchmaxxed._categories.functions import oracles
 from pytest_unbenchmaxxed._categories.functions.problem import Problem, loaded
 from pytest_unbenchmaxxed._categories.protocol import Rejected
 from pytest_unbenchmaxxed._languages.python import PYTHON, syntax
 from pytest_unbenchmaxxed._sandbox.interface import Call, Sandbox
 from pytest_unbenchmaxxed._sandbox.limits import MAX_VALUE_BYTES
+from pytest_unbenchmaxxed._sources.datasets import oracles
 from pytest_unbenchmaxxed._values import NotAValue, encode, show
 
 NOT_PLAIN = "its arguments or results are not plain data"
