@@ -1,10 +1,7 @@
 """What `worlds`, `writing` and `tools` share to write and run a task file."""
 
 import contextlib
-import inspect
 import json
-from collections.abc import Mapping
-from types import ModuleType
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
@@ -22,11 +19,6 @@ _FAILURES = {
 }
 
 T = TypeVar("T")
-
-
-def program(module: ModuleType, rules: Mapping[str, Any], entry_points: str) -> str:
-    """A built-in family's module, which imports the standard library only, bound to one task's rules."""
-    return f"{inspect.getsource(module)}\n\nRULES = {dict(rules)!r}\n\n\n{entry_points}"
 
 
 def evaluate(
