@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from pytest_unbenchmaxxed._categories import registry
-from pytest_unbenchmaxxed._records import Answer
+from pytest_unbenchmaxxed import Answer
 from pytest_unbenchmaxxed._sandbox import open_sandbox
 from pytest_unbenchmaxxed._sources.recipes import draw
+from tests.pins.pinning import category_named
 
 
 @pytest.mark.parametrize("name", ["worlds", "writing", "tools"])
@@ -16,7 +16,7 @@ def test_a_model_written_task_is_accepted_and_solved(name):
     folder = Path(__file__).parent / "model-written" / name
     replies = {path.stem: path.read_text(encoding="utf-8") for path in folder.glob("*.md")}
     # The recipe that the model was given. Its seed also draws the world that the contestant saw.
-    category, recipe = registry.category(name), draw(f"mw-{name}", 2, 0, "medium", 1, 3)
+    category, recipe = category_named(name), draw(f"mw-{name}", 2, 0, "medium", 1, 3)
 
     with closing(open_sandbox("native")) as sandbox:
         task = category.build(replies["teacher"], recipe, category.test_count(30), sandbox)

@@ -5,10 +5,11 @@ import sys
 COMPOSE_AT_ONCE = """
 import sys, threading, time
 from concurrent.futures import ThreadPoolExecutor
-from pytest_unbenchmaxxed._categories import registry
-from pytest_unbenchmaxxed._records import Recipe
+from importlib.metadata import entry_points
+from pytest_unbenchmaxxed import Recipe
 
-categories = [registry.category(name) for name in ("python", "javascript", "repo")]
+installed = entry_points(group="pytest_unbenchmaxxed.categories")
+categories = [installed[name].load()() for name in ("python", "javascript", "repo")]
 together, importers = threading.Barrier(len(categories)), []
 
 def dawdle(event, arguments):

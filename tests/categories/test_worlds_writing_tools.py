@@ -1,26 +1,21 @@
 import contextlib
 import json
 import random
+import re
 import string
 from pydoc_data.topics import topics
 
 import pytest
 
-from pytest_unbenchmaxxed._categories.protocol import Rejected
-from pytest_unbenchmaxxed._categories.tools.category import ToolsCategory
-from pytest_unbenchmaxxed._categories.worlds.answers import is_right
-from pytest_unbenchmaxxed._categories.worlds.category import WorldsCategory
-from pytest_unbenchmaxxed._categories.writing.category import WritingCategory
-from pytest_unbenchmaxxed._categories.writing.floor import GENERIC
-from pytest_unbenchmaxxed._categories.writing.guard import degeneracy
-from pytest_unbenchmaxxed._categories.writing.text import Text, extract
-from pytest_unbenchmaxxed._records import Answer, Recipe
-from pytest_unbenchmaxxed._replies import read_answers
+from pytest_unbenchmaxxed import Answer, Recipe, Rejected, Task
+from pytest_unbenchmaxxed._english.lexicon import GENERIC
+from pytest_unbenchmaxxed._english.text import Text
 from pytest_unbenchmaxxed._sandbox import open_sandbox
+from tests.pins.pinning import category_named
 from tests.support.clients import rig
 from tests.support.model_server import Say
 
-WORLDS, WRITING, TOOLS = WorldsCategory(), WritingCategory(), ToolsCategory()
+WORLDS, WRITING, TOOLS = map(category_named, ("worlds", "writing", "tools"))
 RECIPE = Recipe(seed="tests", difficulty="easy")
 each_category = pytest.mark.parametrize("category", [WORLDS, WRITING, TOOLS], ids=lambda each: each.name)
 
@@ -68,6 +63,23 @@ def test_a_solver_that_loses_the_arbitration_is_rejected(sandbox):
     replies = iter(["VERDICT: CLEAR", "Answer 1: Nobody", "VERDICT: NEITHER"])
     with pytest.raises(Rejected, match="solver contradicts the spec"):
         WORLDS.review(build(WORLDS, sandbox), RECIPE, lambda _: next(replies), sandbox)
+
+
+@pytest.mark.parametrize("seed", "abcd")
+def test_the_reviewer_is_overruled_only_if_it_upholds_the_solver_on_whichever_side(seed):
+    question = {"text": "Who?", "answer": "Ann", "options": []}
+    task = Task(prompt="Solve.", tests=1, data={"world": "", "examples": [], "questions": [question]})
+
+    def review(favourite):
+        def ask(prompt):
+            side = re.search(rf"Result (.): {favourite}", prompt)
+            return "Answer 1: Bob" if prompt == task.prompt else f"VERDICT: {side[1] if side else 'CLEAR'}"
+
+        return WORLDS.review(task, Recipe(seed=seed, difficulty="easy"), ask, None)
+
+    assert review("Ann").checks == {"audit": "clear", "blind_solve": "reviewer was wrong"}
+    with pytest.raises(Rejected, match="solver contradicts the spec"):
+        review("Bob")
 
 
 PEEKING = """
@@ -120,7 +132,9 @@ def test_a_weak_task_of_ones_own_stays(sandbox):
     ],
 )
 def test_formatting_is_forgiven_and_hedging_is_not(reply, right):
-    assert is_right(read_answers(reply).get(1, []), "12", "How many coins?") == right
+    question = {"text": "How many coins?", "answer": "12", "options": []}
+    task = Task(prompt="", tests=1, data={"world": "", "examples": [], "questions": [question]})
+    assert score(WORLDS, task, Answer(text=reply), None) == right
 
 
 def test_text_is_split_as_the_prompt_defines():
@@ -130,21 +144,33 @@ def test_text_is_split_as_the_prompt_defines():
     assert (len(text.split("line")), len(text.split("paragraph"))) == (3, 2)
 
 
+def writing_task(*constraints, prompt=""):
+    data = {"constraints": constraints, "witness": "", "fewest_words": 20}
+    return Task(prompt=prompt, tests=len(constraints), data=data)
+
+
 @pytest.mark.parametrize(
     "form", ["{}", "Sure:\n```\n{}\n```", "Here.\n<text>\n```\n{}\n```\n</text>\nI used <text> and </text>."]
 )
 def test_the_text_is_found(form):
-    assert Text(extract(form.format(GENERIC[0]))).words == Text(GENERIC[0]).words
+    words = Text(GENERIC[0]).words
+    task = writing_task(
+        {"kind": "word_order", "words": words},
+        {"kind": "count", "unit": "word", "low": 1, "high": len(words)},
+    )
+    assert score(WRITING, task, Answer(text=form.format(GENERIC[0])), None) == 1
 
 
 def test_the_guard_stops_degenerate_text_and_lets_prose_pass():
-    rng = random.Random(0)
+    rng, lax = random.Random(0), {"kind": "banned", "words": ["zebra"]}
     salad = " ".join("".join(rng.choices(string.ascii_lowercase, k=rng.randint(2, 7))) for _ in range(60))
     for text in ["", "Too short.", "cat " * 60, "The cat sat on my old mat. " * 9, salad, GENERIC[0]]:
-        assert degeneracy(Text(text), 20, prompt=GENERIC[0])
+        task, answer = writing_task(lax, prompt=GENERIC[0]), Answer(text=text)
+        assert score(WRITING, task, answer, None) == 0
+        assert WRITING.explain(task, answer, None).startswith("The text fails every hidden test, since ")
     manuals = [" ".join(topics[name].split()[:80]) for name in ("objects", "exceptions", "truth")]
     for text in [*GENERIC, *manuals]:
-        assert degeneracy(Text(text), 20, prompt="") is None
+        assert score(WRITING, writing_task(lax), Answer(text=text), None) == 1
 
 
 def calling(*calls):

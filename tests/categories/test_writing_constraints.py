@@ -1,9 +1,12 @@
+import json
+
 import pytest
 
-from pytest_unbenchmaxxed._categories.writing.constraints import CONSTRAINTS
-from pytest_unbenchmaxxed._categories.writing.text import Text
+from pytest_unbenchmaxxed import Answer, Recipe, Rejected, Task
+from tests.pins.pinning import category_named
 
-TEXT = Text("Big bold birds sing, loudly.\nYoung cats nap!\n\nPigs sing?")
+WRITING = category_named("writing")
+TEXT = "Big bold birds sing, loudly.\nYoung cats nap!\n\nPigs sing?"
 LINE = {"unit": "line"}
 CASES = [
     ("count", {"unit": "letter", "low": 42, "high": 42}, {"low": 43, "high": 50}),
@@ -29,17 +32,32 @@ CASES = [
 ]
 
 
+def build(constraint):
+    source = (
+        f"# Animals\n\n## Spec\n\nWrite.\n\n## Constraints\n\n```json\n{json.dumps([constraint])}\n```\n\n"
+        f"## Witness\n\n```text\n{TEXT}\n```\n"
+    )
+    return WRITING.build(source, Recipe(seed="tests", difficulty="easy"), 1, None, own=True)
+
+
+def verdicts(task, text):
+    return [outcome.verdict for outcome in WRITING.grade(task, Answer(text=text), None)]
+
+
 @pytest.mark.parametrize(("kind", "fields", "change"), CASES, ids=[case[0] for case in CASES])
 def test_a_constraint_holds_and_its_neighbour_does_not(kind, fields, change):
-    met, broken = CONSTRAINTS.validate_python([{"kind": kind} | fields, {"kind": kind} | fields | change])
-    assert met.judge(TEXT)[0]
-    assert not broken.judge(TEXT)[0]
-    assert met.wording() != broken.wording()
+    met = build({"kind": kind} | fields)
+    assert verdicts(met, TEXT) == ["pass"]
+    with pytest.raises(Rejected, match="witness breaks a constraint") as broken:
+        build({"kind": kind} | fields | change)
+    wording = broken.value.feedback.partition("Constraint 1: ")[2].partition(" Found: ")[0]
+    assert f"\n1. {wording}\n" not in met.prompt
+    assert wording
 
 
 def test_neighbours_are_compared_across_sentences():
-    length, initial = CONSTRAINTS.validate_python(
-        [{"kind": "neighbours", "differ": differ} for differ in ("length", "initial")]
-    )
-    assert [each.judge(Text("I ran. Run on."))[0] for each in (length, initial)] == [False, False]
-    assert [each.judge(Text("I ran. Walk on."))[0] for each in (length, initial)] == [True, True]
+    constraints = [{"kind": "neighbours", "differ": differ} for differ in ("length", "initial")]
+    task = Task(prompt="", tests=2, data={"constraints": constraints, "witness": "", "fewest_words": 4})
+    assert WRITING.explain(task, Answer(text="I ran. Run on."), None).count("Found: [('ran', 'run')]") == 2
+    assert verdicts(task, "I ran. Run on.") == ["wrong", "wrong"]
+    assert verdicts(task, "I ran. Walk on.") == ["pass", "pass"]

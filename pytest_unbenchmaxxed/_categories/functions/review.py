@@ -7,8 +7,8 @@ from typing import Any
 from pytest_unbenchmaxxed._categories.functions.grading import FunctionGrader
 from pytest_unbenchmaxxed._categories.functions.problem import Problem
 from pytest_unbenchmaxxed._categories.functions.prompting import render
+from pytest_unbenchmaxxed._categories.kit import ask_verdict
 from pytest_unbenchmaxxed._categories.protocol import Rejected
-from pytest_unbenchmaxxed._categories.reviewing import ask_verdict
 from pytest_unbenchmaxxed._languages import Language
 from pytest_unbenchmaxxed._records import Task
 from pytest_unbenchmaxxed._replies import fenced

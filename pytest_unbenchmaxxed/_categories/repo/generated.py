@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from pytest_unbenchmaxxed._categories.kit import ask_verdict
 from pytest_unbenchmaxxed._categories.protocol import Control, Workspace
 from pytest_unbenchmaxxed._categories.repo.project import (
     Observation,
@@ -16,7 +17,6 @@ from pytest_unbenchmaxxed._categories.repo.project import (
 )
 from pytest_unbenchmaxxed._categories.repo.prompting import render
 from pytest_unbenchmaxxed._categories.repo.running import open_runner, slipped_reference
-from pytest_unbenchmaxxed._categories.reviewing import ask_verdict
 from pytest_unbenchmaxxed._errors import Fault
 from pytest_unbenchmaxxed._records import Answer, Outcome, Task
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox

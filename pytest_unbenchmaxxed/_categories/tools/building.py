@@ -4,11 +4,18 @@ import math
 from statistics import fmean
 
 from pytest_unbenchmaxxed._categories import taskfile
-from pytest_unbenchmaxxed._categories.authoring import Weaknesses, read_json
+from pytest_unbenchmaxxed._categories.kit import Weaknesses, read_json, require_same
 from pytest_unbenchmaxxed._categories.protocol import Rejected
 from pytest_unbenchmaxxed._categories.tools import prompts
-from pytest_unbenchmaxxed._categories.tools.environment import CRASHED, Environment, Mission, Replay
-from pytest_unbenchmaxxed._categories.tools.toolbox import TOOLS, Malformed, ToolCall
+from pytest_unbenchmaxxed._categories.tools.environment import (
+    CRASHED,
+    TOOLS,
+    Environment,
+    Malformed,
+    Mission,
+    Playback,
+    ToolCall,
+)
 from pytest_unbenchmaxxed._records import Recipe, Task
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._seeds import derive, stream
@@ -54,7 +61,7 @@ def build(source: str, recipe: Recipe, tests: int, sandbox: Sandbox, own: bool) 
     )
 
 
-def _rehearse(environment: Environment, sandbox: Sandbox) -> tuple[list[ToolCall], Replay]:
+def _rehearse(environment: Environment, sandbox: Sandbox) -> tuple[list[ToolCall], Playback]:
     made = environment.run(sandbox, "rehearse", environment.seed, prompts.MAX_PLAN)
     plan = [ToolCall(str(name), arguments) for name, arguments in made]
     if len(plan) > prompts.MAX_PLAN:
@@ -74,12 +81,10 @@ def _rehearse(environment: Environment, sandbox: Sandbox) -> tuple[list[ToolCall
     return plan, outcome
 
 
-def _check_honesty(environment: Environment, plan: list[ToolCall], outcome: Replay, sandbox: Sandbox) -> None:
-    if environment.replay(plan, sandbox, hash_seed=1) != outcome:
-        raise Rejected(
-            "simulation is not deterministic",
-            "One seed gave two results. Take all randomness from `rng`, and sort sets before using them.",
-        )
+def _check_honesty(
+    environment: Environment, plan: list[ToolCall], outcome: Playback, sandbox: Sandbox
+) -> None:
+    require_same(environment.replay(plan, sandbox, hash_seed=1), outcome, "simulation")
     expected = [[call.name, call.arguments] for call in plan]
     if environment.run(sandbox, "rehearse_blind", outcome.results) != expected:
         raise Rejected(

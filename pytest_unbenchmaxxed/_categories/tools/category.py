@@ -1,15 +1,14 @@
 """Tool use as a category. Each check of the final state is a hidden test."""
 
-from collections.abc import Callable
+from collections.abc import Iterable, Sequence
 
+from pytest_unbenchmaxxed._categories.kit import Ask, audit, list_misses
 from pytest_unbenchmaxxed._categories.protocol import Category, Chat, Control, Rejected, Workspace
-from pytest_unbenchmaxxed._categories.reviewing import ask_verdict
-from pytest_unbenchmaxxed._categories.tools import building, episode, prompts
-from pytest_unbenchmaxxed._categories.tools.environment import Mission, Replay
-from pytest_unbenchmaxxed._categories.tools.toolbox import ToolCall
+from pytest_unbenchmaxxed._categories.tools import building, prompts
+from pytest_unbenchmaxxed._categories.tools.environment import Mission, Playback, ToolCall
 from pytest_unbenchmaxxed._errors import Fault, UsageError
 from pytest_unbenchmaxxed._families import compose
-from pytest_unbenchmaxxed._records import Answer, Outcome, Recipe, Task
+from pytest_unbenchmaxxed._records import Answer, Message, Outcome, Recipe, Task
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._seeds import stream
 
@@ -37,15 +36,14 @@ class ToolsCategory(Category):
     def build(self, source: str, recipe: Recipe, tests: int, sandbox: Sandbox, *, own: bool = False) -> Task:
         return building.build(source, recipe, tests, sandbox, own)
 
-    def review(self, task: Task, recipe: Recipe, ask: Callable[[str], str], sandbox: Sandbox) -> Task:
+    def review(self, task: Task, recipe: Recipe, ask: Ask, sandbox: Sandbox) -> Task:
         mission = Mission.model_validate(task.data)
         outcome = mission.environment.replay(mission.plan, sandbox)
-        ask_verdict(ask, prompts.audit(task.prompt, mission, outcome), ["CLEAR"], _OBJECTIONS)
-        return task.model_copy(update={"checks": {**task.checks, "audit": "clear"}})
+        return audit(task, ask, prompts.audit(task.prompt, mission, outcome), _OBJECTIONS)
 
     def pose(self, task: Task, chat: Chat, sandbox: Sandbox) -> Answer:
         try:
-            transcript = episode.play(task.prompt, Mission.model_validate(task.data), chat, sandbox)
+            transcript = _play(task.prompt, Mission.model_validate(task.data), chat, sandbox)
         except Rejected as error:
             raise Fault(f"the task's {error.reason}") from None
         return Answer(transcript=transcript)
@@ -57,29 +55,64 @@ class ToolsCategory(Category):
     def control(self, name: Control, task: Task, seed: str, sandbox: Sandbox) -> Answer:
         mission = Mission.model_validate(task.data)
         calls = mission.blind if name == "examples" else mission.plan
-        return Answer(
-            transcript=episode.scripted(_slipped(mission, seed, sandbox) if name == "mutant" else calls)
-        )
+        return Answer(transcript=_scripted(_slipped(mission, seed, sandbox) if name == "mutant" else calls))
 
     def grade(self, task: Task, answer: Answer, sandbox: Sandbox) -> list[Outcome]:
-        replay = _replay(Mission.model_validate(task.data), episode.calls_in(answer.transcript), sandbox)
+        replay = _replay(Mission.model_validate(task.data), _calls_in(answer.transcript), sandbox)
         return [Outcome(verdict="pass" if met else "wrong") for _, met in replay.checks]
 
     def explain(self, task: Task, answer: Answer, sandbox: Sandbox) -> str:
-        mission, calls = Mission.model_validate(task.data), episode.calls_in(answer.transcript)
+        mission, calls = Mission.model_validate(task.data), _calls_in(answer.transcript)
         replay = _replay(mission, calls, sandbox)
-        missed = [f"h{number:02}: {label}" for number, (label, met) in enumerate(replay.checks, 1) if not met]
-        if not missed:
-            return "Every hidden test passes."
+        misses = {number: label for number, (label, met) in enumerate(replay.checks, 1) if not met}
+        listed = list_misses(task, misses, heading=" The final state should have:")
+        if not misses:
+            return listed
         made = [
             f"{call.name:.{_SHOWN}} {call.arguments:.{_SHOWN}} -> {result:.{_SHOWN}}"
             for call, result in zip(calls, replay.results, strict=False)
         ]
-        heading = f"{len(missed)} of {task.tests} hidden tests fail. The final state should have:"
-        return "\n".join([heading, *missed, f"{len(made)} of {mission.steps} calls were made:", *made])
+        return "\n".join([listed, f"{len(made)} of {mission.steps} calls were made:", *made])
 
 
-def _replay(mission: Mission, calls: list[ToolCall], sandbox: Sandbox) -> Replay:
+def _play(prompt: str, mission: Mission, chat: Chat, sandbox: Sandbox) -> tuple[Message, ...]:
+    """Ends at a reply without a call, or at the step cap. The same replies give the same requests."""
+    offers = [tool.offer() for tool in mission.environment.tools]
+    transcript: list[Message] = [{"role": "user", "content": prompt}]
+    made = 0
+    while made < mission.steps:
+        reply = chat(list(transcript), offers)
+        transcript.append({**reply, "role": "assistant"})
+        if not reply.get("tool_calls"):
+            break
+        calls = _calls_in(transcript)[: mission.steps]
+        results = mission.environment.replay(calls, sandbox, checks=False).results
+        for call, result in zip(reply["tool_calls"], results[made:], strict=False):
+            made += 1
+            content = f'{{"result": {result}, "calls_left": {mission.steps - made}}}'
+            transcript.append({"role": "tool", "tool_call_id": call["id"], "content": content})
+    return tuple(transcript)
+
+
+def _calls_in(transcript: Iterable[Message]) -> list[ToolCall]:
+    return [
+        ToolCall(call["function"]["name"], call["function"]["arguments"])
+        for message in transcript
+        if message.get("role") == "assistant"
+        for call in message.get("tool_calls") or ()
+    ]
+
+
+def _scripted(calls: Sequence[ToolCall]) -> tuple[Message, ...]:
+    """The transcript of a control, which needs no results."""
+    made = [
+        {"id": f"call_{n}", "type": "function", "function": {"name": each.name, "arguments": each.arguments}}
+        for n, each in enumerate(calls)
+    ]
+    return ({"role": "assistant", "content": "", "tool_calls": made},)
+
+
+def _replay(mission: Mission, calls: list[ToolCall], sandbox: Sandbox) -> Playback:
     try:
         replay = mission.environment.replay(calls[: mission.steps], sandbox)
     except Rejected as error:

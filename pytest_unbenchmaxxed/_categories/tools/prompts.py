@@ -2,7 +2,7 @@
 
 import json
 
-from pytest_unbenchmaxxed._categories.tools.environment import Mission, Replay
+from pytest_unbenchmaxxed._categories.tools.environment import Mission, Playback
 from pytest_unbenchmaxxed._records import Recipe
 from pytest_unbenchmaxxed._seeds import stream
 
@@ -104,7 +104,7 @@ one block that defines initial_state, call, checks and plan
 ```"""
 
 
-def audit(prompt: str, mission: Mission, outcome: Replay) -> str:
+def audit(prompt: str, mission: Mission, outcome: Playback) -> str:
     tools = "\n".join(json.dumps(tool.offer()["function"]) for tool in mission.environment.tools)
     made = zip(mission.plan, outcome.results, strict=True)
     calls = "\n".join(f"{call.name} {call.arguments} -> {result}" for call, result in made)

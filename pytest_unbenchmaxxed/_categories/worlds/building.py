@@ -2,16 +2,16 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from statistics import fmean
 from typing import Annotated, Any
 
 from pydantic import Field, StrictInt, StrictStr, TypeAdapter
 
 from pytest_unbenchmaxxed._categories import taskfile
-from pytest_unbenchmaxxed._categories.authoring import Weaknesses, conform, evaluate
+from pytest_unbenchmaxxed._categories.kit import Weaknesses, conform, evaluate, require_same
 from pytest_unbenchmaxxed._categories.protocol import Rejected
 from pytest_unbenchmaxxed._categories.worlds import prompts
-from pytest_unbenchmaxxed._categories.worlds.quiz import Question, Quiz
 from pytest_unbenchmaxxed._records import Recipe, Record, Task
 from pytest_unbenchmaxxed._replies import normalise
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
@@ -41,6 +41,26 @@ def ubx_world(seed):
 """
 
 
+class QuizQuestion(Record):
+    text: str
+    answer: str
+    options: tuple[str, ...]
+    """What a guesser would choose from."""
+
+    def accepts(self, given: Sequence[str]) -> bool:
+        """Several entries are right only if they all say the same."""
+        return {normalise(each, self.text) for each in set(given)} == {normalise(self.answer)}
+
+
+class Quiz(Record):
+    """A world's `Task.data`."""
+
+    world: str
+    """The rules and the facts, as the prompt gives them."""
+    examples: tuple[QuizQuestion, ...]
+    questions: tuple[QuizQuestion, ...]
+
+
 class _Asked(Record):
     text: Annotated[str, Field(min_length=1)]
     answer: StrictInt | StrictStr
@@ -65,11 +85,7 @@ def build(source: str, recipe: Recipe, tests: int, sandbox: Sandbox, own: bool) 
 
     made = run("world")
     world = conform(made, _WORLD, "world")
-    if made != run("world", hash_seed=1):
-        raise Rejected(
-            "solver is not deterministic",
-            "One seed gave two results. Take all randomness from `rng`, and sort sets before using them.",
-        )
+    require_same(made, run("world", hash_seed=1), "solver")
     asked = _questions(world)
     other = _questions(conform(run("another world"), _WORLD, "world"))
     if [each.answer for each in asked] == [each.answer for each in other]:
@@ -85,7 +101,9 @@ def build(source: str, recipe: Recipe, tests: int, sandbox: Sandbox, own: bool) 
     quiz = Quiz(
         world=f"{spec}\n\nFacts:\n\n{facts}" if facts else spec, examples=examples, questions=questions
     )
-    prompt = prompts.contestant(quiz)
+    prompt = prompts.contestant(
+        quiz.world, {each.text: each.answer for each in examples}, [each.text for each in questions]
+    )
     if len(prompt) > MAX_CHARACTERS:
         raise Rejected(f"prompt over {MAX_CHARACTERS:,} characters")
     family = file.fields.get("family")
@@ -100,8 +118,8 @@ def build(source: str, recipe: Recipe, tests: int, sandbox: Sandbox, own: bool) 
     )
 
 
-def _questions(world: _World) -> list[Question]:
-    found: dict[str, Question] = {}
+def _questions(world: _World) -> list[QuizQuestion]:
+    found: dict[str, QuizQuestion] = {}
     for asked in world.questions:
         text, answer, options = (
             " ".join(asked.text.split()),
@@ -117,15 +135,15 @@ def _questions(world: _World) -> list[Question]:
         distinct = {normalise(option): option for option in options}
         if options and normalise(answer) not in distinct:
             raise Rejected("an answer is not among its options", f"`solve` gives {answer!r} for: {text}")
-        question = Question(text=text, answer=answer, options=tuple(distinct.values()))
+        question = QuizQuestion(text=text, answer=answer, options=tuple(distinct.values()))
         if found.setdefault(text, question).answer != answer:
             raise Rejected("a question has two answers", f"Two queries are both worded as: {text}")
     return list(found.values())
 
 
 def _pick(
-    asked: list[Question], tests: int, weaknesses: Weaknesses
-) -> tuple[tuple[Question, ...], tuple[Question, ...]]:
+    asked: list[QuizQuestion], tests: int, weaknesses: Weaknesses
+) -> tuple[tuple[QuizQuestion, ...], tuple[QuizQuestion, ...]]:
     """The examples and the hidden questions, in the order of the file."""
     seen = Counter[str]()
     varied = []
@@ -144,7 +162,7 @@ def _pick(
     return tuple(varied[:shown]), tuple(varied[shown : shown + tests])
 
 
-def _chance(questions: tuple[Question, ...]) -> float:
+def _chance(questions: tuple[QuizQuestion, ...]) -> float:
     """Where a question lists no options, a guesser is taken to know the task's answers."""
     answers = {normalise(each.answer) for each in questions}
     return fmean(1 / len(each.options or answers) for each in questions)

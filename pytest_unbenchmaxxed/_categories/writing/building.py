@@ -1,20 +1,28 @@
-"""Checks that a task file's constraints can be met, and are not met by chance."""
+"""Finds and judges a text, and checks that a task file's constraints can be met, but not by chance."""
 
+import re
+from collections import Counter
+from itertools import islice
 from statistics import fmean
 
 from pytest_unbenchmaxxed._categories import taskfile
-from pytest_unbenchmaxxed._categories.authoring import Weaknesses, read_json
+from pytest_unbenchmaxxed._categories.kit import Weaknesses, read_json
 from pytest_unbenchmaxxed._categories.protocol import Rejected
 from pytest_unbenchmaxxed._categories.writing import prompts
-from pytest_unbenchmaxxed._categories.writing.constraints import CONSTRAINTS, Constraint
-from pytest_unbenchmaxxed._categories.writing.floor import GENERIC
-from pytest_unbenchmaxxed._categories.writing.guard import degeneracy
-from pytest_unbenchmaxxed._categories.writing.text import Text, extract, tagged
+from pytest_unbenchmaxxed._english.constraints import CONSTRAINTS, Constraint
+from pytest_unbenchmaxxed._english.lexicon import GENERIC, KNOWN
+from pytest_unbenchmaxxed._english.text import WORD, Text, letters
 from pytest_unbenchmaxxed._records import Record, Task
+from pytest_unbenchmaxxed._replies import read_text
 
 FEWEST_WORDS = 10
 FEWEST_KINDS = 6
 MAX_CHANCE = 0.25
+MAX_CHARACTERS = 20_000
+_LONG = 8
+_PHRASE = 4
+_UNPRONOUNCEABLE = re.compile(r"[^a-z]|^[^aeiouy]+$|[^aeiouy]{6}|(.)\1\1|q[^u]|[aeiou]{4}|^[b-hj-z]$")
+_ENDING = re.compile(r"(?:'s|s|es|d|ed|ing|ly|er)$")
 
 
 class Brief(Record):
@@ -72,3 +80,48 @@ def _check_witness(brief: Brief, prompt: str) -> None:
     if missed := misses(brief, text):
         lines = [f"Constraint {number}: {miss}" for number, miss in missed.items()]
         raise Rejected("witness breaks a constraint", "\n".join(["The witness breaks:", *lines]))
+
+
+def tagged(text: str) -> str:
+    return f"<text>\n{text}\n</text>"
+
+
+def extract(reply: str) -> str:
+    return read_text(reply, _is_long)
+
+
+def _is_long(text: str) -> bool:
+    return len(list(islice(WORD.finditer(text), _LONG))) == _LONG
+
+
+def degeneracy(text: Text, fewest_words: int, prompt: str) -> str | None:
+    """Why the text scores zero, if it does. With no honest attempt it would pass every prohibition."""
+    words = text.words
+    if len(words) < fewest_words:
+        return f"it has fewer than {fewest_words} words"
+    if len(text.plain) > MAX_CHARACTERS:
+        return f"it has more than {MAX_CHARACTERS:,} characters"
+    phrases = _phrases(words)
+    if _is_repetitive(words) or len(set(phrases)) < 0.5 * len(phrases):
+        return "it is mostly repetition"
+    if _is_salad(set(words)):
+        return "it is not English"
+    asked = set(_phrases(Text(prompt).words))
+    return "it copies the prompt" if sum(each in asked for each in phrases) > 0.5 * len(phrases) else None
+
+
+def _phrases(words: list[str]) -> list[tuple[str, ...]]:
+    return [tuple(words[start : start + _PHRASE]) for start in range(len(words) - _PHRASE + 1)]
+
+
+def _is_repetitive(words: list[str]) -> bool:
+    # Any long text repeats its words, so variety is judged on the opening.
+    opening = words[:150]
+    return len(set(opening)) < 0.3 * len(opening) or max(Counter(words).values()) > len(words) / 3
+
+
+def _is_salad(vocabulary: set[str]) -> bool:
+    unpronounceable = sum(bool(_UNPRONOUNCEABLE.search(letters(word))) for word in vocabulary)
+    # Random letters often make a word of one or two, so those prove nothing.
+    known = sum(len(word) > 2 and bool({word, _ENDING.sub("", word)} & KNOWN) for word in vocabulary)
+    return unpronounceable > 0.25 * len(vocabulary) or known < 0.08 * len(vocabulary)

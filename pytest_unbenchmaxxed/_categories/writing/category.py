@@ -1,21 +1,26 @@
 """Constrained writing as a category. Each constraint is a hidden test."""
 
 import re
-from collections.abc import Callable
 
+from pytest_unbenchmaxxed._categories.kit import Ask, audit, list_misses
 from pytest_unbenchmaxxed._categories.protocol import Category, Control
-from pytest_unbenchmaxxed._categories.reviewing import ask_verdict
-from pytest_unbenchmaxxed._categories.writing import composing, prompts
-from pytest_unbenchmaxxed._categories.writing.building import Brief, build, misses
-from pytest_unbenchmaxxed._categories.writing.floor import GENERIC
-from pytest_unbenchmaxxed._categories.writing.guard import degeneracy
-from pytest_unbenchmaxxed._categories.writing.lexicon import NOUNS
-from pytest_unbenchmaxxed._categories.writing.text import Text, extract, tagged
+from pytest_unbenchmaxxed._categories.writing import prompts
+from pytest_unbenchmaxxed._categories.writing.building import (
+    Brief,
+    build,
+    degeneracy,
+    extract,
+    misses,
+    tagged,
+)
+from pytest_unbenchmaxxed._english.lexicon import GENERIC, NOUNS
+from pytest_unbenchmaxxed._english.text import Text
 from pytest_unbenchmaxxed._families import compose
 from pytest_unbenchmaxxed._records import Answer, Outcome, Recipe, Task
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._seeds import stream
 
+CONSTRAINTS = 10
 _OBJECTIONS = {"AMBIGUOUS": "spec is ambiguous", "UNNATURAL": "witness is not real English"}
 _TRIED_SLIPS = 50
 
@@ -26,7 +31,7 @@ class WritingCategory(Category):
     group = "reasoning"
 
     def test_count(self, requested: int) -> int:
-        return composing.CONSTRAINTS
+        return CONSTRAINTS
 
     def compose(self, recipe: Recipe) -> str:
         return compose(self.name, recipe)
@@ -37,10 +42,9 @@ class WritingCategory(Category):
     def build(self, source: str, recipe: Recipe, tests: int, sandbox: Sandbox, *, own: bool = False) -> Task:
         return build(source, tests, own)
 
-    def review(self, task: Task, recipe: Recipe, ask: Callable[[str], str], sandbox: Sandbox) -> Task:
+    def review(self, task: Task, recipe: Recipe, ask: Ask, sandbox: Sandbox) -> Task:
         witness = Brief.model_validate(task.data).witness
-        ask_verdict(ask, prompts.audit(task.prompt, witness), ["CLEAR"], _OBJECTIONS)
-        return task.model_copy(update={"checks": {**task.checks, "audit": "clear"}})
+        return audit(task, ask, prompts.audit(task.prompt, witness), _OBJECTIONS)
 
     def control(self, name: Control, task: Task, seed: str, sandbox: Sandbox) -> Answer:
         brief = Brief.model_validate(task.data)
@@ -58,10 +62,7 @@ class WritingCategory(Category):
         brief, text = Brief.model_validate(task.data), Text(extract(answer.text))
         if why := degeneracy(text, brief.fewest_words, task.prompt):
             return f"The text fails every hidden test, since {why}."
-        missed = [f"h{number:02}: {miss}" for number, miss in misses(brief, text).items()]
-        if not missed:
-            return "Every hidden test passes."
-        return "\n".join([f"{len(missed)} of {task.tests} hidden tests fail.", *missed])
+        return list_misses(task, misses(brief, text))
 
 
 def _slipped(brief: Brief, seed: str) -> str:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import get_args
 
-from pytest_unbenchmaxxed._categories.writing.constraints import Constraint
-from pytest_unbenchmaxxed._categories.writing.text import DEFINITIONS
+from pytest_unbenchmaxxed._english.constraints import Constraint
+from pytest_unbenchmaxxed._english.text import DEFINITIONS
 from pytest_unbenchmaxxed._records import Recipe
 from pytest_unbenchmaxxed._seeds import stream
 
@@ -17,17 +17,14 @@ _LEVELS = {
 }
 
 
-def numbered(constraints: Sequence[Constraint]) -> str:
-    return "\n".join(f"{number}. {each.wording()}" for number, each in enumerate(constraints, 1))
-
-
 def contestant(spec: str, constraints: Sequence[Constraint], fewest_words: int) -> str:
+    numbered = "\n".join(f"{number}. {each.wording()}" for number, each in enumerate(constraints, 1))
     return f"""\
 {spec}
 
 The text must meet all of these constraints. They can be met together, and a program checks each one.
 
-{numbered(constraints)}
+{numbered}
 
 The program uses these definitions:
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from pytest_unbenchmaxxed._categories.functions.category import PythonCategory
 from pytest_unbenchmaxxed._categories.functions.problem import Problem
-from pytest_unbenchmaxxed._categories.reviewing import ask_verdict
+from pytest_unbenchmaxxed._categories.kit import audit
 from pytest_unbenchmaxxed._records import Recipe, Task
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._studies.twins import likeness, prompts, proof
@@ -44,8 +44,7 @@ class TwinCategory(PythonCategory):
         if task.features["twin"] == RENAMED:
             return task  # Its wording is the original's, which nobody can mend.
         prompt = prompts.ask_for_audit(self._statement, Statement.of(task), Problem.of(task))
-        ask_verdict(ask, prompt, ["CLEAR"], _OBJECTIONS)
-        return task.model_copy(update={"checks": {**task.checks, "audit": "clear"}})
+        return audit(task, ask, prompt, _OBJECTIONS)
 
     def _renamed(self, recipe: Recipe) -> Draft:
         return rename(self._statement, self._problem.reference, recipe.seed)

@@ -12,7 +12,7 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field, StringConstraints, TypeAdapter
 
-from pytest_unbenchmaxxed._categories.writing.text import Text, Unit, letters
+from pytest_unbenchmaxxed._english.text import Text, Unit, letters
 from pytest_unbenchmaxxed._records import Record
 
 Word = Annotated[str, StringConstraints(to_lower=True, pattern=r"^[A-Za-z]+$")]
@@ -38,7 +38,7 @@ def _nth(text: Text, unit: Unit, number: int) -> list[str]:
     return units[number - 1] if number <= len(units) else []
 
 
-class Rule(Record):
+class _Constraint(Record):
     model_config = ConfigDict(extra="forbid")
 
     @abstractmethod
@@ -49,7 +49,7 @@ class Rule(Record):
         """Whether the text complies, and what was found in it."""
 
 
-class Count(Rule):
+class Count(_Constraint):
     """The text has from `low` to `high` of `unit`: letter, word, sentence, line or paragraph."""
 
     kind: Literal["count"] = "count"
@@ -68,7 +68,7 @@ class Count(Rule):
         return self.low <= found <= self.high, found
 
 
-class Shape(Rule):
+class Paragraphs(_Constraint):
     """`counts` lists how many of `unit` each paragraph has."""
 
     kind: Literal["shape"] = "shape"
@@ -86,7 +86,7 @@ class Shape(Rule):
         return found == self.counts, found
 
 
-class Lengths(Rule):
+class Lengths(_Constraint):
     """`counts` lists how many words each `unit` has."""
 
     kind: Literal["lengths"] = "lengths"
@@ -104,7 +104,7 @@ class Lengths(Rule):
         return found == self.counts, found
 
 
-class Each(Rule):
+class Each(_Constraint):
     """Every `unit` has from `low` to `high` of `counted`: word or letter."""
 
     kind: Literal["each"] = "each"
@@ -122,7 +122,7 @@ class Each(Rule):
         return all(self.low <= each <= self.high for each in found), found
 
 
-class Acrostic(Rule):
+class Acrostic(_Constraint):
     """The `end` letters (first or last) of all of `unit`, in order, are `letters`."""
 
     kind: Literal["acrostic"] = "acrostic"
@@ -139,7 +139,7 @@ class Acrostic(Rule):
         return found == self.letters, found
 
 
-class Lipogram(Rule):
+class Lipogram(_Constraint):
     """None of `letters` (a string) occurs."""
 
     kind: Literal["lipogram"] = "lipogram"
@@ -153,7 +153,7 @@ class Lipogram(Rule):
         return not found, found
 
 
-class LetterCount(Rule):
+class LetterCount(_Constraint):
     """`letter` occurs exactly `times` times."""
 
     kind: Literal["letter_count"] = "letter_count"
@@ -168,7 +168,7 @@ class LetterCount(Rule):
         return found == self.times, found
 
 
-class WordCount(Rule):
+class WordCount(_Constraint):
     """`word` occurs exactly `times` times."""
 
     kind: Literal["word_count"] = "word_count"
@@ -183,7 +183,7 @@ class WordCount(Rule):
         return found == self.times, found
 
 
-class WordAt(Rule):
+class WordAt(_Constraint):
     """Word number `position` of `unit` number `number` is `word`."""
 
     kind: Literal["word_at"] = "word_at"
@@ -200,7 +200,7 @@ class WordAt(Rule):
         return found == [self.word], found
 
 
-class WordOrder(Rule):
+class WordOrder(_Constraint):
     """Each of `words` (a list) occurs exactly once, in that order."""
 
     kind: Literal["word_order"] = "word_order"
@@ -214,7 +214,7 @@ class WordOrder(Rule):
         return found == self.words, found
 
 
-class Banned(Rule):
+class Banned(_Constraint):
     """None of `words` (a list) occurs."""
 
     kind: Literal["banned"] = "banned"
@@ -228,7 +228,7 @@ class Banned(Rule):
         return not found, found
 
 
-class NoRepeats(Rule):
+class NoRepeats(_Constraint):
     """No word of `length` or more letters occurs twice."""
 
     kind: Literal["no_repeats"] = "no_repeats"
@@ -243,7 +243,7 @@ class NoRepeats(Rule):
         return not found, found
 
 
-class Longest(Rule):
+class Longest(_Constraint):
     """No word has more than `length` letters (at least 4)."""
 
     kind: Literal["longest"] = "longest"
@@ -257,7 +257,7 @@ class Longest(Rule):
         return not found, found
 
 
-class Chain(Rule):
+class Chain(_Constraint):
     """Every `unit` but the first starts with the last `by` (word or letter) of the one before."""
 
     kind: Literal["chain"] = "chain"
@@ -276,7 +276,7 @@ class Chain(Rule):
         return bool(joints) and not found, found
 
 
-class Alliteration(Rule):
+class Alliteration(_Constraint):
     """`unit` number `number` has at least `run` words in a row that start with `letter`."""
 
     kind: Literal["alliteration"] = "alliteration"
@@ -293,7 +293,7 @@ class Alliteration(Rule):
         return self.letter * self.run in found, found
 
 
-class Neighbours(Rule):
+class Neighbours(_Constraint):
     """Two words in a row never have the same `differ`: length or initial."""
 
     kind: Literal["neighbours"] = "neighbours"
@@ -311,7 +311,7 @@ class Neighbours(Rule):
         return not found, found
 
 
-class Commas(Rule):
+class Commas(_Constraint):
     """The text has exactly `times` commas."""
 
     kind: Literal["commas"] = "commas"
@@ -325,7 +325,7 @@ class Commas(Rule):
         return found == self.times, found
 
 
-class Marks(Rule):
+class Marks(_Constraint):
     """`marks` is a string of all the text's . ! and ? in order."""
 
     kind: Literal["marks"] = "marks"
@@ -339,7 +339,7 @@ class Marks(Rule):
         return found == self.marks, found
 
 
-class WordLengths(Rule):
+class WordLengths(_Constraint):
     """`lengths` lists the length of each word of `unit` number `number`."""
 
     kind: Literal["word_lengths"] = "word_lengths"
@@ -358,7 +358,7 @@ class WordLengths(Rule):
         return found == self.lengths, found
 
 
-class LengthCount(Rule):
+class LengthCount(_Constraint):
     """Exactly `times` words have `length` letters."""
 
     kind: Literal["length_count"] = "length_count"
@@ -373,7 +373,7 @@ class LengthCount(Rule):
         return found == self.times, found
 
 
-class InitialCount(Rule):
+class InitialCount(_Constraint):
     """Exactly `times` words start with `letter`."""
 
     kind: Literal["initial_count"] = "initial_count"
@@ -391,7 +391,7 @@ class InitialCount(Rule):
 
 
 Constraint = (
-    Count | Shape | Lengths | Each | Acrostic | Lipogram | LetterCount | WordCount | WordAt | WordOrder
+    Count | Paragraphs | Lengths | Each | Acrostic | Lipogram | LetterCount | WordCount | WordAt | WordOrder
     | Banned | NoRepeats | Longest | Chain | Alliteration | Neighbours | Commas | Marks | WordLengths
     | LengthCount | InitialCount
 )  # fmt: skip

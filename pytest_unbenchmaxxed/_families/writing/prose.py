@@ -1,54 +1,78 @@
-"""The built-in teacher: plants some constraints in a witness, and measures the others on it."""
+"""Sentences under constraints. Some are planted in a nonsense witness, and the others are measured on it."""
 
 import contextlib
 import itertools
 import json
 import random
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Literal
 
-from pytest_unbenchmaxxed._categories.writing import constraints as c
-from pytest_unbenchmaxxed._categories.writing.floor import GENERIC
-from pytest_unbenchmaxxed._categories.writing.lexicon import ACROSTICS, NOUNS
-from pytest_unbenchmaxxed._categories.writing.text import Text
-from pytest_unbenchmaxxed._categories.writing.witness import Plan, Stuck, write
+from pytest_unbenchmaxxed._english import constraints as c
+from pytest_unbenchmaxxed._english.lexicon import (
+    ACROSTICS,
+    ADJECTIVES,
+    ADVERBS,
+    GENERIC,
+    NOUNS,
+    PREPOSITIONS,
+    VERBS,
+)
+from pytest_unbenchmaxxed._english.text import Text
+from pytest_unbenchmaxxed._families.kit import Draft
 from pytest_unbenchmaxxed._records import DIFFICULTIES, Recipe
 from pytest_unbenchmaxxed._replies import fenced
-from pytest_unbenchmaxxed._seeds import stream
 
-CONSTRAINTS = 10
 Form = Literal["sentence", "line"]
 
-_GENRES = {
-    "sentence": ("a very short story", "a diary entry", "a traveller's report", "a legend", "a news item"),
-    "line": ("a poem", "a work song", "a riddle in verse", "a lament in verse"),
-}
+CONSTRAINTS = 10
+_GENRES = ("a very short story", "a diary entry", "a traveller's report", "a legend", "a news item")
 _FEATURES = ("opening", "lipogram", "longest", "unique", "neighbours", "letters_each", "alliteration")
 _SENTENCES = ((4, 5), (6, 8), (9, 10))
 _LIPOGRAMS = (("b", "c", "g", "m", "p"), ("d", "h", "l", "u", "i", "r"), ("e", "a", "o", "t", "ir", "hu"))
+_PARTS = {"N": NOUNS, "A": ADJECTIVES, "V": VERBS, "P": PREPOSITIONS, "D": ADVERBS}
+_TRIES = 300
 
 
-def compose(recipe: Recipe) -> str:
-    rng, level = stream(recipe.seed, "writing"), DIFFICULTIES.index(recipe.difficulty)
-    unit: Form = "line" if recipe.turn % 2 else "sentence"
+class Stuck(Exception):
+    """The lexicon cannot meet the plan."""
+
+
+@dataclass(repr=False)
+class WitnessPlan:
+    lengths: list[int]
+    """The number of words in each sentence."""
+    acrostic: str = ""
+    chain: str = ""
+    without: str = ""
+    longest: int = 99
+    unique: bool = False
+    neighbours: c.Neighbours | None = None
+    letters_each: int = 0
+    alliterations: dict[int, int] = field(default_factory=dict)
+    """By sentence, how many of its opening words share their first letter."""
+
+
+def compose(
+    rng: random.Random, recipe: Recipe, unit: Form = "sentence", genres: Sequence[str] = _GENRES
+) -> Draft:
     while True:
         with contextlib.suppress(Stuck):
-            witness, constraints = _draw(rng, level, unit)
+            witness, constraints = _draw(rng, DIFFICULTIES.index(recipe.difficulty), unit)
             break
     listed = ",\n".join(f"  {json.dumps(each.model_dump())}" for each in constraints)
-    block = fenced(f"[\n{listed}\n]", "json")
-    genre = rng.choice(_GENRES[unit])
-    return (
-        f"# {genre.capitalize()}\n\nCategory: writing\nDifficulty: {recipe.difficulty}\n"
-        f"Family: {'verse' if unit == 'line' else 'prose'}\n\n"
-        f"## Spec\n\nWrite {genre} about {recipe.domain or rng.choice(NOUNS)}.\n\n"
-        f"## Constraints\n\n{block}\n\n## Witness\n\n{fenced(witness, 'text')}\n"
-    )
+    genre = rng.choice(genres)
+    sections = {
+        "Spec": f"Write {genre} about {recipe.domain or rng.choice(NOUNS)}.",
+        "Constraints": fenced(f"[\n{listed}\n]", "json"),
+        "Witness": fenced(witness, "text"),
+    }
+    return Draft(genre.capitalize(), sections)
 
 
 def _draw(rng: random.Random, level: int, unit: Form) -> tuple[str, list[c.Constraint]]:
-    plan = Plan([rng.randint(6, 10 + level) for _ in range(rng.randint(*_SENTENCES[level]))])
+    plan = WitnessPlan([rng.randint(6, 10 + level) for _ in range(rng.randint(*_SENTENCES[level]))])
     features = rng.sample(_FEATURES, (2, 3, 5)[level])
     planted = [
         each
@@ -56,7 +80,7 @@ def _draw(rng: random.Random, level: int, unit: Form) -> tuple[str, list[c.Const
         if feature in features
         for each in _plant(feature, plan, rng, level, unit)
     ]
-    sentences = write(plan, rng)
+    sentences = _write(plan, rng)
     witness = _lay_out(sentences, unit, rng)
     text = Text(witness)
     planted += [
@@ -75,7 +99,9 @@ def _draw(rng: random.Random, level: int, unit: Form) -> tuple[str, list[c.Const
     return witness, chosen[:CONSTRAINTS]
 
 
-def _plant(feature: str, plan: Plan, rng: random.Random, level: int, unit: Form) -> Iterator[c.Constraint]:
+def _plant(
+    feature: str, plan: WitnessPlan, rng: random.Random, level: int, unit: Form
+) -> Iterator[c.Constraint]:
     """Adds a feature to the plan, in the order of `_FEATURES`, so that each can respect the earlier ones."""
     count = len(plan.lengths)
     if feature == "opening" and rng.random() < 0.6:
@@ -106,6 +132,56 @@ def _plant(feature: str, plan: Plan, rng: random.Random, level: int, unit: Form)
         plan.alliterations[rng.randrange(count)] = 3 + level
 
 
+def _write(plan: WitnessPlan, rng: random.Random) -> list[list[str]]:
+    """Grammatical nonsense that has the features of the plan."""
+    parts = {
+        part: [word for word in words if len(word) <= plan.longest and not set(word) & set(plan.without)]
+        for part, words in _PARTS.items()
+    }
+    sentences: list[list[str]] = []
+    for _ in plan.lengths:
+        tries = (_sentence(plan, parts, sentences, rng) for _ in range(_TRIES))
+        sentence = next(filter(None, tries), None)
+        if sentence is None:
+            raise Stuck
+        sentences.append(sentence)
+    return sentences
+
+
+def _pattern(length: int, rng: random.Random) -> str:
+    while True:
+        phrases = ["A" * rng.choice((0, 1, 1, 2)) + "N" for _ in range(rng.randint(2, 2 + length // 4))]
+        pattern = phrases[0] + rng.choice(("V", "DV")) + "P".join(phrases[1:])
+        if len(pattern) == length:
+            return pattern
+
+
+def _sentence(
+    plan: WitnessPlan, parts: dict[str, list[str]], before: list[list[str]], rng: random.Random
+) -> list[str] | None:
+    number, earlier = len(before), list(itertools.chain.from_iterable(before))
+    used = set(earlier)
+    pattern = _pattern(plan.lengths[number], rng)
+    words: list[str] = []
+    for place, part in enumerate(pattern):
+        previous = (words or earlier or [""])[-1]
+        pool = [word for word in parts[part] if word not in words and not (plan.unique and word in used)]
+        if place == 0 and plan.acrostic:
+            pool = [word for word in pool if word[0] == plan.acrostic[number]]
+        if place == 0 and plan.chain and previous:
+            pool = [x for x in pool if (x == previous if plan.chain == "word" else x[0] == previous[-1])]
+        if 0 < place < plan.alliterations.get(number, 0):
+            pool = [word for word in pool if word[0] == previous[0]]
+        if plan.neighbours and previous:
+            pool = [word for word in pool if not plan.neighbours.alike(previous, word)]
+        if place == len(pattern) - 1 and plan.letters_each:
+            pool = [word for word in pool if len("".join([*words, word])) == plan.letters_each]
+        if not pool:
+            return None
+        words.append(rng.choice([word for word in pool if word not in used] or pool))
+    return words
+
+
 def _lay_out(sentences: list[list[str]], unit: Form, rng: random.Random) -> str:
     breaks = set(rng.sample(range(1, len(sentences) - 1), len(sentences) // 4))
     text = ""
@@ -121,7 +197,7 @@ def _lay_out(sentences: list[list[str]], unit: Form, rng: random.Random) -> str:
 def _frame(text: Text, unit: Form, rng: random.Random, level: int) -> c.Constraint:
     if level and rng.random() < 0.5:
         return c.Lengths(unit=unit, counts=list(map(len, text.split(unit))))
-    return c.Shape(unit=unit, counts=[len(each.split(unit)) for each in text.paragraphs()])
+    return c.Paragraphs(unit=unit, counts=[len(each.split(unit)) for each in text.paragraphs()])
 
 
 def _local(text: Text, unit: Form, rng: random.Random, level: int) -> Iterator[c.Constraint]:

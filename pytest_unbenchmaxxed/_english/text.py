@@ -1,12 +1,11 @@
-"""Finds the text in a reply, and splits it as the prompt defines."""
+"""Splits a text into words, sentences, lines and paragraphs, as `DEFINITIONS` tells the contestant."""
 
 import re
 import unicodedata
 from functools import cached_property
-from itertools import islice
 from typing import Literal
 
-from pytest_unbenchmaxxed._replies import clean_text, read_text
+from pytest_unbenchmaxxed._replies import clean_text
 
 Unit = Literal["sentence", "line", "paragraph"]
 
@@ -19,10 +18,9 @@ that whole word: "cats" and "cat's" are not "cat".
 - A line ends at a line break. A paragraph ends at an empty line.
 - A sentence, line or paragraph without a word is not counted. Counting starts at 1."""
 
-_WORD = re.compile(r"[^\W\d_]+(?:['-][^\W\d_]+)*")
+WORD = re.compile(r"[^\W\d_]+(?:['-][^\W\d_]+)*")
 _SEPARATORS = {"sentence": r"[.!?]|\n\s*\n", "line": r"\n", "paragraph": r"\n\s*\n"}
 _LOOKALIKES = str.maketrans({"\u2019": "'", "\u02bc": "'", "\u2010": "-", "*": None, "_": None})
-_FEWEST_WORDS = 8
 
 
 def letters(word: str) -> str:
@@ -33,7 +31,7 @@ class Text:
     def __init__(self, raw: str) -> None:
         decomposed = unicodedata.normalize("NFKD", clean_text(raw)).casefold().translate(_LOOKALIKES)
         self.plain = "".join(each for each in decomposed if unicodedata.category(each) not in ("Mn", "Cf"))
-        self.words: list[str] = _WORD.findall(self.plain)
+        self.words: list[str] = WORD.findall(self.plain)
 
     @cached_property
     def letters(self) -> str:
@@ -41,19 +39,7 @@ class Text:
 
     def split(self, unit: Unit) -> list[list[str]]:
         """The words of each sentence, line or paragraph."""
-        return list(filter(None, map(_WORD.findall, re.split(_SEPARATORS[unit], self.plain))))
+        return list(filter(None, map(WORD.findall, re.split(_SEPARATORS[unit], self.plain))))
 
     def paragraphs(self) -> list["Text"]:
         return [each for each in map(Text, re.split(_SEPARATORS["paragraph"], self.plain)) if each.words]
-
-
-def tagged(text: str) -> str:
-    return f"<text>\n{text}\n</text>"
-
-
-def extract(reply: str) -> str:
-    return read_text(reply, _is_long)
-
-
-def _is_long(text: str) -> bool:
-    return len(list(islice(_WORD.finditer(text), _FEWEST_WORDS))) == _FEWEST_WORDS
