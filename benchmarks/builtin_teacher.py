@@ -16,7 +16,7 @@ from pytest_unbenchmaxxed._categories.functions.problem import Problem, same_res
 from pytest_unbenchmaxxed._categories.protocol import Rejected
 from pytest_unbenchmaxxed._families import FAMILIES, family_for
 from pytest_unbenchmaxxed._records import DIFFICULTIES, Recipe, Task
-from pytest_unbenchmaxxed._sandbox.choice import open_sandbox
+from pytest_unbenchmaxxed._sandbox import open_sandbox
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._seeds import derive
 

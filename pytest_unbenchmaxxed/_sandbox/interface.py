@@ -32,7 +32,8 @@ class Sandbox(Protocol):
     """
 
     @property
-    def kind(self) -> str: ...
+    def kind(self) -> str:
+        """`native`, `container` or `none`."""
 
     @property
     def workspaces(self) -> Workspaces:
@@ -71,4 +72,5 @@ class Sandbox(Protocol):
         Yields one `Call` an input, in order. Closing the generator abandons the rest.
         """
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """End every process. Later calls raise `Fault`."""

@@ -1,19 +1,23 @@
 """The three ways to start a Python that will run untrusted code: directly, in bubblewrap, in a container.
 
 The server of function calls and a workspace's first process both start this way. Each says what it `Needs`.
+The functions at the end say what of this machine a process in bubblewrap may see, and what it never may.
 """
 
+import importlib.util
 import os
 import secrets
 import shutil
+import site
 import subprocess
-from collections.abc import Mapping, Sequence
+import sys
+import sysconfig
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
 from pytest_unbenchmaxxed._errors import Fault
-from pytest_unbenchmaxxed._sandbox import allowlist
 
 DEFAULT_IMAGE = "python:3.13-slim"
 DISK = 1 << 30
@@ -29,9 +33,18 @@ _VERSION_CHECK = (
     "sys.exit('the image has Python %d.%d, and 3.11 or later is needed' % sys.version_info[:2]); "
 )
 
+PACKAGE = Path(__file__).resolve().parents[1]
+# The interpreter behind a virtual environment, whose own path would point at the project.
+PYTHON = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
+PYTEST_MODULES = ("pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments")
+SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/alternatives", "/etc/ld.so.cache")
+NETWORK = ("/etc/resolv.conf", "/etc/ssl/certs", "/etc/pki/tls/certs", "/etc/pki/ca-trust")
+
 
 @dataclass(frozen=True)
 class Needs:
+    """A Python program, and what must be there for it."""
+
     python_options: Sequence[str]
     source: str
     container_memory: int
@@ -63,7 +76,13 @@ class Launcher(Protocol):
     def advice(self) -> str:
         """What to do when it does not start."""
 
-    def launch(self, needs: Needs) -> Launch: ...
+    def launch(self, needs: Needs) -> Launch:
+        """How to start `needs.source`. Starts nothing, and raises `Fault` if that cannot work."""
+
+
+def source_of(name: str) -> str:
+    """The text of a file in `inside`."""
+    return (Path(__file__).parent / "inside" / name).read_text(encoding="utf-8")
 
 
 def last_complaint(errors: bytes) -> str:
@@ -74,7 +93,7 @@ def last_complaint(errors: bytes) -> str:
 
 
 def _python(needs: Needs) -> list[str]:
-    return [str(allowlist.PYTHON), *needs.python_options, "-c", needs.source]
+    return [str(PYTHON), *needs.python_options, "-c", needs.source]
 
 
 def _library_path() -> dict[str, str]:
@@ -116,9 +135,9 @@ class Bubblewrap:
     def launch(self, needs: Needs) -> Launch:
         if not (bwrap := shutil.which("bwrap")):
             raise Fault("bwrap was not found")
-        shown = [*map(Path, allowlist.SYSTEM + (allowlist.NETWORK if needs.network else ()))]
-        shown += allowlist.python_paths()
-        shown += [path for program in needs.programs for path in allowlist.program_paths(program)]
+        shown = [*map(Path, SYSTEM + (NETWORK if needs.network else ()))]
+        shown += python_paths()
+        shown += [path for program in needs.programs for path in program_paths(program)]
         command = [bwrap, "--as-pid-1", "--new-session", "--hostname", "sandbox"]
         command += ["--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"]
         command += [] if needs.network else ["--unshare-net"]
@@ -144,7 +163,7 @@ class Bubblewrap:
 
     def _mounts(self, wanted: list[Path]) -> list[str]:
         """Outermost first, so that a cover hides part of a mount, and a program can lie under a cover."""
-        secret = allowlist.secret_paths(self.hidden, wanted)
+        secret = secret_paths(self.hidden, wanted)
         shown = {path for path in wanted if path.exists() and path.resolve() not in secret}
         options: list[str] = []
         covers: list[str] = []
@@ -212,3 +231,58 @@ def containers(engine: str | None, image: str | None, run_options: Sequence[str]
     """One for the engine that was named, or else for each that is installed. Never empty."""
     engines = [engine] if engine else [name for name in ("docker", "podman") if shutil.which(name)]
     return [Container(name, image or DEFAULT_IMAGE, run_options) for name in engines or ["docker"]]
+
+
+def pytest_packages() -> list[Path]:
+    """pytest and what it imports, one by one: their folder holds this package too."""
+    specs = [importlib.util.find_spec(name) for name in PYTEST_MODULES]
+    origins = [Path(spec.origin) for spec in specs if spec and spec.origin]
+    packages = [origin.parent if origin.name == "__init__.py" else origin for origin in origins]
+    # pytest reads versions from this metadata as it prints its header.
+    return packages + [info for path in packages for info in path.parent.glob(f"{path.name}-[0-9]*-info")]
+
+
+def python_paths() -> list[Path]:
+    """The interpreter's own parts; its prefix may be as wide as HOME."""
+    prefix = Path(sys.base_prefix)
+    base = {"base": sys.base_prefix, "platbase": sys.base_exec_prefix}
+    library = [Path(sysconfig.get_path(name, vars=base)) for name in ("stdlib", "platstdlib")]
+    return [path.resolve() for path in library] + program_paths(PYTHON) + list(prefix.glob("lib/libpython*"))
+
+
+def find_programs(names: Iterable[str]) -> dict[str, Path]:
+    """Those that are installed, with the interpreters that their first lines name."""
+    found: dict[str, Path] = {}
+    for name in names:
+        if location := shutil.which(name):
+            path = found[os.path.basename(name)] = Path(location).resolve()
+            with path.open("rb") as file:
+                words = file.readline(200).decode(errors="replace").split()
+            if words and words[0].startswith("#!") and words[0].endswith("env"):
+                wanted = [word for word in words[1:] if not word.startswith("-")][:1]
+                found |= find_programs(word for word in wanted if not word.startswith("python"))
+    return found
+
+
+def program_paths(program: Path) -> list[Path]:
+    """A program with its npm packages or conda libraries, and never the folder that they lie in."""
+    if modules := [folder for folder in program.parents if folder.name == "node_modules"]:
+        return [modules[-1]]
+    prefix = program.parent.parent
+    return [program, prefix / "lib"] if (prefix / "conda-meta").is_dir() else [program]
+
+
+def secret_paths(hidden: Iterable[Path], shown: Iterable[Path]) -> set[Path]:
+    """Where any of these lies within something allowed, it is covered."""
+    here = Path.cwd()
+    projects = [folder for folder in here.parents if (folder / ".git").exists()]
+    sites = [*site.getsitepackages([sys.prefix, sys.base_prefix]), site.getusersitepackages()]
+    copies = [
+        copy
+        for folder in shown
+        for within in ("", "lib*/", "local/lib*/")
+        for copy in folder.glob(f"{within}python*/*-packages/{PACKAGE.name}")
+    ]
+    paths = [here, *projects, Path.home(), Path("/usr/src"), PACKAGE, *map(Path, sites), *copies, *hidden]
+    paths += [here / ".env", here / ".private"]  # Either may be a link to elsewhere.
+    return {path.resolve() for path in paths if path.exists()}

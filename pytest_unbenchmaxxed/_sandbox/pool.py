@@ -1,34 +1,175 @@
-"""Shares a few servers among any number of threads and unfinished runs."""
+"""The sandbox for function calls: a few servers, shared among any number of threads and unfinished runs.
+
+A server's code is sent down its pipe, so it needs no file of this package.
+"""
 
 import itertools
+import marshal
 import os
+import select
+import subprocess
+import tempfile
 import threading
 import weakref
+from collections import deque
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import contextmanager
-from functools import cached_property
-from typing import Any
+from contextlib import contextmanager, suppress
+from functools import cache, cached_property
+from importlib.machinery import SourceFileLoader
+from io import BufferedReader
+from pathlib import Path
+from typing import Any, cast
 
 from pytest_unbenchmaxxed._errors import Fault, UsageError
 from pytest_unbenchmaxxed._sandbox import selftest
-from pytest_unbenchmaxxed._sandbox.inside import node_files
+from pytest_unbenchmaxxed._sandbox.inside import node_files, wire
 from pytest_unbenchmaxxed._sandbox.interface import Call, ShortOfMemory
-from pytest_unbenchmaxxed._sandbox.launchers import Bubblewrap, Launcher
-from pytest_unbenchmaxxed._sandbox.server import Server
+from pytest_unbenchmaxxed._sandbox.launchers import Bubblewrap, Launcher, Needs, last_complaint, source_of
+from pytest_unbenchmaxxed._sandbox.limits import MAX_VALUE_BYTES, MEMORY_BYTES
 from pytest_unbenchmaxxed._sandbox.workspace import Workspaces
-from pytest_unbenchmaxxed._values import NotAValue, decode, encode
+from pytest_unbenchmaxxed._values import MAX_DEPTH, NotAValue, decode, encode
+
+_EXIT_SECONDS = 10
+_NOBODY = 65534
+_ROOT = Path(__file__).parent.parent
+_INSIDE = _ROOT / "_sandbox" / "inside"
+_PACKAGES = (_ROOT, _ROOT / "_sandbox", _INSIDE)
+_SERVER_MODULES = ("supervisor", "children", "zygote", "runner", "confinement", "linux", "node_files", "wire")
 
 _LANGUAGES = ("python", "javascript")
 _REQUEST_BYTES = 2**16
 _REQUEST_TESTS = 256
 
 
+def _name(path: Path) -> str:
+    return ".".join(path.relative_to(_ROOT.parent).with_suffix("").parts)
+
+
+@cache
+def _greeting(kind: str) -> bytes:
+    """The first message. Only a container's Python may be of another version, and so needs source text."""
+    modules: dict[str, object] = dict.fromkeys(map(_name, _PACKAGES), "")
+    own = (_INSIDE / f"{name}.py" for name in _SERVER_MODULES)
+    for path in (_ROOT / "_values.py", _ROOT / "_sandbox" / "limits.py", *own):
+        name = _name(path)
+        loader = SourceFileLoader(name, str(path))
+        # Compiled code is wrapped in this Python's own format: the pipe's older one cannot hold all of it.
+        modules[name] = (
+            loader.get_source(name) if kind == "container" else marshal.dumps(loader.get_code(name))
+        )
+    settings = {"kind": kind, "node_runner": [source_of("runner.js"), str(MAX_VALUE_BYTES), str(MAX_DEPTH)]}
+    return wire.pack((modules, "supervisor", settings))
+
+
+class Server:
+    """Starts on its first request. One thread at a time may ask; any thread may close."""
+
+    def __init__(self, launcher: Launcher, node_files: Sequence[str]) -> None:
+        self.is_closed = False
+        self.abandoned: deque[int] = deque()
+        self._kind = launcher.kind
+        self._confinement = "bubblewrap" if isinstance(launcher, Bubblewrap) else launcher.kind
+        needs = Needs(
+            ("-S", "-s", "-B", "-X", "utf8"),
+            # On one line, which every shell and engine passes on unchanged.
+            f"exec({source_of('bootstrap.py')!r})",
+            # Room for the server and for paused children beside the one that runs.
+            container_memory=3 * MEMORY_BYTES,
+            container_user=_NOBODY,
+            programs=[Path(os.path.normpath(name)) for name in node_files],
+        )
+        self._launch = launcher.launch(needs)
+        self._process: subprocess.Popen[bytes] | None = None
+        self._has_answered = False
+        self._lock = threading.Lock()
+
+    def ask(self, request: dict[str, Any], patience: float) -> tuple[list[Call], str]:
+        """The calls that it got to, and what keeps their memory below the stated limit, if anything does."""
+        abandoned = [self.abandoned.popleft() for _ in range(len(self.abandoned))]
+        try:
+            reply = self._exchange(wire.pack({**request, "abandoned": abandoned}), patience)
+        except (OSError, EOFError, ValueError) as error:
+            reply = self._explain(error)
+        except BaseException:  # Interrupted: the reply would go to the next request.
+            self.close()
+            raise
+        if isinstance(reply, str):
+            self.close()
+            raise Fault(f"the {self._kind} sandbox failed: {reply}")
+        self._has_answered = True
+        outcomes, shortage = reply
+        return [Call(*outcome) for outcome in outcomes], shortage
+
+    def _exchange(self, message: bytes, patience: float) -> Any:
+        with self._lock:
+            if self.is_closed:
+                raise EOFError
+            if not self._process:
+                self._process = self._start()
+                message = _greeting(self._confinement) + message
+        assert self._process.stdin and self._process.stdout
+        with suppress(BrokenPipeError):  # It may have said why it stopped listening.
+            self._process.stdin.write(message)
+            self._process.stdin.flush()
+        if hasattr(select, "poll"):
+            events = select.poll()
+            events.register(self._process.stdout, select.POLLIN)
+            if not events.poll(min(patience, 86_400) * 1000):
+                return "its server stopped answering"
+        return wire.unpack(cast(BufferedReader, self._process.stdout))
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115
+        try:
+            # In a session of its own, out of reach of Ctrl-C. It ends when its input does.
+            return subprocess.Popen(
+                self._launch.command,
+                env=self._launch.environment,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._errors,
+                start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+            )
+        except OSError:
+            self._errors.close()
+            raise
+
+    def _explain(self, error: Exception) -> str:
+        if not self._process and isinstance(error, OSError):
+            return f"{self._launch.command[0]} would not start: {error.strerror}"
+        with self._lock:
+            # Children have no hold of this stream, but only a failed start is sure to quote no job.
+            if self._has_answered or self.is_closed:
+                return "its server ended"
+            self._errors.seek(0)
+            complaint = last_complaint(self._errors.read())
+        return f"its server would not start: {complaint}" if complaint else "its server ended"
+
+    def close(self) -> None:
+        with self._lock:
+            was_closed, self.is_closed = self.is_closed, True
+            if was_closed or not self._process:
+                return
+            assert self._process.stdin and self._process.stdout
+            with suppress(OSError):
+                self._process.stdin.close()
+            try:
+                self._process.wait(_EXIT_SECONDS)
+            except subprocess.TimeoutExpired:
+                self._process.kill()
+                self._process.wait()
+            self._process.stdout.close()
+            self._errors.close()
+
+
 def cores() -> int:
+    """How many this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-class Pool:
-    """A run holds a server only while it waits for a reply. In between, its child is paused."""
+class ServerPool:
+    """The `Sandbox`. A run holds a server only while it awaits a reply. In between, its child is paused."""
 
     def __init__(self, launcher: Launcher, workspaces: Workspaces) -> None:
         self.kind = launcher.kind

@@ -8,64 +8,11 @@ from pathlib import Path
 
 from pytest_unbenchmaxxed._errors import Fault, UsageError
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox, ShortOfMemory
+from pytest_unbenchmaxxed._sandbox.launchers import source_of
 from pytest_unbenchmaxxed._sandbox.limits import MEMORY_BYTES, RECURSION_LIMIT
 from pytest_unbenchmaxxed._values import encode
 
-_PYTHON = """
-import functools, os, socket
-
-@functools.cache
-def depth(n):
-    return n and 1 + depth(n - 1)
-
-def spin(_):
-    while True:
-        pass
-
-def start(_):
-    if os.fork() == 0:
-        os._exit(0)
-
-ACTIONS = {
-    "echo": lambda value: value,
-    "recurse": depth,
-    "allocate": lambda size: len(bytes(size)),
-    "spin": spin,
-    "read a file": lambda path: open(path).close(),
-    "write a file": lambda path: open(path, "w").close(),
-    "connect over TCP": lambda port: socket.socket().connect(("127.0.0.1", port)),
-    "send over UDP": lambda port: socket.socket(type=socket.SOCK_DGRAM).sendto(b"", ("127.0.0.1", port)),
-    "start a process": start,
-    "signal a process": lambda _: os.kill(os.getppid(), 0),
-    "read the environment": lambda _: next(iter(os.environ)),
-}
-
-def probe(action, argument):
-    return ACTIONS[action](argument)
-"""
-
-_JAVASCRIPT = """
-const depth = (n) => n && 1 + depth(n - 1);
-const attempt = (start) => new Promise((resolve, reject) => start(() => resolve(null)).on("error", reject));
-const ACTIONS = {
-  echo: (value) => value,
-  recurse: depth,
-  allocate: (size) => new Float64Array(size / 8).byteLength,
-  spin: () => { for (;;); },
-  "read a file": (path) => require("fs").readFileSync(path).length,
-  "write a file": (path) => require("fs").openSync(path, "w"),
-  "connect over TCP": (port) => attempt((done) => require("net").connect(port, "127.0.0.1", done)),
-  "send over UDP": (port) => attempt((done) => {
-    const socket = require("dgram").createSocket("udp4");
-    socket.connect(port, "127.0.0.1", done);
-    return socket;
-  }),
-  "start a process": () => require("child_process").execFileSync(process.execPath, ["-v"], {stdio: "ignore"}),
-  "signal a process": () => process.kill(process.ppid, 0),
-  "read the environment": () => Object.keys(process.env)[0].length,
-};
-const probe = (action, argument) => ACTIONS[action](argument);
-"""
+_PROBES = {"python": "probe.py", "javascript": "probe.js"}
 
 
 def check(sandbox: Sandbox, language: str, advice: str) -> None:
@@ -79,7 +26,7 @@ def check(sandbox: Sandbox, language: str, advice: str) -> None:
 
 
 def _problems(sandbox: Sandbox, language: str) -> Iterator[str]:
-    code = {"python": _PYTHON, "javascript": _JAVASCRIPT}[language]
+    code = source_of(_PROBES[language])
     fix = (
         "use another image or other options" if sandbox.kind == "container" else "use --ubx-sandbox container"
     )

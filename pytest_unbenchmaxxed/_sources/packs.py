@@ -17,8 +17,7 @@ from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._records import DIFFICULTIES, Difficulty, Task
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._sandbox.pool import cores
-from pytest_unbenchmaxxed._sandbox.workspace import Finished
-from pytest_unbenchmaxxed._sandbox.workspace.space import MAX_FILES
+from pytest_unbenchmaxxed._sandbox.workspace import MAX_FILES, Finished
 
 MAX_FILE_BYTES = 1_000_000
 MAX_SCRIPT_BYTES = 120_000

@@ -8,9 +8,9 @@ from types import SimpleNamespace
 import pytest
 
 from pytest_unbenchmaxxed._categories.protocol import Workspace
-from pytest_unbenchmaxxed._contestants.agents import check_logins, load_harnesses, proxy, replay
-from pytest_unbenchmaxxed._contestants.agents.meter import Meter
-from pytest_unbenchmaxxed._contestants.agents.replay import Clock
+from pytest_unbenchmaxxed._contestants.agents import check_logins, load_harnesses, proxy, trial
+from pytest_unbenchmaxxed._contestants.agents.proxy import Meter
+from pytest_unbenchmaxxed._contestants.agents.trial import Clock
 from pytest_unbenchmaxxed._errors import Fault, Halt, KeyRejected, UsageError
 from pytest_unbenchmaxxed._llm import Client
 from pytest_unbenchmaxxed._sandbox.workspace import open_workspaces
@@ -173,7 +173,7 @@ class TestTime:
             return HttpError(429, retry_after=0)
 
         passed = []
-        monkeypatch.setattr(replay, "time", SimpleNamespace(monotonic=lambda: sum(passed)))
+        monkeypatch.setattr(trial, "time", SimpleNamespace(monotonic=lambda: sum(passed)))
         with served_agent(profile, respond, UNCONFINED, retries=1) as (agent, server):
             assert agent.solve(TASK).cut is None
         assert len(server.requests) == 2

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from pytest_unbenchmaxxed._contestants.agents import proxy
-from pytest_unbenchmaxxed._contestants.agents.meter import Meter
+from pytest_unbenchmaxxed._contestants.agents.proxy import Meter
 from pytest_unbenchmaxxed._contestants.agents.wires import LEFT_OUT
 from pytest_unbenchmaxxed._records import Reply, Usage
 from tests.support.agents import recorded

@@ -9,7 +9,7 @@ import pytest
 
 from pytest_unbenchmaxxed._categories.protocol import Workspace
 from pytest_unbenchmaxxed._contestants.agents import AgentOptions, shell, shell_loop
-from pytest_unbenchmaxxed._contestants.agents.replay import Replay
+from pytest_unbenchmaxxed._contestants.agents.trial import Replayer
 from pytest_unbenchmaxxed._errors import Fault
 from pytest_unbenchmaxxed._records import Reply, Usage
 from pytest_unbenchmaxxed._sandbox.workspace import open_workspaces
@@ -57,8 +57,8 @@ def journal(tmp_path):
 def replayed(journal):
     def replayed(first, second, reply=None, task="", tools=((), ())):
         reply = reply or say("Next.")
-        Replay(journal(reply), MODEL, [task]).ask(first, tools[0])
-        return Replay(journal(say("paid")), MODEL, [task]).ask(second, tools[1]) == reply
+        Replayer(journal(reply), MODEL, [task]).ask(first, tools[0])
+        return Replayer(journal(say("paid")), MODEL, [task]).ask(second, tools[1]) == reply
 
     return replayed
 
@@ -137,10 +137,10 @@ def test_so_must_one_that_the_task_holds(replayed):
 
 def test_subagents_whose_jobs_differ_in_a_date_keep_their_own_replies(journal):
     days = ("2024-03-01", "2024-03-02")
-    first = Replay(journal(say(command=" ".join(days)), say("3 errors")), MODEL, [])
+    first = Replayer(journal(say(command=" ".join(days)), say("3 errors")), MODEL, [])
     for prompt in ("Go.", days[0]):
         first.ask(shown(prompt, "user"), ())
-    second = Replay(journal(say("5 errors")), MODEL, [])
+    second = Replayer(journal(say("5 errors")), MODEL, [])
     second.ask(shown("Go.", "user"), ())
     assert [second.ask(shown(day, "user"), ()).text for day in days[::-1]] == ["5 errors", "3 errors"]
 
@@ -157,9 +157,9 @@ def test_only_a_clis_instructions_and_parallel_results_may_come_in_another_order
 
 
 def test_a_repeated_request_gets_each_saved_reply_once(journal):
-    first = Replay(journal(say("a"), say("b")), MODEL, [])
+    first = Replayer(journal(say("a"), say("b")), MODEL, [])
     assert [first.ask(shown("x"), ()).text for _ in "ab"] == ["a", "b"]
-    second = Replay(journal(say("c")), MODEL, [])
+    second = Replayer(journal(say("c")), MODEL, [])
     assert [second.ask(shown("x"), ()).text for _ in "abc"] == ["a", "b", "c"]
 
 
@@ -171,10 +171,10 @@ def test_calls_made_together_overlap_in_time_also_when_replayed(journal):
         return say(seconds=1100, waited=1000)
 
     calls = journal(*[reply] * 4)
-    first = Replay(calls, MODEL, [])
+    first = Replayer(calls, MODEL, [])
     with calls.holding_place(), ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda job: first.ask(shown(job), ()), "abcd"))
-    second = Replay(journal(), MODEL, [])
+    second = Replayer(journal(), MODEL, [])
     for job in "dcba":
         second.ask(shown(job), ())
     assert 100 <= first.clock.seconds < 200 and 99 < second.clock.seconds < 200

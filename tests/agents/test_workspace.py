@@ -13,9 +13,8 @@ from hypothesis import strategies as st
 
 import pytest_unbenchmaxxed
 from pytest_unbenchmaxxed._errors import Fault, Halt, UsageError
-from pytest_unbenchmaxxed._sandbox import allowlist, launchers
-from pytest_unbenchmaxxed._sandbox.workspace import open_workspaces
-from pytest_unbenchmaxxed._sandbox.workspace.space import to_bytes, to_text
+from pytest_unbenchmaxxed._sandbox import launchers
+from pytest_unbenchmaxxed._sandbox.workspace import open_workspaces, to_bytes, to_text
 from tests.support.agents import native_workspaces
 from tests.support.workspace_checks import AnyWorkspace, ConfinedWorkspace, sh
 
@@ -75,7 +74,7 @@ def test_no_command_can_read_a_planted_marker(tmp_path, monkeypatch, within_syst
     monkeypatch.setenv("PATH", f"{project}/bin:{home}/.nvm/bin:{home}/.local/bin:{os.environ['PATH']}")
     monkeypatch.setenv("OPENROUTER_API_KEY", MARKER)
     if within_system:
-        monkeypatch.setattr(allowlist, "SYSTEM", (*allowlist.SYSTEM, str(root)))
+        monkeypatch.setattr(launchers, "SYSTEM", (*launchers.SYSTEM, str(root)))
 
     with open_workspaces("native", hidden=[store]).create({}, programs=["first", "second"]) as box:
         assert sh(box, "first; second").stdout == "first\nsecond\n"
@@ -126,7 +125,7 @@ def test_a_bubblewrap_without_user_namespaces_is_quoted_with_the_fix(tmp_path, m
 
 
 def test_a_sandbox_that_does_not_confine_is_refused(tmp_path, monkeypatch):
-    run_only_python = f'until [ "$1" = {allowlist.PYTHON} ] && [ "$2" = -I ]; do shift; done; exec "$@"'
+    run_only_python = f'until [ "$1" = {launchers.PYTHON} ] && [ "$2" = -I ]; do shift; done; exec "$@"'
     fake_program(tmp_path, monkeypatch, "bwrap", run_only_python)
     with pytest.raises(UsageError, match="commands are not confined"):
         open_workspaces("native").check()
@@ -134,7 +133,7 @@ def test_a_sandbox_that_does_not_confine_is_refused(tmp_path, monkeypatch):
 
 @pytest.mark.needs("bubblewrap")
 def test_a_pytest_that_does_not_load_is_quoted_and_bubblewrap_is_not_blamed(monkeypatch):
-    monkeypatch.setattr(allowlist, "PYTEST_MODULES", ("pytest",))
+    monkeypatch.setattr(launchers, "PYTEST_MODULES", ("pytest",))
     with pytest.raises(UsageError, match=r"pytest does not run inside .*No module named '_pytest'") as caught:
         open_workspaces("native").check()
     assert "bubblewrap" not in str(caught.value)

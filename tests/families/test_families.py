@@ -15,7 +15,7 @@ from pytest_unbenchmaxxed._categories.functions.category import PythonCategory
 from pytest_unbenchmaxxed._categories.functions.problem import Problem
 from pytest_unbenchmaxxed._families import FAMILIES
 from pytest_unbenchmaxxed._records import DIFFICULTIES, Answer, Recipe
-from pytest_unbenchmaxxed._sandbox.choice import open_sandbox
+from pytest_unbenchmaxxed._sandbox import open_sandbox
 from pytest_unbenchmaxxed._values import decode, size
 from tests.support.families import composed
 

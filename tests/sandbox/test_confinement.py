@@ -9,7 +9,8 @@ import pytest
 from pytest_unbenchmaxxed import _values
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._sandbox import open_sandbox, selftest
-from pytest_unbenchmaxxed._sandbox.inside.syscalls import GUARDED, HARMLESS
+from pytest_unbenchmaxxed._sandbox.inside.confinement import GUARDED, HARMLESS
+from pytest_unbenchmaxxed._sandbox.launchers import source_of
 from pytest_unbenchmaxxed._sandbox.limits import MAX_THREADS
 from tests.support.sandboxes import KINDS, calls, opened, outcomes
 
@@ -23,7 +24,7 @@ def test_every_escape_of_the_self_test_works_without_confinement():
     try:
         with selftest._escapes() as escapes:
             inputs = [_values.encode(list(escape)) for escape in escapes.items()]
-            results = unconfined.run(selftest._PYTHON, "probe", inputs, [5] * len(inputs))
+            results = unconfined.run(source_of("probe.py"), "probe", inputs, [5] * len(inputs))
             refused = [name for name, call in zip(escapes, results, strict=True) if call.status != "ok"]
         assert refused == ["read the environment"]
     finally:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import pytest
 
-from pytest_unbenchmaxxed._sandbox import choice
+from pytest_unbenchmaxxed import _sandbox
 
 
 class Program(NamedTuple):
@@ -98,7 +98,7 @@ def pytest_terminal_summary(terminalreporter):
 @pytest.fixture(scope="session", autouse=True)
 def native_sandbox_or_skip():
     """With neither Landlock nor bubblewrap, a test is skipped as it opens a sandbox."""
-    choose = choice._native
+    choose = _sandbox._native
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(choice, "_native", lambda bubblewrap: need_a_sandbox() or choose(bubblewrap))
+        patch.setattr(_sandbox, "_native", lambda bubblewrap: need_a_sandbox() or choose(bubblewrap))
         yield

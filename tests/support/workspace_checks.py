@@ -5,7 +5,7 @@ import socket
 import pytest
 
 from pytest_unbenchmaxxed._records import Answer
-from pytest_unbenchmaxxed._sandbox.workspace import EXECUTABLES, space
+from pytest_unbenchmaxxed._sandbox.workspace import EXECUTABLES
 
 
 def sh(box, script, **options):
@@ -57,8 +57,8 @@ class AnyWorkspace:
                     box.write({name: ""})
 
     def test_past_the_limits_the_deepest_and_largest_files_stay_behind(self, workspaces, monkeypatch):
-        monkeypatch.setattr(space, "MAX_BYTES", 10)
-        monkeypatch.setattr(space, "MAX_FILES", 2)
+        monkeypatch.setattr("pytest_unbenchmaxxed._sandbox.workspace.MAX_BYTES", 10)
+        monkeypatch.setattr("pytest_unbenchmaxxed._sandbox.workspace.MAX_FILES", 2)
         with workspaces.create({"big": "x" * 11, "a": "12345", "b/c": "1", "b/d/e": ""}) as box:
             assert set(box.read()) == {"a", "b/c"}
 

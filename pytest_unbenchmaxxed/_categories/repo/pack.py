@@ -15,8 +15,8 @@ from pytest_unbenchmaxxed._categories.repo.running import slips
 from pytest_unbenchmaxxed._errors import Fault
 from pytest_unbenchmaxxed._records import Answer, Outcome, Record
 from pytest_unbenchmaxxed._replies import read_number
-from pytest_unbenchmaxxed._sandbox.allowlist import PYTEST_MODULES
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
+from pytest_unbenchmaxxed._sandbox.launchers import PYTEST_MODULES
 from pytest_unbenchmaxxed._sandbox.workspace import EXECUTABLES, Finished, Space
 
 SCRIPT_SECONDS = 300.0

@@ -1,4 +1,8 @@
-"""Coding agents as contestants: any CLI through one adapter, and a plain model through a shell loop."""
+"""Coding agents as contestants: any CLI through one adapter, and a plain model through a shell loop.
+
+`agent` runs the CLI that a profile describes, `proxy` and `wires` serve its model calls, and `trial` is what
+it shares with `shell`. It may import `contestant`, the categories' protocol, `_calls` and all below them.
+"""
 
 from pytest_unbenchmaxxed._contestants.agents.agent import Agent
 from pytest_unbenchmaxxed._contestants.agents.profiles import Profile, check_logins, load_harnesses

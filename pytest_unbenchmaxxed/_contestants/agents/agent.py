@@ -11,7 +11,6 @@ from functools import partial
 from pytest_unbenchmaxxed._calls import Journal
 from pytest_unbenchmaxxed._categories.protocol import Workspace
 from pytest_unbenchmaxxed._contestants.agents import proxy
-from pytest_unbenchmaxxed._contestants.agents.meter import Meter
 from pytest_unbenchmaxxed._contestants.agents.profiles import (
     Command,
     Output,
@@ -20,6 +19,7 @@ from pytest_unbenchmaxxed._contestants.agents.profiles import (
     logins_for,
     read_login,
 )
+from pytest_unbenchmaxxed._contestants.agents.proxy import Meter
 from pytest_unbenchmaxxed._contestants.agents.trial import AgentOptions, Trial, keep_output, run_trial
 from pytest_unbenchmaxxed._contestants.contestant import Log
 from pytest_unbenchmaxxed._errors import Fault, UsageError
@@ -80,6 +80,7 @@ class Agent:
         return (ADAPTER_VERSION, profile, self._options.max_requests, self.uses_login, self._network_open)
 
     def version(self) -> str:
+        """As the CLI gives it in a workspace. Raises `UsageError` if it gives none."""
         if self._version is None:
             self._version = self._ask_version()
         return self._version
@@ -101,6 +102,7 @@ class Agent:
         self.version()
 
     def solve(self, workspace: Workspace, journal: Journal, log: Log) -> Submission:
+        """One trial. A limit that it meets is the submission's `cut`; a failure of the CLI raises `Fault`."""
         work = self._work_by_login if self.uses_login else self._work_by_proxy
         open_space = partial(
             self._workspaces.create, workspace.files, programs=self._programs, network=self.uses_login

@@ -36,6 +36,8 @@ def shell_loop(
     journal: Journal,
     log: Log,
 ) -> Submission:
+    """One trial, until the model calls no tool or meets a limit of `options`, which is then the `cut`."""
+
     def work(trial: Trial) -> Submission:
         chat = Conversation(trial.replay.ask)
         cut = _Loop(trial, chat, options).work(workspace.prompt)

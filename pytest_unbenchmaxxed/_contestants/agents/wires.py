@@ -123,7 +123,7 @@ def event(kind: str, **payload: Any) -> str:
     return f"event: {kind}\n{data({'type': kind} | payload)}"
 
 
-class ChatCompletions(Wire):
+class ChatCompletionsWire(Wire):
     """OpenAI's chat completions."""
 
     def read(self, path: str, body: Json) -> None:
@@ -167,7 +167,7 @@ def _chat_usage(reply: Reply) -> Json:
     return {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
 
 
-class Messages(Wire):
+class MessagesWire(Wire):
     """Anthropic's messages."""
 
     keep_alive = event("ping")
@@ -244,7 +244,7 @@ def _stream_block(index: int, block: Json) -> str:
     )
 
 
-class Responses(Wire):
+class ResponsesWire(Wire):
     """OpenAI's responses."""
 
     # Codex counts only events, not comments, as signs of life.
@@ -367,7 +367,7 @@ def _stream_item(index: int, item: Json) -> str:
     )
 
 
-class GenerateContent(Wire):
+class GenerateContentWire(Wire):
     """Google's generateContent."""
 
     # Google's client takes a comment for a broken event, and passes over blank lines.

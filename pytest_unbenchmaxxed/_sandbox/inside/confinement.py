@@ -13,8 +13,7 @@ import struct
 from collections.abc import Iterable
 
 from pytest_unbenchmaxxed._sandbox.inside import linux
-from pytest_unbenchmaxxed._sandbox.inside.syscalls import AUDIT_ARCHITECTURES, GUARDED, HARMLESS, MACHINES
-from pytest_unbenchmaxxed._sandbox.inside.wire import ServerError
+from pytest_unbenchmaxxed._sandbox.inside.wire import SandboxFailure
 
 _OPEN_FILES = 64
 
@@ -49,7 +48,7 @@ class Confinement:
         self.kind = kind
         self.has_seccomp = kind != "none"
         if self.has_seccomp and not has_seccomp():
-            raise ServerError("it needs 64-bit Python on x86_64 or aarch64")
+            raise SandboxFailure("it needs 64-bit Python on x86_64 or aarch64")
         self.has_landlock = kind == "native" or (kind == "container" and has_landlock())
 
     def restrict(self, address_space: int, readable: Iterable[str], executable: Iterable[str] = ()) -> None:
@@ -165,3 +164,108 @@ def _search(spans: list[tuple[int, _Code]]) -> _Code:
     middle = len(spans) // 2
     below = _search(spans[:middle])
     return [(_IF_AT_LEAST, len(below), 0, spans[middle][0]), *below, *_search(spans[middle:])]
+
+
+# System call numbers, in the order of the machines. Anything not named here is refused.
+MACHINES = ("x86_64", "aarch64")
+AUDIT_ARCHITECTURES = (0xC000003E, 0xC00000B7)
+
+HARMLESS: dict[str, tuple[int, int | None]] = {
+    "read": (0, 63),
+    "write": (1, 64),
+    "readv": (19, 65),
+    "writev": (20, 66),
+    "pread64": (17, 67),
+    "lseek": (8, 62),
+    "close": (3, 57),
+    "dup": (32, 23),
+    "dup2": (33, None),
+    "dup3": (292, 24),
+    "pipe": (22, None),
+    "pipe2": (293, 59),
+    "fstat": (5, 80),
+    "stat": (4, None),
+    "lstat": (6, None),
+    "newfstatat": (262, 79),
+    "statx": (332, 291),
+    "access": (21, None),
+    "faccessat": (269, 48),
+    "faccessat2": (439, 439),
+    "readlink": (89, None),
+    "readlinkat": (267, 78),
+    "getdents64": (217, 61),
+    "getcwd": (79, 17),
+    "mmap": (9, 222),
+    "munmap": (11, 215),
+    "mremap": (25, 216),
+    "mprotect": (10, 226),
+    "brk": (12, 214),
+    "futex": (202, 98),
+    "set_robust_list": (273, 99),
+    "set_tid_address": (218, 96),
+    "rseq": (334, 293),
+    "membarrier": (324, 283),
+    "arch_prctl": (158, None),
+    "pkey_alloc": (330, 289),
+    "pkey_free": (331, 290),
+    "pkey_mprotect": (329, 288),
+    "sched_yield": (24, 124),
+    "sched_getaffinity": (204, 123),
+    "getcpu": (309, 168),
+    "rt_sigaction": (13, 134),
+    "rt_sigprocmask": (14, 135),
+    "rt_sigreturn": (15, 139),
+    "sigaltstack": (131, 132),
+    "restart_syscall": (219, 128),
+    "alarm": (37, None),
+    "setitimer": (38, 103),
+    "getitimer": (36, 102),
+    "pause": (34, None),
+    "clock_gettime": (228, 113),
+    "clock_getres": (229, 114),
+    "gettimeofday": (96, 169),
+    "time": (201, None),
+    "times": (100, 153),
+    "getrusage": (98, 165),
+    "nanosleep": (35, 101),
+    "clock_nanosleep": (230, 115),
+    "poll": (7, None),
+    "ppoll": (271, 73),
+    "select": (23, None),
+    "pselect6": (270, 72),
+    "epoll_create1": (291, 20),
+    "epoll_ctl": (233, 21),
+    "epoll_wait": (232, None),
+    "epoll_pwait": (281, 22),
+    "eventfd2": (290, 19),
+    "sendto": (44, 206),
+    "recvfrom": (45, 207),
+    "getsockname": (51, 204),
+    "getpid": (39, 172),
+    "getppid": (110, 173),
+    "gettid": (186, 178),
+    "getuid": (102, 174),
+    "geteuid": (107, 175),
+    "getgid": (104, 176),
+    "getegid": (108, 177),
+    "getrlimit": (97, 163),
+    "getrandom": (318, 278),
+    "uname": (63, 160),
+    "sysinfo": (99, 179),
+    "exit": (60, 93),
+    "exit_group": (231, 94),
+}
+
+# Allowed only with certain arguments, or only for Node.
+GUARDED: dict[str, tuple[int, int | None]] = {
+    "open": (2, None),
+    "openat": (257, 56),
+    "clone": (56, 220),
+    "clone3": (435, 435),
+    "fcntl": (72, 25),
+    "ioctl": (16, 29),
+    "madvise": (28, 233),
+    "prlimit64": (302, 261),
+    "socketpair": (53, 199),
+    "execve": (59, 221),
+}

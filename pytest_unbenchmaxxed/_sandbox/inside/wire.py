@@ -48,5 +48,5 @@ def unpack(stream: BufferedIOBase) -> Any:
     return marshal.loads(stream.read(_LENGTH.unpack(head)[0]))
 
 
-class ServerError(Exception):
+class SandboxFailure(Exception):
     """The sandbox failed, not the code in it. The message is safe to publish."""

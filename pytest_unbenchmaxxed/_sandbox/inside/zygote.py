@@ -6,9 +6,9 @@ import os
 import sys
 from typing import Any
 
-from pytest_unbenchmaxxed._sandbox.inside import interpreter, linux, wire
+from pytest_unbenchmaxxed._sandbox.inside import linux, wire
 from pytest_unbenchmaxxed._sandbox.inside.confinement import Confinement, Filter
-from pytest_unbenchmaxxed._sandbox.inside.runner import Runner, rehearse
+from pytest_unbenchmaxxed._sandbox.inside.runner import PythonRunner, own_files, prepare, rehearse
 from pytest_unbenchmaxxed._sandbox.limits import MEMORY_BYTES
 
 # Enough for the interpreter to specialise the code, which it would otherwise do in every child.
@@ -23,8 +23,8 @@ def main(settings: dict[str, Any]) -> None:
     control = _socket.socket(fileno=wire.CHILD_FD)
     os.dup2(1, 0)
     confinement = Confinement(settings["kind"])
-    interpreter.prepare()
-    confinement.restrict(MEMORY_BYTES, interpreter.own_files())
+    prepare()
+    confinement.restrict(MEMORY_BYTES, own_files())
     system_calls = confinement.filter()
     _forget_package()
     for _ in range(_REHEARSALS):
@@ -75,6 +75,6 @@ def _become_child(channel: int, parent: int, system_calls: Filter | None) -> Non
         os.close(channel)
         if system_calls:
             system_calls.install()
-        Runner().serve()
+        PythonRunner().serve()
     finally:
         os._exit(1)
