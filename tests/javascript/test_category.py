@@ -7,9 +7,9 @@ import pytest
 from pytest_unbenchmaxxed._categories.functions import building
 from pytest_unbenchmaxxed._categories.functions.cases import CaseGenerator
 from pytest_unbenchmaxxed._categories.javascript.category import JavaScriptCategory
-from pytest_unbenchmaxxed._categories.javascript.language import JAVASCRIPT
 from pytest_unbenchmaxxed._categories.protocol import Rejected
 from pytest_unbenchmaxxed._errors import UsageError
+from pytest_unbenchmaxxed._languages.javascript import JAVASCRIPT
 from pytest_unbenchmaxxed._records import DIFFICULTIES, Answer
 from pytest_unbenchmaxxed._sandbox import open_sandbox
 from pytest_unbenchmaxxed._seeds import derive

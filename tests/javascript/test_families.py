@@ -2,9 +2,9 @@ import pytest
 
 from pytest_unbenchmaxxed._categories import taskfile
 from pytest_unbenchmaxxed._categories.functions.problem import Solution
-from pytest_unbenchmaxxed._categories.javascript.language import JAVASCRIPT
-from pytest_unbenchmaxxed._categories.javascript.mutants import mutants
 from pytest_unbenchmaxxed._families import FAMILIES
+from pytest_unbenchmaxxed._languages.javascript import JAVASCRIPT
+from pytest_unbenchmaxxed._languages.javascript.mutants import mutants
 from pytest_unbenchmaxxed._records import DIFFICULTIES
 from pytest_unbenchmaxxed._seeds import derive
 from pytest_unbenchmaxxed._values import decode, encode

@@ -2,10 +2,8 @@
 
 import pytest
 
-from pytest_unbenchmaxxed._categories.javascript.language import JAVASCRIPT
-from pytest_unbenchmaxxed._categories.javascript.literals import literal
-from pytest_unbenchmaxxed._categories.javascript.mutants import mutants
-from pytest_unbenchmaxxed._categories.javascript.numbers import guard_remainders, with_tolerance
+from pytest_unbenchmaxxed._languages.javascript import JAVASCRIPT
+from pytest_unbenchmaxxed._languages.javascript.numbers import guard_remainders, with_tolerance
 
 SOLVE = "function solve(n) {\n  return n * 3;\n}"
 
@@ -118,7 +116,9 @@ def test_mutants_change_code_and_leave_text_alone():
     code = "function* f(a) { if (a < 2) yield `1 + ${Math.min(a)}`; /* 3 > 4 */ return /5+/.test('6-7') }"
     squeezed = code.replace(" ", "")
     changes = [("a<2", "false"), ("a<2", "a<=2"), ("a<2", "a<(3)"), ("a<2", "a<(1)"), ("min", "max")]
-    assert [each.replace(" ", "") for each in mutants(code)] == [squeezed.replace(*each) for each in changes]
+    assert [each.replace(" ", "") for each in JAVASCRIPT.mutants(code)] == [
+        squeezed.replace(*each) for each in changes
+    ]
 
 
 def test_literals_are_written_as_arguments_arrive():
@@ -135,11 +135,11 @@ def test_literals_are_written_as_arguments_arrive():
         {1: "a"},
         {"__proto__": {}},
     ]
-    assert literal(value, 500) == (
+    assert JAVASCRIPT.literal(value, 500) == (
         '[null, true, 1.5, 9007199254740991, -9007199254740992n, "é\\"", "\\ud800\\n", [1], '
         'new Set([2, 10]), new Map([[1, "a"]]), {["__proto__"]: {}}]'
     )
-    assert literal(list(range(1000)), 12) == "[0, 1, 2,..."
+    assert JAVASCRIPT.literal(list(range(1000)), 12) == "[0, 1, 2,..."
 
 
 @pytest.mark.parametrize(

@@ -8,11 +8,11 @@ from types import SimpleNamespace
 import pytest
 
 from pytest_unbenchmaxxed._categories import taskfile
-from pytest_unbenchmaxxed._categories.javascript.language import JAVASCRIPT
 from pytest_unbenchmaxxed._categories.protocol import Rejected
 from pytest_unbenchmaxxed._categories.worlds.category import WorldsCategory
 from pytest_unbenchmaxxed._categories.writing.category import WritingCategory
 from pytest_unbenchmaxxed._english.lexicon import GENERIC
+from pytest_unbenchmaxxed._languages.javascript import JAVASCRIPT
 from pytest_unbenchmaxxed._languages.python import PYTHON
 from pytest_unbenchmaxxed._records import Answer, Recipe, Task
 from pytest_unbenchmaxxed._replies import read_number, read_text, read_verdict

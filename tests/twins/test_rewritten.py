@@ -6,9 +6,9 @@ from pytest_unbenchmaxxed._categories.functions.category import PythonCategory
 from pytest_unbenchmaxxed._categories.protocol import Rejected
 from pytest_unbenchmaxxed._records import Answer, Recipe
 from pytest_unbenchmaxxed._studies.twins.category import TwinCategory
-from pytest_unbenchmaxxed._studies.twins.likeness import require_disguised
-from pytest_unbenchmaxxed._studies.twins.mapping import IDENTITY, require_repacking
-from pytest_unbenchmaxxed._studies.twins.statement import Statement
+from pytest_unbenchmaxxed._studies.twins.draft import require_repacking
+from pytest_unbenchmaxxed._studies.twins.snippets import IDENTITY
+from pytest_unbenchmaxxed._studies.twins.statement import Statement, require_disguised
 from tests.support.datasets import mbpp_plus, plus
 from tests.support.twins import memoriser, problem, solver, twin_teacher
 

@@ -8,14 +8,15 @@ knows it again, and line numbers reach a teacher, whose saved replies are found 
 """
 
 # fmt: off
-# ruff: noqa: E401, F821, I001
+# ruff: noqa: B006, E401, F821, I001
 # mypy: allow-untyped-defs, allow-untyped-calls, disable-error-code="name-defined,var-annotated"
 
 import inspect
 from collections.abc import Callable
 
 
-def _text(*functions: Callable[..., object]) -> str:
+def text_of(*functions: Callable[..., object]) -> str:
+    """Their source, with a blank line before each."""
     return "".join(f"\n{inspect.getsource(function)}" for function in functions)
 
 
@@ -31,12 +32,12 @@ def _ubx_cases(seed, cap):
             yield [*case]
         yield None
 
-def ubx_next_case(seed, cap, started=[]):  # noqa: B006
+def ubx_next_case(seed, cap, started=[]):
     if not started:
         started.append(_ubx_cases(seed, cap))
     return started[0].__next__()
 
-NEXT_CASE = _text(_ubx_cases, ubx_next_case)
+NEXT_CASE = text_of(_ubx_cases, ubx_next_case)
 """Follows a generator. Each case is encoded before the generator resumes, so it may reuse a list."""
 
 
@@ -57,7 +58,7 @@ def _ubx_limited(function):
         return function(*arguments)
     return limited
 
-STEP_COUNTER = f"_ubx_steps = 10**9{_text(_ubx_step, _ubx_each, _ubx_limited)}"
+STEP_COUNTER = f"_ubx_steps = 10**9{text_of(_ubx_step, _ubx_each, _ubx_limited)}"
 """Precedes a mutant, whose loops call the first two. It ends a call with `OUT_OF_STEPS`."""
 
 
@@ -85,6 +86,6 @@ def ubx_judge(test, result):
     _ubx_run(test, result)
     return True
 
-RECORDER = _text(_ubx_run, ubx_record, ubx_judge)
+RECORDER = text_of(_ubx_run, ubx_record, ubx_judge)
 """Follows a data set's `_ubx_check` and `_ubx_function`. `ubx_record` lists the calls that the checks make,
 and `ubx_judge` runs the checks again with another result for one of them."""

@@ -48,9 +48,12 @@ class SourceText:
         self.data = code.encode()
         self._starts = [0, *itertools.accumulate(map(len, self.data.splitlines(keepends=True)))]
 
-    def span(self, node: ast.expr | ast.stmt | ast.arg | ast.keyword) -> tuple[int, int]:
+    def start(self, node: ast.expr | ast.stmt | ast.arg | ast.keyword) -> int:
+        return self._starts[node.lineno - 1] + node.col_offset
+
+    def span(self, node: ast.expr | ast.stmt) -> tuple[int, int]:
         end = self._starts[(node.end_lineno or node.lineno) - 1] + (node.end_col_offset or 0)
-        return self._starts[node.lineno - 1] + node.col_offset, end
+        return self.start(node), end
 
     def edited(self, edits: Iterable[tuple[int, int, str]]) -> str:
         """The code with each span replaced by its text. Spans must not overlap."""

@@ -7,11 +7,10 @@ from pytest_unbenchmaxxed._categories.functions.problem import Problem
 from pytest_unbenchmaxxed._categories.kit import audit
 from pytest_unbenchmaxxed._records import Recipe, Task
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
-from pytest_unbenchmaxxed._studies.twins import likeness, prompts, proof
-from pytest_unbenchmaxxed._studies.twins.draft import Draft, read_draft
-from pytest_unbenchmaxxed._studies.twins.mapping import require_repacking
+from pytest_unbenchmaxxed._studies.twins import prompts, proof
+from pytest_unbenchmaxxed._studies.twins.draft import TwinDraft, read_draft, require_repacking
 from pytest_unbenchmaxxed._studies.twins.renaming import rename
-from pytest_unbenchmaxxed._studies.twins.statement import Statement
+from pytest_unbenchmaxxed._studies.twins.statement import Statement, require_as_informative, require_disguised
 
 REWRITTEN, RENAMED = "rewritten", "renamed"
 _OBJECTIONS = {"AMBIGUOUS": "spec is ambiguous", "DIFFERENT": "twin is another problem"}
@@ -46,11 +45,11 @@ class TwinCategory(PythonCategory):
         prompt = prompts.ask_for_audit(self._statement, Statement.of(task), Problem.of(task))
         return audit(task, ask, prompt, _OBJECTIONS)
 
-    def _renamed(self, recipe: Recipe) -> Draft:
+    def _renamed(self, recipe: Recipe) -> TwinDraft:
         return rename(self._statement, self._problem.reference, recipe.seed)
 
-    def _build_rewritten(self, draft: Draft, sandbox: Sandbox) -> Task:
-        shared = likeness.require_disguised(self._statement, draft.statement)
+    def _build_rewritten(self, draft: TwinDraft, sandbox: Sandbox) -> Task:
+        shared = require_disguised(self._statement, draft.statement)
         require_repacking(draft.mapping)
         original = proof.in_full(self._problem, sandbox)
         twin = proof.carry_over(original, draft, sandbox)
@@ -58,11 +57,11 @@ class TwinCategory(PythonCategory):
         proof.require_new_surface(original, twin)
         proof.require_agreement(twin, sandbox)
         examples = proof.require_true_examples(draft.statement, twin, sandbox)
-        likeness.require_as_informative(self._statement, draft.statement, examples)
+        require_as_informative(self._statement, draft.statement, examples)
         return _task(draft, twin, REWRITTEN, {"examples": examples, "shared_wording": round(shared, 3)})
 
 
-def _task(draft: Draft, twin: Problem, kind: str, checks: dict[str, float | str]) -> Task:
+def _task(draft: TwinDraft, twin: Problem, kind: str, checks: dict[str, float | str]) -> Task:
     prompt = draft.statement.prompt()
     return Task(
         prompt=prompt,

@@ -1,6 +1,7 @@
 """A twin's task file: its statement, its reference, and the mapping that ties it to the original."""
 
 import ast
+import builtins
 from dataclasses import dataclass
 
 from pytest_unbenchmaxxed._categories import taskfile
@@ -10,17 +11,25 @@ from pytest_unbenchmaxxed._replies import fenced, segments
 from pytest_unbenchmaxxed._studies.twins.statement import (
     Statement,
     descriptions,
-    functions_of,
     parameters_of,
     parse_stub,
 )
 
 _IMPORTS = (ast.Import, ast.ImportFrom)
 _MISSHAPEN = "twin's format differs from the original's"
+_MAPPERS = ("map_input", "restore_input", "map_output", "restore_output")
+BUILTINS = (
+    "bool", "chr", "dict", "enumerate", "float", "int", "isinstance", "len", "list", "map", "ord", "range",
+    "reversed", "set", "str", "tuple", "zip",
+)  # fmt: skip
+METHODS = ("get", "index", "items", "join", "keys", "maketrans", "replace", "split", "translate", "values")
+SOLVES = "mapping does part of the solving"
+_STATEMENTS = (ast.Assign, ast.Expr, ast.If, ast.Return)
+_ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv)
 
 
 @dataclass(frozen=True, repr=False)
-class Draft:
+class TwinDraft:
     statement: Statement
     reference: str
     mapping: str
@@ -33,7 +42,7 @@ class Draft:
         )
 
 
-def read_draft(source: str, original: Statement) -> Draft:
+def read_draft(source: str, original: Statement) -> TwinDraft:
     """A teacher's reply, which must have the format of the original."""
     file = taskfile.parse(source)
     code, reference, mapping = (file.code(name).strip("\n") for name in ("Spec", "Reference", "Mapping"))
@@ -45,13 +54,13 @@ def read_draft(source: str, original: Statement) -> Draft:
     else:
         signature = f"def {function.name}({ast.unparse(function.args)}):"
         statement = Statement(signature, function.name, _description(file.section("Spec")))
-    solved = functions_of(solution).get(function.name)
+    solved = syntax.functions(solution).get(function.name)
     if solved is None or parameters_of(solved) != parameters_of(function):
         raise Rejected(
             "reference does not match the signature",
             f"The reference must define `{function.name}`, with the same parameters as in the spec.",
         )
-    return Draft(statement, reference, mapping)
+    return TwinDraft(statement, reference, mapping)
 
 
 def _parse(section: str, code: str) -> ast.Module:
@@ -90,3 +99,52 @@ def _description(spec: str) -> str:
     if not text or sum(each.fenced for each in parts) > 1:
         raise Rejected(_MISSHAPEN, "The spec must be a description, then one code block with the signature.")
     return text
+
+
+def require_repacking(mapping: str) -> None:
+    """A mapping turns the original's tests into the twin's. It may repack data, and nothing more.
+
+    Without loops, filters, recursion or arithmetic between values, there is little to solve with.
+    """
+    module = syntax.parse(mapping)
+    missing = [name for name in _MAPPERS if name not in syntax.functions(module)]
+    if missing:
+        raise Rejected("mapping is incomplete", f"The mapping must also define {', '.join(missing)}.")
+    nodes = list(ast.walk(module))
+    bound = {node.arg for node in nodes if isinstance(node, ast.arg)}
+    bound |= {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    banned = {*_MAPPERS, *vars(builtins)} - {*BUILTINS} - bound
+    for node in nodes:
+        if not _repacks(node, module, banned):
+            code = ast.unparse(node).strip().partition("\n")[0][:200]
+            raise Rejected(SOLVES, f"The mapping may only repack data, by its rules; `{code}` breaks them.")
+
+
+def _repacks(node: ast.AST, module: ast.Module, banned: set[str]) -> bool:
+    match node:
+        case ast.FunctionDef():
+            return node in module.body and node.name in _MAPPERS
+        case ast.stmt():
+            return isinstance(node, _STATEMENTS)
+        case ast.Lambda() | ast.NamedExpr() | ast.Subscript(ctx=ast.Store()):
+            return False
+        case ast.comprehension():
+            return not node.ifs
+        case ast.Call(func=callee):
+            return isinstance(callee, ast.Attribute) or getattr(callee, "id", None) in BUILTINS
+        case ast.Attribute():
+            return node.attr in METHODS
+        case ast.Name():
+            return node.id not in banned
+        case ast.BinOp():
+            return isinstance(node.op, _ARITHMETIC) and _variables([node.left, node.right]) < 2
+        case ast.Compare():
+            return _variables([node.left, *node.comparators]) < 2
+    return True
+
+
+def _variables(operands: list[ast.expr]) -> int:
+    def varies(operand: ast.expr) -> bool:
+        return any(isinstance(node, ast.Name) and node.id not in BUILTINS for node in ast.walk(operand))
+
+    return sum(map(varies, operands))

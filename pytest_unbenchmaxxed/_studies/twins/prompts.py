@@ -3,9 +3,8 @@
 from pytest_unbenchmaxxed._categories.functions.problem import Problem
 from pytest_unbenchmaxxed._languages.python import PYTHON
 from pytest_unbenchmaxxed._replies import fenced
-from pytest_unbenchmaxxed._studies.twins.likeness import max_words
-from pytest_unbenchmaxxed._studies.twins.mapping import BUILTINS, METHODS
-from pytest_unbenchmaxxed._studies.twins.statement import Statement
+from pytest_unbenchmaxxed._studies.twins.draft import BUILTINS, METHODS
+from pytest_unbenchmaxxed._studies.twins.statement import Statement, max_words
 from pytest_unbenchmaxxed._values import decode, show
 
 _SHOWN_TESTS = 12

@@ -10,8 +10,8 @@ from pytest_unbenchmaxxed._categories.functions.problem import Problem, Solution
 from pytest_unbenchmaxxed._categories.protocol import Rejected
 from pytest_unbenchmaxxed._languages.python import PYTHON, syntax
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
-from pytest_unbenchmaxxed._studies.twins.draft import Draft
-from pytest_unbenchmaxxed._studies.twins.mapping import IDENTITY, SOLVES, judge_through
+from pytest_unbenchmaxxed._studies.twins.draft import SOLVES, TwinDraft
+from pytest_unbenchmaxxed._studies.twins.snippets import IDENTITY, judge_through
 from pytest_unbenchmaxxed._studies.twins.statement import Statement
 from pytest_unbenchmaxxed._values import NotAValue, decode, encode, fingerprint, matches, show
 
@@ -31,7 +31,7 @@ def in_full(problem: Problem, sandbox: Sandbox) -> Problem:
     return dataclasses.replace(problem, expected=[whole.get(*each) for each in enumerate(problem.expected)])
 
 
-def carry_over(original: Problem, draft: Draft, sandbox: Sandbox) -> Problem:
+def carry_over(original: Problem, draft: TwinDraft, sandbox: Sandbox) -> Problem:
     """The twin's tests. What they expect comes from the original, never from the teacher's reference."""
     inputs = list(_results(Solution(draft.mapping, PYTHON, sandbox, "map_input"), original.inputs, "mapping"))
     if not all(isinstance(decode(text), list | tuple) for text in inputs):
@@ -58,6 +58,7 @@ def carry_over(original: Problem, draft: Draft, sandbox: Sandbox) -> Problem:
 
 
 def require_agreement(twin: Problem, sandbox: Sandbox) -> None:
+    """The twin's own reference must give what its tests expect."""
     reason = "twin disagrees with the original"
     _require_results(_reference(twin, sandbox), twin.inputs, twin.expected, "reference", reason, _rule(twin))
 
@@ -80,6 +81,7 @@ def require_reversible(original: Problem, twin: Problem, mapping: str, sandbox: 
 
 
 def require_new_surface(original: Problem, twin: Problem) -> None:
+    """The mapping must change something, and must not plant the result in the arguments."""
     pairs = zip([*original.inputs, *original.expected], [*twin.inputs, *twin.expected], strict=True)
     if all(same_result(*pair) for pair in pairs):
         raise Rejected(
@@ -141,22 +143,17 @@ def _as_arguments(results: Sequence[str]) -> list[str]:
 
 
 def _results(solution: Solution, inputs: Sequence[str], role: str) -> Iterator[str]:
-    with solution.run(inputs, [_SECONDS] * len(inputs)) as calls:
+    with solution.run(inputs, _SECONDS) as calls:
         for given, call in zip(inputs, calls, strict=True):
             if call.status != "ok":
-                failure = f"{_quote(solution, given)} failed ({call.status}). {call.detail}"
+                failure = f"{solution.quote(given, _QUOTED)} failed ({call.status}). {call.detail}"
                 raise Rejected(f"{role} fails", failure)
-            if not _is_usable(call.value):
-                raise Rejected(f"{role} fails", f"{_quote(solution, given)} must return plain data.")
+            try:
+                decode(call.value)
+            except NotAValue:
+                failure = f"{solution.quote(given, _QUOTED)} must return plain data."
+                raise Rejected(f"{role} fails", failure) from None
             yield call.value
-
-
-def _is_usable(text: str) -> bool:
-    try:
-        decode(text)
-    except NotAValue:
-        return False
-    return True
 
 
 def _require_results(
@@ -171,13 +168,9 @@ def _require_results(
         if not accepts(wanted, actual):
             raise Rejected(
                 reason,
-                f"{_quote(solution, given)} returns `{show(decode(actual), _QUOTED)}`, "
+                f"{solution.quote(given, _QUOTED)} returns `{show(decode(actual), _QUOTED)}`, "
                 f"where `{show(decode(wanted), _QUOTED)}` is expected.",
             )
-
-
-def _quote(solution: Solution, given: str) -> str:
-    return f"`{PYTHON.call(solution.function, decode(given), _QUOTED)}`"
 
 
 def _lenient_types(value: Any) -> set[str]:

@@ -6,13 +6,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from pytest_unbenchmaxxed._languages.python import syntax
 from pytest_unbenchmaxxed._seeds import stream
-from pytest_unbenchmaxxed._studies.twins.draft import Draft
-from pytest_unbenchmaxxed._studies.twins.mapping import IDENTITY
+from pytest_unbenchmaxxed._studies.twins.draft import TwinDraft
+from pytest_unbenchmaxxed._studies.twins.snippets import IDENTITY
 from pytest_unbenchmaxxed._studies.twins.statement import (
     Statement,
     descriptions,
-    functions_of,
     is_coined,
     parameters_of,
     parse_stub,
@@ -46,17 +46,18 @@ class _Names:
         return {name: f"{self.prefix}_{name}" for name in parameters_of(function)}
 
 
-def rename(original: Statement, reference: str, seed: str) -> Draft:
+def rename(original: Statement, reference: str, seed: str) -> TwinDraft:
+    """The same seed gives the same twin. Its mapping changes nothing."""
     names = _draw_names(original, reference, stream(seed, "names"))
     text = original.text
     if text is not None:
         text = _reword(text, names.functions, names.parameters(original.functions()[original.function]))
     statement = Statement(_Renamer(original.code, names).run(), names.functions[original.function], text)
-    return Draft(statement, _Renamer(reference, names).run(), IDENTITY)
+    return TwinDraft(statement, _Renamer(reference, names).run(), IDENTITY)
 
 
 def _draw_names(original: Statement, reference: str, rng: random.Random) -> _Names:
-    old = list(dict.fromkeys([*original.functions(), *functions_of(parse_stub(reference))]))
+    old = list(dict.fromkeys([*original.functions(), *syntax.functions(parse_stub(reference))]))
     used = f"{original.prompt()}\n{reference}".lower()
     nouns = [noun for noun in _NOUNS if noun not in used]
     new = rng.sample([f"{verb}_{noun}" for verb in _VERBS for noun in nouns], len(old))
@@ -64,20 +65,13 @@ def _draw_names(original: Statement, reference: str, rng: random.Random) -> _Nam
 
 
 class _Renamer:
-    """Edits code in place, so that its layout stays. Positions count bytes, as the parser's do."""
-
     def __init__(self, code: str, names: _Names) -> None:
         self._module = parse_stub(code)
         self._names = names
-        self._source = code.encode()
-        self._line_starts = [0, *(found.end() for found in re.finditer(b"\n", self._source))]
+        self._source = syntax.SourceText(code)
 
     def run(self) -> str:
-        source = self._source
-        edits = {edit for node in self._module.body for edit in self._top_level(node)}
-        for start, end, text in sorted(edits, reverse=True):
-            source = source[:start] + text.encode() + source[end:]
-        return source.decode()
+        return self._source.edited({edit for node in self._module.body for edit in self._top_level(node)})
 
     def _top_level(self, node: ast.stmt) -> Iterator[_Edit]:
         functions = self._names.functions
@@ -96,8 +90,8 @@ class _Renamer:
         for statement in node.body:
             yield from self._within(statement, functions | parameters)
         for description in descriptions(node):
-            start, end = self._span(description)
-            yield start, end, _reword(self._source[start:end].decode(), functions, parameters)
+            start, end = self._source.span(description)
+            yield start, end, _reword(self._source.data[start:end].decode(), functions, parameters)
 
     def _within(self, root: ast.AST, scope: dict[str, str]) -> Iterator[_Edit]:
         nodes = list(ast.walk(root))
@@ -120,14 +114,10 @@ class _Renamer:
     def _first(
         self, node: ast.stmt | ast.expr | ast.arg | ast.keyword, old: str, new: str
     ) -> Iterator[_Edit]:
-        start = self._line_starts[node.lineno - 1] + node.col_offset
-        found = re.compile(rb"(?<!\w)%s(?!\w)" % re.escape(old.encode())).search(self._source, start)
+        start = self._source.start(node)
+        found = re.compile(rb"(?<!\w)%s(?!\w)" % re.escape(old.encode())).search(self._source.data, start)
         if found:
             yield found.start(), found.end(), new
-
-    def _span(self, node: ast.expr) -> tuple[int, int]:
-        last_line = self._line_starts[(node.end_lineno or node.lineno) - 1]
-        return self._line_starts[node.lineno - 1] + node.col_offset, last_line + (node.end_col_offset or 0)
 
 
 def _reword(text: str, functions: dict[str, str], parameters: dict[str, str]) -> str:

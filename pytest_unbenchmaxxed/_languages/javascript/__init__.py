@@ -1,15 +1,19 @@
-"""Values as JavaScript source, in the form in which the sandbox hands them to a function."""
+"""JavaScript as a `Language`, and its literals. It imports what `_languages` may."""
 
 import json
 from collections.abc import Iterable, Iterator
+from importlib import resources
 from typing import Any
 
+from pytest_unbenchmaxxed._languages import Language
+from pytest_unbenchmaxxed._languages.javascript import mutants, syntax
+from pytest_unbenchmaxxed._languages.javascript.numbers import MAX_SAFE_INTEGER
+from pytest_unbenchmaxxed._sandbox.limits import MAX_VALUE_BYTES
 from pytest_unbenchmaxxed._values import show
 
-MAX_SAFE_INTEGER = 2**53 - 1
 
-
-def literal(value: Any, limit: int) -> str:
+def _literal(value: Any, limit: int) -> str:
+    """In the form in which the sandbox hands the value to a function."""
     text = ""
     for piece in _pieces(value):
         text += piece
@@ -51,3 +55,19 @@ def _property(key: str, value: Any) -> Iterator[str]:
 
 def _set_order(member: Any) -> tuple[bool, Any]:
     return (False, member) if isinstance(member, int | float) else (True, show(member))
+
+
+def _constant(function: str, value: Any) -> str:
+    return f"function {function}() {{\n  return {_literal(value, MAX_VALUE_BYTES)};\n}}\n"
+
+
+JAVASCRIPT = Language(
+    runner="javascript",
+    title="JavaScript",
+    answer_file="solution.js",
+    literal=_literal,
+    syntax=syntax.SYNTAX,
+    generator_wrapper=(resources.files(__package__) / "next_case.js").read_text(encoding="utf-8"),
+    constant=_constant,
+    mutants=mutants.mutants,
+)

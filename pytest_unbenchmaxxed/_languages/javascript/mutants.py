@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from pytest_unbenchmaxxed._categories.javascript.tokens import Token, partners, tokenize
+from pytest_unbenchmaxxed._languages.javascript.syntax import Token, partners, tokenize
 
 
 def _both_ways(*pairs: str) -> dict[str, str]:
@@ -29,6 +29,7 @@ _MAX_MUTANTS = 2000
 
 
 def mutants(code: str) -> list[str]:
+    """In a fixed order."""
     edits = itertools.islice(_edits(code), _MAX_MUTANTS)
     # The spaces keep `a+-b` from turning into `a--b`.
     return list(dict.fromkeys(f"{code[:start]} {text} {code[end:]}" for start, end, text in edits))

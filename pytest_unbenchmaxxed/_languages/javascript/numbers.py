@@ -1,54 +1,24 @@
 """JavaScript has one kind of number. This keeps its rounding out of what a task expects."""
 
-import dataclasses
 import re
 from collections import defaultdict
+from importlib import resources
 from typing import Any
 
-from pytest_unbenchmaxxed._categories.functions.problem import Problem, Solution
-from pytest_unbenchmaxxed._categories.javascript.literals import MAX_SAFE_INTEGER
-from pytest_unbenchmaxxed._categories.javascript.tokens import Token, partners, tokenize
-from pytest_unbenchmaxxed._categories.protocol import Rejected
+from pytest_unbenchmaxxed._languages.javascript.syntax import Token, partners, tokenize
 from pytest_unbenchmaxxed._values import decode, encode
 
+MAX_SAFE_INTEGER = 2**53 - 1
+GUARD = (resources.files(__package__) / "exact.js").read_text(encoding="utf-8")
+ROUNDED = "ubx: rounded"
+"""What `GUARD` throws."""
+
 _LONG_NUMBER = re.compile(r"\d{16}|e\+|\$int")
-_ROUNDED = "ubx: rounded"
-_GUARD = f"""
-;function ubx_exact(value) {{
-  if (typeof value === "number" && Math.abs(value) > {MAX_SAFE_INTEGER} && isFinite(value)) {{
-    throw new RangeError("{_ROUNDED}");
-  }}
-  return value;
-}}
-"""
 _WITHIN_A_PRODUCT = (".", "?.", "*", "/", "%", "**", "!", "~", "++", "--", "new")
 
 
-def require_exact(problem: Problem, reference: Solution) -> None:
-    """A result may pass 2^53, as a BigInt. An argument may not: its type would vary with its size."""
-    if any(_leaves_range(text, (int, float)) for text in problem.inputs):
-        raise Rejected(
-            "an argument leaves 2^53",
-            "Keep every number in the arguments below 2^53, or pass long integers as decimal strings.",
-        )
-    if any(_leaves_range(text, (float,)) for text in [*problem.expected, *problem.example_outputs]):
-        raise Rejected(
-            "a result leaves 2^53",
-            "The reference returns a Number past 2^53, which is rounded. Use BigInt, or lower the bounds.",
-        )
-    guarded = guard_remainders(reference.code)
-    if guarded == reference.code:
-        return
-    with dataclasses.replace(reference, code=guarded + _GUARD).run(problem.inputs) as calls:
-        if any(_ROUNDED in call.detail for call in calls):
-            raise Rejected(
-                "the reference takes a remainder past 2^53",
-                "The left side of a `%` in the reference is a Number past 2^53, so it is already rounded. "
-                "Multiply with BigInt, or choose a modulus below 90,000,000.",
-            )
-
-
-def _leaves_range(text: str, kinds: tuple[type, ...]) -> bool:
+def leaves_range(text: str, kinds: tuple[type, ...]) -> bool:
+    """Whether an encoded value holds a number of these types past 2^53."""
     pending = [decode(text)] if _LONG_NUMBER.search(text) else []
     while pending:
         value = pending.pop()
@@ -60,7 +30,7 @@ def _leaves_range(text: str, kinds: tuple[type, ...]) -> bool:
 
 
 def guard_remainders(code: str) -> str:
-    """`a * b % m` hides its overflow behind a small result, so each dividend is checked as it is computed."""
+    """`a * b % m` hides its overflow behind a small result, so `GUARD` gets to check each dividend."""
     tokens = list(tokenize(code))
     openers = partners(tokens)
     insertions = []
