@@ -82,7 +82,7 @@ class Weaknesses:
 
 def audit(task: Task, ask: Ask, prompt: str, objections: Mapping[str, str]) -> Task:
     """The task, marked as audited. `objections` maps each verdict but CLEAR to a reason for rejection."""
-    ask_verdict(ask, prompt, ["CLEAR"], objections)
+    _ask_verdict(ask, prompt, ["CLEAR"], objections)
     return with_checks(task, audit="clear")
 
 
@@ -100,7 +100,7 @@ def arbitrate(
     """
     side = rng.choice("AB")
     shown = prompt(*(results if side == "A" else results[::-1]))
-    verdict, reasons = ask_verdict(ask, shown, ["A", "B", "NEITHER"], objections)
+    verdict, reasons = _ask_verdict(ask, shown, ["A", "B", "NEITHER"], objections)
     return None if verdict == side else (side, reasons)
 
 
@@ -108,7 +108,7 @@ def with_checks(task: Task, **checks: str) -> Task:
     return task.model_copy(update={"checks": {**task.checks, **checks}})
 
 
-def ask_verdict(
+def _ask_verdict(
     ask: Ask, prompt: str, approvals: Sequence[str], objections: Mapping[str, str]
 ) -> tuple[str, str]:
     """One of `approvals`, with the reviewer's reasons. An objection rejects the task for its reason."""

@@ -3,10 +3,10 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from pytest_unbenchmaxxed._categories import taskfile
-from pytest_unbenchmaxxed._categories.functions import selection
+from pytest_unbenchmaxxed._categories.functions import prompts, selection
 from pytest_unbenchmaxxed._categories.functions.cases import (
     LARGE_NUMBER,
     LARGE_SIZE,
@@ -20,29 +20,23 @@ from pytest_unbenchmaxxed._categories.functions.cases import (
 )
 from pytest_unbenchmaxxed._categories.functions.grading import time_limit
 from pytest_unbenchmaxxed._categories.functions.problem import Problem, Solution, same_result
-from pytest_unbenchmaxxed._categories.functions.prompting import render
 from pytest_unbenchmaxxed._categories.functions.selection import (
     MUTANTS,
     HiddenTests,
     choose_tests,
     sample_mutants,
 )
+from pytest_unbenchmaxxed._categories.kit import Weaknesses
 from pytest_unbenchmaxxed._categories.protocol import Rejected
 from pytest_unbenchmaxxed._languages import Language
 from pytest_unbenchmaxxed._records import Difficulty, Recipe, Task
 from pytest_unbenchmaxxed._replies import fenced
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
-from pytest_unbenchmaxxed._sandbox.limits import MEMORY_BYTES, RECURSION_LIMIT
 from pytest_unbenchmaxxed._seeds import derive, stream
 
 MIN_CAUGHT = 0.9
 _SPARE_CASES = 50
 _CODE_SECTIONS = ("Reference", "Generator", "Naive")
-
-
-def rules(language: Language) -> str:
-    """What code may do and how values compare. Contestant, teacher and reviewer all read it."""
-    return render(f"{language.runner}_rules", memory=MEMORY_BYTES // 2**20, recursion=f"{RECURSION_LIMIT:,}")
 
 
 def _large_count(tests: int) -> int:
@@ -58,7 +52,9 @@ class FunctionBuilder:
     recipe: Recipe
     tests: int
     own: bool
-    weaknesses: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.weaknesses = Weaknesses(self.own)
 
     def build(self, source: str) -> Task:
         file = taskfile.parse(source)
@@ -67,7 +63,9 @@ class FunctionBuilder:
         generator = self._code(file, "Generator", "generate_tests")
         difficulty = (file.difficulty if self.own else None) or self.recipe.difficulty
         if _reveals(spec, reference.code):
-            self._weak("spec contains the reference", "Say in words what the result is; show no solution.")
+            self.weaknesses.add(
+                "spec contains the reference", "Say in words what the result is; show no solution."
+            )
 
         cases = self._cases(generator, reference, difficulty)
         examples = self._examples(cases)
@@ -99,13 +97,8 @@ class FunctionBuilder:
             spec=spec,
             checks=checks,
             features={"family": family} if family.isidentifier() and not self.own else {},
-            weaknesses=tuple(self.weaknesses),
+            weaknesses=self.weaknesses.found,
         )
-
-    def _weak(self, reason: str, feedback: str) -> None:
-        if not self.own:
-            raise Rejected(reason, feedback)
-        self.weaknesses.append(reason)
 
     def _code(self, file: taskfile.TaskFile, section: str, function: str) -> str:
         name = section.lower()
@@ -127,7 +120,7 @@ class FunctionBuilder:
         if not inputs:
             raise Rejected("generator yields no cases")
         if not reproducible:
-            self._weak(
+            self.weaknesses.add(
                 "generator is not reproducible from its seed",
                 "The same seed gave different cases. Take all randomness from `rng`, "
                 "and sort a set before you iterate over it or choose from it.",
@@ -135,7 +128,7 @@ class FunctionBuilder:
         cases = solve_all(reference, self._shortlist(self._legal(inputs, reference), 2 * wanted))
         fragile = decided_by_rounding(reference, [case for case in cases if case.input.size < LARGE_SIZE])
         if fragile:
-            self._weak(
+            self.weaknesses.add(
                 "float rounding decides a result",
                 f"The result of {reference.quote(fragile[0].input.text)} depends on rounding error. "
                 "State the task in integers.",
@@ -147,7 +140,7 @@ class FunctionBuilder:
         if 2 * len(legal) >= len(inputs):
             return legal
         stray = next(each for each in inputs if each not in legal)
-        self._weak(
+        self.weaknesses.add(
             "generated inputs do not have the declared types",
             f"The generator made {reference.quote(stray.text)}, which does not fit the signature of `solve`. "
             "Each case is the list of all arguments, even if there is only one.",
@@ -172,13 +165,13 @@ class FunctionBuilder:
         count = min(selection.EXAMPLES, len(cases) // 2) if self.own else selection.EXAMPLES
         examples = selection.choose_examples(small if len(small) >= count else cases, count)
         if len(cases) < self.tests + selection.EXAMPLES:
-            self._weak(
+            self.weaknesses.add(
                 "too few distinct tests",
                 f"The generator gave {len(cases)} distinct valid cases over many seeds, but "
                 f"{self.tests + selection.EXAMPLES} are needed. Use `rng` to vary every argument.",
             )
         elif len(examples) < count:
-            self._weak(
+            self.weaknesses.add(
                 "no cases short enough to be examples",
                 "Most cases should be small, with arguments and result that fit on a line or two.",
             )
@@ -202,20 +195,20 @@ class FunctionBuilder:
         tests = len(hidden.tests)
         answer, passed = selection.best_constant(hidden.tests)
         if passed > selection.constant_allowance(hidden.tests, tests):
-            self._weak(
+            self.weaknesses.add(
                 "a constant answer scores too high",
                 f"Always returning `{self.language.literal(answer, 200)}` passes {passed} of {tests} tests. "
                 "Construct inputs, small and large, whose results differ.",
             )
         if difficulty != "easy" and large < _large_count(tests):
-            self._weak(
+            self.weaknesses.add(
                 "too few large tests",
                 f"The generator gave {large} distinct large cases, but {_large_count(tests)} are needed. "
                 f"A large case holds at least {LARGE_SIZE:,} items or characters or, if all arguments are "
                 f"numbers, one of {LARGE_NUMBER:,} or more. Yield two random ones in every call.",
             )
         if hidden.caught < MIN_CAUGHT * hidden.mutants:
-            self._weak(
+            self.weaknesses.add(
                 "hidden tests miss too many mutants",
                 f"The tests catch {hidden.caught} of {hidden.mutants} slips planted in the reference. "
                 "Generate cases in which several rules and boundaries matter at once.",
@@ -236,7 +229,7 @@ class FunctionBuilder:
                         "naive solution disagrees with the reference",
                         f"They differ on {naive.quote(case.input.text)}.",
                     )
-        self._weak("naive solution is fast enough", "Make the large cases larger, or harder for it.")
+        self.weaknesses.add("naive solution is fast enough", "Make the large cases larger, or harder for it.")
         return False
 
     def _prompt(self, spec: str, examples: Sequence[SolvedCase]) -> str:
@@ -247,7 +240,7 @@ class FunctionBuilder:
             for case in examples
         ]
         shown = fenced("\n\n".join(lines), "text") if lines else "There are none."
-        return render("contestant", language=language.title, spec=spec, examples=shown, rules=rules(language))
+        return prompts.contestant(language, spec, shown)
 
 
 def _reveals(spec: str, reference: str) -> bool:

@@ -5,11 +5,10 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import ClassVar
 
-from pytest_unbenchmaxxed._categories.functions.building import FunctionBuilder, rules
-from pytest_unbenchmaxxed._categories.functions.cases import LARGE_NUMBER, LARGE_SIZE
+from pytest_unbenchmaxxed._categories.functions import prompts
+from pytest_unbenchmaxxed._categories.functions.building import FunctionBuilder
 from pytest_unbenchmaxxed._categories.functions.grading import FLOOR_SECONDS, FunctionGrader
 from pytest_unbenchmaxxed._categories.functions.problem import Problem, Solution, loaded
-from pytest_unbenchmaxxed._categories.functions.prompting import render
 from pytest_unbenchmaxxed._categories.functions.review import Review
 from pytest_unbenchmaxxed._categories.functions.selection import sample_mutants
 from pytest_unbenchmaxxed._categories.protocol import Category, Control, Workspace
@@ -39,22 +38,7 @@ class FunctionCategory(Category):
         return compose(self.name, recipe)
 
     def teacher_prompt(self, recipe: Recipe, tests: int) -> str:
-        large = render(
-            "teacher_no_large" if recipe.difficulty == "easy" else "teacher_large",
-            size=f"{LARGE_SIZE:,}",
-            number=f"{LARGE_NUMBER:,}",
-        )
-        return render(
-            "teacher",
-            **recipe.model_dump(include={"difficulty", "domain", "concept", "twist", "output_type"}),
-            level=render(f"teacher_{recipe.difficulty}"),
-            large=large,
-            tests=tests,
-            language=self.language.title,
-            fence=self.language.runner,
-            notes=render(f"{self.language.runner}_teacher_notes"),
-            rules=rules(self.language),
-        )
+        return prompts.teacher(self.language, recipe, tests)
 
     def build(self, source: str, recipe: Recipe, tests: int, sandbox: Sandbox, *, own: bool = False) -> Task:
         return FunctionBuilder(self.language, sandbox, recipe, tests, own).build(source)
@@ -64,7 +48,7 @@ class FunctionCategory(Category):
 
     def workspace(self, task: Task) -> Workspace:
         file = self.language.answer_file
-        return Workspace(prompt=f"{task.prompt}\n\n{render('workspace', file=file)}", answer_file=file)
+        return Workspace(prompt=f"{task.prompt}\n\n{prompts.workspace(file)}", answer_file=file)
 
     def control(self, name: Control, task: Task, seed: str, sandbox: Sandbox) -> Answer:
         problem = Problem.of(task)

@@ -1,13 +1,13 @@
 """A second model's check of a task. It can keep a task out of a suite; it never grades."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+from pytest_unbenchmaxxed._categories.functions import prompts
 from pytest_unbenchmaxxed._categories.functions.grading import FunctionGrader
 from pytest_unbenchmaxxed._categories.functions.problem import Problem
-from pytest_unbenchmaxxed._categories.functions.prompting import render
-from pytest_unbenchmaxxed._categories.kit import ask_verdict
+from pytest_unbenchmaxxed._categories.kit import Ask, arbitrate, audit, with_checks
 from pytest_unbenchmaxxed._categories.protocol import Rejected
 from pytest_unbenchmaxxed._languages import Language
 from pytest_unbenchmaxxed._records import Task
@@ -27,25 +27,22 @@ class Review:
     seed: str
     language: Language
     grader: FunctionGrader
-    ask: Callable[[str], str]
+    ask: Ask
     sandbox: Sandbox
 
     def run(self) -> Task:
         problem = Problem.of(self.task)
-        self._audit(problem)
-        checks = {**self.task.checks, "audit": "clear", "blind_solve": self._solve_blind(problem)}
-        return self.task.model_copy(update={"checks": checks})
+        audited = audit(self.task, self.ask, self._audit_prompt(problem), _OBJECTIONS)
+        return with_checks(audited, blind_solve=self._solve_blind(problem))
 
-    def _audit(self, problem: Problem) -> None:
+    def _audit_prompt(self, problem: Problem) -> str:
         readable = sorted((text for text in problem.inputs if len(text) <= _READABLE // 2), key=len)
         half = _AUDITED_INPUTS // 2
         others = readable[half:]
         shown = [*readable[:half], *others[:: -(len(others) // half + 1)][::-1]]
         calls = [self.language.call("solve", decode(text), _READABLE) for text in shown]
         largest = ", ".join(map(_outline, decode(max(problem.inputs, key=len))))
-        inputs = fenced("\n".join(calls), "text")
-        prompt = render("audit", task=self.task.prompt, inputs=inputs, largest=largest)
-        ask_verdict(self.ask, prompt, ["CLEAR"], _OBJECTIONS)
+        return prompts.audit(self.task.prompt, fenced("\n".join(calls), "text"), largest)
 
     def _solve_blind(self, problem: Problem) -> str:
         """How the reviewer's own solution fared, if the task survives it."""
@@ -70,17 +67,14 @@ class Review:
         return "reviewer was wrong"
 
     def _arbitrate(self, problem: Problem, test: int, actual: str | None) -> None:
-        """The two results are unlabelled and in seeded order, so that the reviewer cannot take a side."""
         quoted = self.language.call("solve", decode(problem.inputs[test]), 2 * _READABLE)
         expected = self.language.literal(decode(problem.expected[test]), 2 * _READABLE)
         other = "(no result: the program failed)"
         if actual is not None:
             other = self.language.literal(decode(actual), 2 * _READABLE)
-        side = stream(self.seed, "side").choice("AB")
-        first, second = (expected, other) if side == "A" else (other, expected)
-        prompt = render("arbitration", spec=self.task.spec, call=quoted, a=first, b=second)
-        verdict, reasons = ask_verdict(self.ask, prompt, ["A", "B", "NEITHER"], _OBJECTIONS)
-        if verdict != side:
+        prompt = partial(prompts.arbitration, self.task.spec, quoted)
+        if lost := arbitrate(self.ask, prompt, (expected, other), _OBJECTIONS, stream(self.seed, "side")):
+            side, reasons = lost
             raise Rejected(
                 "reference contradicts the spec",
                 f"For `{quoted}` the reference returns `{expected}` (result {side}). "

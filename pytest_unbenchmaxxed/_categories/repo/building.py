@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from pytest_unbenchmaxxed._categories import taskfile
 from pytest_unbenchmaxxed._categories.protocol import Rejected
+from pytest_unbenchmaxxed._categories.repo import prompts
 from pytest_unbenchmaxxed._categories.repo.project import (
     Change,
     Check,
@@ -23,7 +24,6 @@ from pytest_unbenchmaxxed._categories.repo.project import (
     refuse_clashes,
     show_check,
 )
-from pytest_unbenchmaxxed._categories.repo.prompting import render
 from pytest_unbenchmaxxed._categories.repo.running import CheckRunner, open_runner
 from pytest_unbenchmaxxed._families import FAMILIES
 from pytest_unbenchmaxxed._records import Task
@@ -68,7 +68,7 @@ class ProjectBuilder:
         self._repeat(project)
         kind = parsed.fields.get("kind", "")
         return Task(
-            prompt=render("contestant", job=job),
+            prompt=prompts.contestant(job),
             tests=len(checks),
             data={"project": project.model_dump(mode="json")},
             # Two built-in projects may be given the same words and different files.

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 
 from pytest_unbenchmaxxed._categories.protocol import Category, Control, Workspace
+from pytest_unbenchmaxxed._categories.repo import prompts
 from pytest_unbenchmaxxed._categories.repo.building import MAX_ALIKE, MAX_CANDIDATES, ProjectBuilder
-from pytest_unbenchmaxxed._categories.repo.generated import GeneratedTask, audit
+from pytest_unbenchmaxxed._categories.repo.generated import GeneratedTask, review
 from pytest_unbenchmaxxed._categories.repo.pack import PackTask
 from pytest_unbenchmaxxed._categories.repo.project import Project
-from pytest_unbenchmaxxed._categories.repo.prompting import render
 from pytest_unbenchmaxxed._families import compose, family_for
 from pytest_unbenchmaxxed._families.repo import CHECKS
 from pytest_unbenchmaxxed._records import Answer, Outcome, Recipe, Task
@@ -30,23 +30,13 @@ class RepoCategory(Category):
         return compose(self.name, recipe)
 
     def teacher_prompt(self, recipe: Recipe, tests: int) -> str:
-        return render(
-            "teacher",
-            domain=recipe.domain,
-            concept=recipe.concept,
-            kind=render(f"kind_{family_for(self.name, recipe)}"),
-            level=render(f"level_{recipe.difficulty}"),
-            tests=tests,
-            spare=2 * tests,
-            alike=MAX_ALIKE,
-            contestant=render("contestant", job="(your job)"),
-        )
+        return prompts.teacher(recipe, family_for(self.name, recipe), tests, MAX_ALIKE)
 
     def build(self, source: str, recipe: Recipe, tests: int, sandbox: Sandbox, *, own: bool = False) -> Task:
         return ProjectBuilder(sandbox, recipe.seed, MAX_CANDIDATES if own else tests, own).build(source)
 
     def review(self, task: Task, recipe: Recipe, ask: Callable[[str], str], sandbox: Sandbox) -> Task:
-        return audit(task, ask)
+        return review(task, ask)
 
     def workspace(self, task: Task) -> Workspace:
         return _opened(task).workspace()

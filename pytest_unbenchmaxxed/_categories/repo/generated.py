@@ -1,11 +1,11 @@
 """A generated task: how it is audited and graded, and what the controls hand in."""
 
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 
-from pytest_unbenchmaxxed._categories.kit import ask_verdict
+from pytest_unbenchmaxxed._categories.kit import Ask, audit
 from pytest_unbenchmaxxed._categories.protocol import Control, Workspace
+from pytest_unbenchmaxxed._categories.repo import prompts
 from pytest_unbenchmaxxed._categories.repo.project import (
     Observation,
     Project,
@@ -15,7 +15,6 @@ from pytest_unbenchmaxxed._categories.repo.project import (
     show_files,
     show_seen,
 )
-from pytest_unbenchmaxxed._categories.repo.prompting import render
 from pytest_unbenchmaxxed._categories.repo.running import open_runner, slipped_reference
 from pytest_unbenchmaxxed._errors import Fault
 from pytest_unbenchmaxxed._records import Answer, Outcome, Task
@@ -90,10 +89,9 @@ class GeneratedTask:
         return sum(len(each[test].model_dump_json()) for each in (self.project.checks, self.project.expected))
 
 
-def audit(task: Task, ask: Callable[[str], str]) -> Task:
+def review(task: Task, ask: Ask) -> Task:
     """A second model reads the job against its checks. It can keep a task out; it never grades."""
-    ask_verdict(ask, _audit_prompt(task), ["CLEAR"], _OBJECTIONS)
-    return task.model_copy(update={"checks": {**task.checks, "audit": "clear"}})
+    return audit(task, ask, _audit_prompt(task), _OBJECTIONS)
 
 
 def _audit_prompt(task: Task) -> str:
@@ -102,8 +100,7 @@ def _audit_prompt(task: Task) -> str:
     data = {path: text for path, text in project.files.items() if path not in written}
     script = {"(then this script runs)": project.change.script} if project.change.script else {}
     pairs = enumerate(zip(project.checks, project.expected, strict=True), 1)
-    return render(
-        "audit",
+    return prompts.audit(
         task=task.prompt,
         files=shortened(f"{show_files(written, _PROSE_AND_CODE)}\n\n{show_files(data, _DATA)}", _ALL_FILES),
         change=show_files(project.change.files | script, _PROSE_AND_CODE),

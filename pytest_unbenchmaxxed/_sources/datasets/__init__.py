@@ -13,8 +13,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from pytest_unbenchmaxxed._categories.functions import prompts
 from pytest_unbenchmaxxed._categories.functions.problem import Problem, Solution, loaded, same_result
-from pytest_unbenchmaxxed._categories.functions.prompting import render
 from pytest_unbenchmaxxed._categories.protocol import Rejected
 from pytest_unbenchmaxxed._config.settings import MAX_TASKS
 from pytest_unbenchmaxxed._errors import UsageError
@@ -113,7 +113,7 @@ def _stub(fields: dict[str, Any], checks: str | evalplus.Inputs) -> _Published:
         preamble=stub if PYTHON.syntax_error(stub) is None else "",
         public=True,
     )
-    prompt = render("humaneval", code=fenced(stub.strip("\n"), "python"))
+    prompt = prompts.humaneval(fenced(stub.strip("\n"), "python"))
     return _Published("HumanEval", prompt, bare, checks, "candidate")
 
 
@@ -141,7 +141,7 @@ def _described(text: str, code: str, function: str, checks: str | evalplus.Input
     if not (definition := syntax.functions(syntax.parse(code)).get(function)):
         raise Rejected("its reference does not define its entry_point")
     signature = f"def {function}({ast.unparse(definition.args)}):"
-    prompt = render("mbpp", text=text, signature=fenced(signature, "python"))
+    prompt = prompts.mbpp(text=text, signature=fenced(signature, "python"))
     bare = Problem(reference=code, inputs=[], expected=[], function=function, public=True)
     return _Published("MBPP", prompt, bare, checks, function)
 

@@ -4,13 +4,13 @@ import ast
 import re
 from dataclasses import dataclass
 
-from pytest_unbenchmaxxed._categories.functions.prompting import render
+from pytest_unbenchmaxxed._categories.functions.prompts import humaneval, mbpp
 from pytest_unbenchmaxxed._categories.protocol import Rejected
 from pytest_unbenchmaxxed._languages.python import syntax
 from pytest_unbenchmaxxed._records import Task
 from pytest_unbenchmaxxed._replies import fenced, segments
 
-_BEFORE_SIGNATURE = render("mbpp", text="", signature="\0").partition("\0")[0]
+_BEFORE_SIGNATURE = mbpp(text="", signature="\0").partition("\0")[0]
 # The ways in which public problems write an example, apart from a plain call.
 _DOCTEST = re.compile(r">>> .*\(")
 _EXAMPLE_MARKS = (
@@ -47,8 +47,8 @@ class Statement:
     def prompt(self) -> str:
         block = fenced(self.code, "python")
         if self.text is None:
-            return render("humaneval", code=block)
-        return render("mbpp", text=self.text, signature=block)
+            return humaneval(block)
+        return mbpp(text=self.text, signature=block)
 
     def spec(self) -> str:
         """As it stands in a twin's task file."""
