@@ -14,7 +14,7 @@ from tests.support.scripted import CATALOG, cast, factor_in, solution, task_file
 
 @pytest.fixture
 def plain(project):
-    project.server.key = None
+    project.server.key = project.server.catalog = None
     return "--ubx-base-url", project.server.url
 
 
