@@ -5,6 +5,8 @@
 
 import json
 import os
+import re
+import shlex
 import shutil
 import sys
 import tomllib
@@ -12,6 +14,8 @@ import tomllib
 import pytest
 
 from tests.heavy.environments import CHECKOUT, conda_forge, run
+from tests.support.model_server import ModelServer
+from tests.support.scripted import CATALOG
 
 pytestmark = [pytest.mark.heavy, pytest.mark.needs("bubblewrap", "git"), pytest.mark.timeout(3600)]
 
@@ -65,6 +69,18 @@ def test_the_demo_grades_every_category(cell, tmp_path):
     scores = {name: part["score"] for name, part in rows["control:reference"]["by_category"].items()}
     assert scores == dict.fromkeys(CATEGORIES, 1)
     assert 0 < rows["control:mutant"]["score"] < 1
+
+
+def test_the_readmes_real_run_works_against_a_loopback_server(cell, tmp_path):
+    (line,) = re.findall(r"^\$ (pytest .*MODEL_A.*)", (CHECKOUT / "README.md").read_text(), re.MULTILINE)
+    command = shlex.split(line.replace("MODEL_A", "acme/good").replace("MODEL_B", "bolt/good"), comments=True)
+    with ModelServer(lambda request: "```python\ndef solve(*a): pass\n```", CATALOG, key="key") as server:
+        (tmp_path / ".env").write_text(f"OPENROUTER_BASE_URL={server.url}\nOPENROUTER_API_KEY=key\n")
+        cell(*command, cwd=tmp_path)
+    (path,) = tmp_path.glob("reports/*.json")
+    report = json.loads(path.read_text())
+    assert report["complete"] and len(server.requests) == 2 * report["tasks"]
+    assert report["cost_usd"] == pytest.approx(server.billed)
 
 
 def test_the_tests_pass(cell, tmp_path):
