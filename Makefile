@@ -48,7 +48,7 @@ test-browser: $(VENV)/installed
 test-versions: $(VENV)/installed
 	CELLS="$(CELLS)" TESTS="$(TESTS)" $(BIN)/pytest -m heavy -sv --require-programs tests/heavy/test_versions.py
 
-# Checks the workflow in docs/ci.md with actionlint. Needs micromamba.
+# Checks the workflow in docs/gate.md with actionlint. Needs micromamba.
 test-workflow: $(VENV)/installed
 	$(BIN)/pytest -m '' --require-programs tests/plugin/test_ci_recipe.py
 

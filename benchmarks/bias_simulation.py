@@ -2,7 +2,7 @@
 
     python -m benchmarks.bias_simulation
 
-Prints the tables in docs/tournaments.md. Exits 1 if an interval covers the planted value in under 93% of
+Its figures are in docs/studies.md. Exits 1 if an interval covers the planted value in under 93% of
 suites, or if an effect that was not planted is found in over 7%.
 """
 

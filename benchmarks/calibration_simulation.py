@@ -2,7 +2,7 @@
 
     python -m benchmarks.calibration_simulation
 
-Prints the tables in docs/calibration.md. Exits 1 if parameters are not recovered, if over 0.5% of sound
+Prints the tables in CONTRIBUTING.md. Exits 1 if parameters are not recovered, if over 0.5% of sound
 tasks are flagged for their discrimination, or if `auto` needs more tasks than `mixed`.
 """
 

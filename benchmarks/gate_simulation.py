@@ -1,4 +1,4 @@
-"""Do the gate's statistics keep their promises? Seeded; prints the tables in docs/gate.md.
+"""Do the gate's statistics keep their promises? Seeded; its figures are in docs/gate.md.
 
     python benchmarks/gate_simulation.py
 

@@ -1,4 +1,4 @@
-"""The only code that reads and writes `.private/`. docs/storage.md gives the layout."""
+"""The only code that reads and writes `.private/`. docs/suites.md gives the layout."""
 
 import errno
 import json

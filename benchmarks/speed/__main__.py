@@ -1,4 +1,4 @@
-"""Measures each speed target side by side with what it is compared against. See docs/speed.md."""
+"""Measures each speed target side by side with what it is compared against. See CONTRIBUTING.md."""
 
 import argparse
 import os

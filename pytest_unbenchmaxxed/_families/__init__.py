@@ -1,6 +1,6 @@
 """The built-in teacher: families of tasks, each a module that draws its rules from a seed.
 
-`kit` is all that a family needs; docs/builtin.md shows how to add one. Nothing here imports `_categories`.
+`kit` is all that a family needs; CONTRIBUTING.md shows how to add one. Nothing here imports `_categories`.
 """
 
 import importlib

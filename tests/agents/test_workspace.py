@@ -120,7 +120,7 @@ def test_a_bubblewrap_without_user_namespaces_is_quoted_with_the_fix(tmp_path, m
     with pytest.raises(UsageError, match=refusal) as caught:
         open_workspaces("native").check()
     assert fix.format(folder=tmp_path) in str(caught.value)
-    manual = (Path(__file__).parents[2] / "docs/sandbox.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/limits.md").read_text()
     assert fix.format(folder="/usr/bin") in manual
 
 

@@ -37,9 +37,13 @@ def test_every_link_leads_somewhere(page):
 def test_every_page_that_is_mentioned_exists():
     files = [*PAGES, *(CHECKOUT / name for name in ("Makefile", ".env.example", ".ci/run", "pyproject.toml"))]
     for folder in ("pytest_unbenchmaxxed", "tests", "benchmarks", "docker"):
-        files += [path for path in (CHECKOUT / folder).rglob("*") if path.suffix in (".py", ".js", ".toml", ".sh")]
+        files += [
+            path for path in (CHECKOUT / folder).rglob("*") if path.suffix in (".py", ".js", ".toml", ".sh")
+        ]
     mentions = {
-        (file.name, page) for file in files for page in re.findall(r"docs/[\w-]+\.md", file.read_text("utf-8"))
+        (file.name, page)
+        for file in files
+        for page in re.findall(r"docs/[\w-]+\.md", file.read_text("utf-8"))
     }
     assert mentions and not {(name, page) for name, page in mentions if not (CHECKOUT / page).exists()}
 

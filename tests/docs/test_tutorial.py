@@ -8,6 +8,7 @@ import pytest
 
 from tests.docs.stand_ins import CATALOG, answering_from
 from tests.support.model_server import ModelServer
+from tests.support.programs import need_a_sandbox
 
 CHECKOUT = Path(__file__).parents[2]
 TUTORIAL = (CHECKOUT / "docs/tutorial.md").read_text(encoding="utf-8")
@@ -30,6 +31,7 @@ def wording(line):
 
 def follow_the_tutorial(pytester, monkeypatch, size=None):
     """Returns each run's exit status, and the calls that had been made by its end."""
+    need_a_sandbox()
     monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)
     monkeypatch.setenv("COLUMNS", "80")
     monkeypatch.setenv("PYTEST_ADDOPTS", "-p no:hypothesispytest -p no:anyio")

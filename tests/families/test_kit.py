@@ -146,7 +146,7 @@ def test_repr_shows_nothing_of_the_task():
 
 
 def test_the_family_in_the_manual_makes_a_valid_task(tmp_path, monkeypatch):
-    manual = (Path(__file__).parents[2] / "docs" / "builtin.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "CONTRIBUTING.md").read_text(encoding="utf-8")
     (tmp_path / "tolls.py").write_text(re.search(r"```python\n(.*?)```", manual, re.S)[1])
     package = importlib.import_module("pytest_unbenchmaxxed._families.python")
     monkeypatch.setattr(package, "__path__", [*package.__path__, str(tmp_path)])

@@ -16,7 +16,7 @@ from pytest_unbenchmaxxed._seeds import derive
 from tests.support.function_tasks import recipe
 from tests.support.sandboxes import needs_node
 
-DOCS = (Path(__file__).parents[2] / "docs" / "javascript.md").read_text(encoding="utf-8")
+DOCS = (Path(__file__).parents[2] / "docs" / "categories.md").read_text(encoding="utf-8")
 TASK_FILE = re.search(r"````markdown\n(.*?)````", DOCS, re.S)[1]
 NUMBERS = "function* generate_tests(rng) { for (let i = 0; i < 40; i++) yield [rng.randint(1, 9999)] }"
 

@@ -1,4 +1,4 @@
-"""The GitHub job of docs/ci.md. Its shell steps run for real; a stand-in plays the runner and the cache."""
+"""The GitHub job of docs/gate.md. Its shell steps run for real; a stand-in plays the runner and the cache."""
 
 import contextlib
 import os
@@ -16,9 +16,9 @@ import yaml
 from tests.heavy.environments import CHECKOUT, conda_forge, run
 from tests.support.project import KEY
 
-WORKFLOW = re.search(r"```yaml\n(.*?)```", (CHECKOUT / "docs/ci.md").read_text(encoding="utf-8"), re.DOTALL)[
-    1
-]
+WORKFLOW = re.search(
+    r"```yaml\n(.*?)```", (CHECKOUT / "docs/gate.md").read_text(encoding="utf-8"), re.DOTALL
+)[1]
 JOB = yaml.safe_load(WORKFLOW)["jobs"]["gate"]
 PASSPHRASE = "two words, $HOME and a ' quote"
 

@@ -167,7 +167,7 @@ def test_files_follow_the_schema_and_leak_nothing(card, tmp_path):
 
 
 def test_the_published_schema_is_the_models():
-    """docs/reports.md has the command that rewrites it."""
+    """CONTRIBUTING.md has the command that rewrites it."""
     assert json.loads(SCHEMA.read_text()) == Scorecard.model_json_schema()
 
 

@@ -25,7 +25,7 @@ class Program(NamedTuple):
 PROGRAMS = {
     "bubblewrap": Program(
         "bwrap --unshare-pid --unshare-net --ro-bind / / --proc /proc --size 4096 --tmpfs /dev/shm true",
-        "`apt install bubblewrap` (0.7 or later), and allow it user namespaces as docs/sandbox.md shows",
+        "`apt install bubblewrap` (0.7 or later), and allow it user namespaces as docs/limits.md shows",
     ),
     "git": Program("git --version", "`apt install git`"),
     "gpg": Program("gpg --version", "`apt install gpg`"),
