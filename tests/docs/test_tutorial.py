@@ -29,7 +29,7 @@ def wording(line):
     return tuple(word.rstrip("s;,") for word in re.findall(r"\S*[A-Za-z]\S*", steady)[:4])
 
 
-def follow_the_tutorial(pytester, monkeypatch, size=None):
+def follow_the_tutorial(pytester, monkeypatch, *new_suite_flags):
     """Returns each run's exit status, and the calls that had been made by its end."""
     need_a_sandbox()
     monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)
@@ -44,8 +44,8 @@ def follow_the_tutorial(pytester, monkeypatch, size=None):
                 monkeypatch.setenv(*arguments[0].split("="))
             elif program != "source":
                 assert program == "pytest"
-                if size and "--ubx-suite" not in arguments:
-                    arguments += ["--ubx-n", str(size), "--ubx-difficulty", "easy", "--ubx-seed", "tutorial"]
+                if "--ubx-suite" not in arguments:
+                    arguments += ["--ubx-seed", "tutorial", *new_suite_flags]
                 result = pytester.runpytest_subprocess(*arguments)
                 printed = [wording(line) for line in result.outlines]
                 for line in shown.splitlines():
@@ -58,7 +58,7 @@ def follow_the_tutorial(pytester, monkeypatch, size=None):
 
 def test_the_commands_run_and_print_what_the_page_shows(pytester, monkeypatch):
     # One task cannot decide a gate. The demo, the dry run, the look and the first gate are free.
-    runs = follow_the_tutorial(pytester, monkeypatch, size=1)
+    runs = follow_the_tutorial(pytester, monkeypatch, "--ubx-n=1", "--ubx-difficulty=easy")
     assert runs == [(0, 0), (0, 0), (0, 2), (0, 2), (10, 2), (10, 4)]
 
 
