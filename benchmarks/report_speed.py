@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from pytest_unbenchmaxxed._report import files, terminal
+from pytest_unbenchmaxxed._report import terminal, write_reports
 from pytest_unbenchmaxxed._scorecard import GateRules
 from pytest_unbenchmaxxed._scoring import tally
 from tests.support.scorecards import TESTS, busy_evidence
@@ -21,7 +21,7 @@ def main():
             start = time.process_time()
             card = tally.build_scorecard(evidence, GateRules(baseline="old"))
             terminal.render(card, width=80, color=False)
-            files.write_reports(card, Path(folder))
+            write_reports(card, Path(folder))
             spent = time.process_time() - start
         print(f"{tasks:>5} tasks x 5 contestants, {tasks * 5 * TESTS:>7,} verdicts: {spent * 1000:.0f} ms")
 

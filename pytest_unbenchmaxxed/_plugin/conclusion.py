@@ -10,7 +10,7 @@ import pytest
 from pytest_unbenchmaxxed._errors import BUG, Halt
 from pytest_unbenchmaxxed._plugin.layout import ROOT, Selection
 from pytest_unbenchmaxxed._plugin.verdicts import Ending, case_report, closing_report
-from pytest_unbenchmaxxed._report.files import append_summary, write_reports
+from pytest_unbenchmaxxed._report import append_summary, write_reports
 from pytest_unbenchmaxxed._run.results import score
 from pytest_unbenchmaxxed._run.waves import Run
 from pytest_unbenchmaxxed._scorecard import Scorecard

@@ -7,8 +7,7 @@ import re
 from collections.abc import Iterable
 
 from pytest_unbenchmaxxed import _wording as wording
-from pytest_unbenchmaxxed._report import tables
-from pytest_unbenchmaxxed._report.facts import facts, headline
+from pytest_unbenchmaxxed._report import content
 from pytest_unbenchmaxxed._scorecard import Scorecard
 
 _ACTIVE = re.compile(r"[\\`*_\[\]<>|&~@#]|\$(?!\d)|://|www\.|:\S+:|\bGH-\d", re.IGNORECASE)
@@ -17,37 +16,37 @@ _WORD = re.compile(r"(\(?)(\S+?)([,.;:)]*)(?= |$)")
 
 
 def render(card: Scorecard) -> str:
-    blocks = [f"## Unbenchmaxxed: suite {_text(card.suite)}", _text(headline(card))]
+    blocks = [f"## Unbenchmaxxed: suite {_text(card.suite)}", _text(content.headline(card))]
     if card.gate:
         verdict, grounds = card.gate.sentence.split(": ", 1)
         blocks.append(f"> **{_text(verdict)}:** {_text(grounds)}")
     if card.problems:
         blocks += ["**This run is incomplete:**", _bullets(map(_text, card.problems))]
-    blocks += map(_table, tables.results(card))
+    blocks += map(_table, content.results(card))
     if card.notes:
         blocks += ["### Notes", _bullets(map(_text, card.notes))]
-    made = (f"{_text(name)}: {_text(fact)}" for name, fact in facts(card).items())
-    blocks += ["### How the suite was made", _bullets(made), *map(_table, tables.details(card))]
+    made = (f"{_text(name)}: {_text(fact)}" for name, fact in content.facts(card).items())
+    blocks += ["### How the suite was made", _bullets(made), *map(_table, content.details(card))]
     return "\n\n".join(blocks) + "\n"
 
 
-def _table(table: tables.Table) -> str:
+def _table(table: content.Table) -> str:
     first = table.lines[0].row
     left = ["#"] * bool(first) + [table.subject]
-    right = [name.title() for name in wording.setup(first)] if first else []
+    right = [name.title() for name in content.setup(first)] if first else []
     rule = [":--"] * len(left) + [":--" if table.prose else "--:"] * len(table.columns) + [":--"] * len(right)
     rows = [[*left, *map(_text, table.columns), *right], rule, *map(_cells, table.lines)]
     grid = "\n".join("| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |" for row in rows)
     return f"### {_text(table.title)}\n\n{grid}\n\n{table.legend}".rstrip()
 
 
-def _cells(line: tables.Line) -> list[str]:
+def _cells(line: content.Line) -> list[str]:
     cells = [cell if cell == wording.UNKNOWN else _text(cell) for cell in line.cells]
     if line.row is None:
         return [_code(line.name), *cells]
-    marks = "; ".join(wording.marks(line.row))
+    marks = "; ".join(content.marks(line.row))
     name = _code(line.name) + (f" ({_text(marks)})" if marks else "")
-    return [str(line.rank or wording.UNKNOWN), name, *cells, *map(_text, wording.setup(line.row).values())]
+    return [str(line.rank or wording.UNKNOWN), name, *cells, *map(_text, content.setup(line.row).values())]
 
 
 def _bullets(items: Iterable[str]) -> str:

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from rich.cells import cell_len, chop_cells
 
 from pytest_unbenchmaxxed import _wording as wording
-from pytest_unbenchmaxxed._report import tables
-from pytest_unbenchmaxxed._report.facts import facts, headline
+from pytest_unbenchmaxxed._report import content
 from pytest_unbenchmaxxed._scorecard import Row, Scorecard
 
 _PLAIN, _BOLD, _DIM, _RED, _YELLOW = "", "1", "2", "31", "33"
@@ -24,12 +23,12 @@ def render(scorecard: Scorecard, *, width: int, color: bool) -> str:
 
 
 def _report(card: Scorecard, width: int) -> Iterator[Styled]:
-    yield from _wrap(f"Suite {card.suite}: {headline(card)}", width, _BOLD)
-    for table in tables.results(card):
+    yield from _wrap(f"Suite {card.suite}: {content.headline(card)}", width, _BOLD)
+    for table in content.results(card):
         yield "", _PLAIN
         yield from _table(table, width)
     yield "", _PLAIN
-    for name, fact in facts(card).items():
+    for name, fact in content.facts(card).items():
         yield from _wrap(f"{name}: {fact}", width, _PLAIN, rest=_GAP)
     for note in card.notes:
         yield from _wrap(f"Note: {note}", width, _YELLOW, rest=_GAP)
@@ -37,7 +36,7 @@ def _report(card: Scorecard, width: int) -> Iterator[Styled]:
         yield from _wrap(f"Incomplete: {problem}", width, _RED, rest=_GAP)
 
 
-def _table(table: tables.Table, width: int) -> Iterator[Styled]:
+def _table(table: content.Table, width: int) -> Iterator[Styled]:
     ranked = any(line.row for line in table.lines)
     names = [f"{line.rank or '-':>2} " * ranked + wording.plain(line.name) for line in table.lines]
     columns = [
@@ -82,9 +81,9 @@ def _line(name: str, cells: str, indent: int, width: int, style: str) -> Iterato
 
 
 def _setup(row: Row, width: int) -> Iterator[Styled]:
-    setup = " ".join(f"{name}={value}" for name, value in wording.setup(row).items())
+    setup = " ".join(f"{name}={value}" for name, value in content.setup(row).items())
     yield from _wrap(setup, width, _DIM, first="     ", rest="     ")
-    yield from _wrap("; ".join(wording.marks(row)), width, _YELLOW, first="     ! ", rest="       ")
+    yield from _wrap("; ".join(content.marks(row)), width, _YELLOW, first="     ! ", rest="       ")
 
 
 def _wrap(text: str, width: int, style: str, first: str = "", rest: str = "") -> Iterator[Styled]:

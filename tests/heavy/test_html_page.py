@@ -10,7 +10,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from pytest_unbenchmaxxed._report.html import page
+from pytest_unbenchmaxxed._report import page
 from tests.support.scorecards import AWKWARD_LABELS, busy_scorecard
 
 pytestmark = pytest.mark.heavy

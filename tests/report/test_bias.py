@@ -9,8 +9,7 @@ from rich.cells import cell_len
 
 from pytest_unbenchmaxxed import _wording as wording
 from pytest_unbenchmaxxed._records import Graded, Subset
-from pytest_unbenchmaxxed._report import markdown, terminal
-from pytest_unbenchmaxxed._report.html import page
+from pytest_unbenchmaxxed._report import markdown, page, terminal
 from pytest_unbenchmaxxed._scorecard import GateRules, Scorecard
 from pytest_unbenchmaxxed._scoring.gate import add_own_verdicts
 from tests.support.scorecards import (

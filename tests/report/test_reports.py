@@ -10,9 +10,7 @@ from rich.cells import cell_len
 
 from pytest_unbenchmaxxed import _wording as wording
 from pytest_unbenchmaxxed._records import Graded, Usage
-from pytest_unbenchmaxxed._report import markdown, terminal
-from pytest_unbenchmaxxed._report.files import append_summary, write_reports
-from pytest_unbenchmaxxed._report.html import page
+from pytest_unbenchmaxxed._report import append_summary, markdown, page, terminal, write_reports
 from pytest_unbenchmaxxed._scorecard import GateRules, Scorecard
 from tests.support.scorecards import (
     AWKWARD_LABELS,
@@ -113,8 +111,12 @@ def test_rows_that_share_a_label_are_told_apart(read):
     )
 
 
-def test_only_a_perfect_score_reads_as_one():
-    assert [wording.score(value) for value in (1, 0.9999, 0.826)] == ["1.00", "0.99", "0.83"]
+@pytest.mark.parametrize(("score", "shown"), [(1, "1.00"), (0.9999, "0.99"), (0.826, "0.83")])
+def test_only_a_perfect_score_reads_as_one(read, score, shown):
+    card = scorecard(result("a", [0] * 50))
+    row = card.contestants[0].model_copy(update={"score": score})
+    text = read(card.model_copy(update={"contestants": (row,)}))
+    assert [each for each in ("1.00", "0.99", "0.83") if each in text] == [shown]
 
 
 @pytest.mark.parametrize("label", AWKWARD_LABELS, ids=range(len(AWKWARD_LABELS)))

@@ -1,13 +1,86 @@
-"""The scorecard as tables of plain text, which the terminal, Markdown and HTML each lay out."""
+"""What every report says, as plain text that the terminal, Markdown and HTML each lay out.
 
-from collections import Counter
+Numbers and labels come first, then the tables, then the facts about the run.
+"""
+
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, get_args
 
 from pytest_unbenchmaxxed import _wording as wording
 from pytest_unbenchmaxxed._records import DIFFICULTIES, Verdict
-from pytest_unbenchmaxxed._scorecard import Breakdown, Comparison, Minimum, Row, Scorecard
+from pytest_unbenchmaxxed._scorecard import (
+    Breakdown,
+    Comparison,
+    Interval,
+    Minimum,
+    Row,
+    Scorecard,
+    Validation,
+)
+from pytest_unbenchmaxxed._wording import UNKNOWN
+
+
+def score(value: float | None) -> str:
+    """1.00 is kept for a perfect score."""
+    if value is None:
+        return UNKNOWN
+    return f"{value if value == 1 else min(value, 0.99):.2f}"
+
+
+def interval(bounds: Interval | None, between: str = " to ") -> str:
+    return f"{score(bounds[0])}{between}{bounds[1]:.2f}" if bounds else UNKNOWN
+
+
+def change(value: float) -> str:
+    """A difference of scores."""
+    return f"{value:+.2f}" if round(value, 2) else "0.00"
+
+
+def change_interval(bounds: Interval | None) -> str:
+    return " to ".join(f"{bound:+.2f}" for bound in bounds) if bounds else UNKNOWN
+
+
+def points(rate: float | None) -> str:
+    return UNKNOWN if rate is None else f"{wording.to_points(rate):.2f}"
+
+
+def seconds(value: float | None) -> str:
+    return UNKNOWN if value is None else f"{value:,.1f} s"
+
+
+def whole(value: int | None) -> str:
+    return UNKNOWN if value is None else f"{value:,}"
+
+
+def setup(row: Row) -> dict[str, str]:
+    """What a score must never be quoted without."""
+    return {
+        "model": row.model,
+        "effort": f"{row.effort_in_force} (asked: {row.effort})"
+        if row.effort_in_force
+        else row.effort or "default",
+        "harness": row.harness,
+        "version": row.harness_version,
+        "tools": row.tool_access,
+    }
+
+
+def marks(row: Row) -> list[str]:
+    """The caveats that stand next to a row's score."""
+    is_author = row.authored_tasks or row.reviewed_tasks
+    applies = {
+        "incomplete": not row.complete,
+        "partial": row.partial,
+        "earlier run": not row.this_run,
+        "also the teacher": row.authored_tasks,
+        "also the reviewer": row.reviewed_tasks,
+        "same family as a teacher or reviewer": row.shares_author_family and not is_author,
+        "answered by several models": len(row.served_models) > 1,
+        "not listed by its server": bool(row.listed_instead),
+        "no sandbox": row.sandbox == "none",
+    }
+    return [mark for mark, holds in applies.items() if holds] + list(row.notes)
 
 
 @dataclass(frozen=True)
@@ -30,16 +103,6 @@ class Table:
     """The cells are words, not numbers."""
 
 
-def names(card: Scorecard) -> dict[str, str]:
-    """A name for each contestant's id. Rows that share a label are numbered, newest first."""
-    seen: Counter[str] = Counter()
-    named = {}
-    for row in sorted(card.contestants, key=lambda row: (row.this_run, row.graded_at), reverse=True):
-        seen[row.label] += 1
-        named[row.id] = row.label if seen[row.label] == 1 else f"{row.label} ({seen[row.label]})"
-    return named
-
-
 def results(card: Scorecard) -> list[Table]:
     """What every report shows, most important first."""
     scores = (ranking, benchmaxxing, leaderboard, by_teacher, home_advantage, by_difficulty, by_category)
@@ -53,8 +116,7 @@ def details(card: Scorecard) -> list[Table]:
 
 
 def _lines(card: Scorecard, cells: Callable[[Row], Sequence[str]]) -> list[Line]:
-    named = names(card)
-    return [Line(named[row.id] + " (partial)" * row.partial, cells(row)) for row in card.contestants]
+    return [Line(row.label + " (partial)" * row.partial, cells(row)) for row in card.contestants]
 
 
 def lead(card: Scorecard, row: Row) -> str:
@@ -62,18 +124,17 @@ def lead(card: Scorecard, row: Row) -> str:
     ranks = sorted({other.rank for other in card.contestants if other.rank and other.id in row.clearly_above})
     if len(ranks) > 2 and ranks[-1] - ranks[0] == len(ranks) - 1:
         return f"{ranks[0]}-{ranks[-1]}"
-    return ", ".join(map(str, ranks)) or wording.UNKNOWN
+    return ", ".join(map(str, ranks)) or UNKNOWN
 
 
 def ranking(card: Scorecard) -> Table:
-    named = names(card)
     lines = [
         Line(
-            named[row.id],
+            row.label,
             [
-                wording.score(row.score),
-                wording.interval(row.ci),
-                wording.points(row.solved_rate),
+                score(row.score),
+                interval(row.ci),
+                points(row.solved_rate),
                 lead(card, row),
             ],
             row,
@@ -93,16 +154,15 @@ def leaderboard(card: Scorecard) -> Table:
     groups = sorted({group for row in card.contestants for group in row.by_group})
     groups = groups if len(groups) > 1 else []
     repeated = any(row.trials > 1 for row in card.contestants)
-    named = names(card)
 
     def line(row: Row) -> Line:
         low, high = row.solved_rate_ci or (0, 0)
-        spread = f"{low * 100:.0f} to {high * 100:.0f}" if row.solved_rate_ci else wording.UNKNOWN
+        spread = f"{low * 100:.0f} to {high * 100:.0f}" if row.solved_rate_ci else UNKNOWN
         rates = [row.by_group[group].solved_rate if group in row.by_group else None for group in groups]
-        cells = [wording.points(row.solved_rate), spread, *map(wording.points, rates)]
-        cells += [wording.points(row.always_solved_rate)] * repeated
+        cells = [points(row.solved_rate), spread, *map(points, rates)]
+        cells += [points(row.always_solved_rate)] * repeated
         ahead = sum((other.points or 0) > (row.points or 0) for other in card.contestants if other.rank)
-        return Line(named[row.id], cells, row, ahead + 1 if row.rank else None)
+        return Line(row.label, cells, row, ahead + 1 if row.rank else None)
 
     lines = [line(row) for row in card.contestants] if groups or repeated else []
     lines.sort(key=lambda each: each.rank or len(card.contestants) + 1)
@@ -111,17 +171,17 @@ def leaderboard(card: Scorecard) -> Table:
     return Table("Leaderboard", columns, lines, legend + " Always: solved in every trial." * repeated)
 
 
-def part_cell(part: Breakdown | None) -> str:
+def _part_cell(part: Breakdown | None) -> str:
     if part is None:
-        return wording.UNKNOWN
-    return f"{wording.score(part.score)} ({wording.interval(part.ci, '-')})"
+        return UNKNOWN
+    return f"{score(part.score)} ({interval(part.ci, '-')})"
 
 
 def _breakdown(
     card: Scorecard, title: str, keys: Sequence[str], parts: Callable[[Row], Mapping[Any, Breakdown]]
 ) -> Table:
     wanted = len(keys) > 1 and any(parts(row) for row in card.contestants)
-    lines = _lines(card, lambda row: [part_cell(parts(row).get(key)) for key in keys]) if wanted else []
+    lines = _lines(card, lambda row: [_part_cell(parts(row).get(key)) for key in keys]) if wanted else []
     return Table(title, keys, lines)
 
 
@@ -144,11 +204,11 @@ def by_teacher(card: Scorecard) -> Table:
 def home_advantage(card: Scorecard) -> Table:
     def cells(row: Row) -> list[str]:
         home = row.home_advantage
-        advantage = wording.change(home.difference) + " (joint)" * home.joint if home else wording.UNKNOWN
+        advantage = change(home.difference) + " (joint)" * home.joint if home else UNKNOWN
         return [
-            part_cell(row.without_own_family),
+            _part_cell(row.without_own_family),
             advantage,
-            wording.change_interval(home.ci if home else None),
+            change_interval(home.ci if home else None),
         ]
 
     lines = _lines(card, cells) if any(row.by_teacher for row in card.contestants) else []
@@ -163,9 +223,9 @@ def home_advantage(card: Scorecard) -> Table:
 def benchmaxxing(card: Scorecard) -> Table:
     def cells(row: Row) -> list[str]:
         if (drop := row.benchmaxxing) is None:
-            return [wording.UNKNOWN] * len(columns)
-        scores = [part_cell(drop.originals), part_cell(drop.twins)]
-        return [wording.change(drop.index), wording.change_interval(drop.ci), *scores]
+            return [UNKNOWN] * len(columns)
+        scores = [_part_cell(drop.originals), _part_cell(drop.twins)]
+        return [change(drop.index), change_interval(drop.ci), *scores]
 
     columns = ["Index", "95% interval", "Originals", "Twins"]
     pairs = max((row.benchmaxxing.twins.tasks for row in card.contestants if row.benchmaxxing), default=0)
@@ -180,15 +240,15 @@ def benchmaxxing(card: Scorecard) -> Table:
 
 def verdicts(card: Scorecard) -> Table:
     seen = [kind for kind in get_args(Verdict) if any(kind in row.verdicts for row in card.contestants)]
-    lines = _lines(card, lambda row: [wording.whole(row.verdicts.get(kind, 0)) for kind in seen])
+    lines = _lines(card, lambda row: [whole(row.verdicts.get(kind, 0)) for kind in seen])
     return Table("Hidden tests by verdict", seen, lines if seen else [])
 
 
 def usage(card: Scorecard) -> Table:
     def cells(row: Row) -> list[str]:
         return [
-            wording.seconds(row.median_seconds),
-            wording.whole(row.output_tokens),
+            seconds(row.median_seconds),
+            whole(row.output_tokens),
             wording.money(row.cost_usd),
         ]
 
@@ -199,10 +259,10 @@ def usage(card: Scorecard) -> Table:
 def serving(card: Scorecard) -> Table:
     def cells(row: Row) -> list[str]:
         return [
-            row.endpoint or wording.UNKNOWN,
-            ", ".join(row.served_models) or wording.UNKNOWN,
-            ", ".join(row.providers) or wording.UNKNOWN,
-            wording.whole(row.max_tokens),
+            row.endpoint or UNKNOWN,
+            ", ".join(row.served_models) or UNKNOWN,
+            ", ".join(row.providers) or UNKNOWN,
+            whole(row.max_tokens),
             "default" if row.temperature is None else f"{row.temperature:g}",
             str(row.trials),
             f"{row.graded_at:%Y-%m-%d}",
@@ -218,7 +278,7 @@ def _has_models(card: Scorecard) -> bool:
 
 def comparisons(card: Scorecard) -> Table:
     def line(check: Comparison) -> Line:
-        record = "/".join(wording.whole(number) for number in (check.wins, check.losses, check.ties))
+        record = "/".join(whole(number) for number in (check.wins, check.losses, check.ties))
         difference = wording.precise(check.difference, signed=True)
         return Line(
             check.label, [check.verdict, difference, wording.precise_interval(check.ci, signed=True), record]
@@ -254,3 +314,66 @@ def left_out(card: Scorecard) -> Table:
         by_reason.setdefault(reason, []).append(name)
     lines = [Line(reason, [str(len(found)), ", ".join(found)]) for reason, found in by_reason.items()]
     return Table("Problems left out", ["Count", "Problems"], lines, subject="Reason", prose=True)
+
+
+def headline(card: Scorecard) -> str:
+    parts = [
+        wording.count(card.tasks, "task"),
+        wording.count(card.trials, "trial"),
+        f"sandbox {card.sandbox}",
+    ]
+    return ", ".join(parts + ["INCOMPLETE"] * (not card.complete) + ["PARTIAL"] * card.partial)
+
+
+def facts(card: Scorecard) -> dict[str, str]:
+    seen_by = wording.count(card.endpoints_seen, "endpoint")
+    return {
+        "Teacher": ", ".join(card.teachers),
+        "Reviewer": card.reviewer or "none",
+        **_validation(card.validation),
+        "Reply reader": f"version {card.reader}",
+        "Exposure": f"{_age(card)} old, seen by {seen_by}",
+        "Cost": _cost(card),
+    }
+
+
+def _validation(made: Validation) -> dict[str, str]:
+    found = {}
+    if rejected := sum(made.rejected.values()):
+        found["Drafts"] = f"{made.accepted:,} accepted, {rejected:,} rejected ({_counts(made.rejected)})"
+    elif made.accepted:
+        found["Drafts"] = f"{made.accepted:,} accepted, none rejected"
+    if made.mutants:
+        found["Test strength"] = f"{made.mutants_caught:,} of {made.mutants:,} mutants caught"
+    for check, outcomes in made.checks.items():
+        found[check.replace("_", " ").capitalize()] = _counts(outcomes)
+    if made.cost_per_task_usd:
+        found["Task cost"] = f"{wording.money(made.cost_per_task_usd)} per accepted task"
+    return found
+
+
+def _counts(counts: Mapping[str, int]) -> str:
+    return wording.some([f"{name}: {number:,}" for name, number in counts.items()], 20)
+
+
+def _age(card: Scorecard) -> str:
+    minutes = int(card.reported_at.timestamp() - card.created_at.timestamp()) // 60
+    for unit, length in (("day", 24 * 60), ("hour", 60), ("minute", 1)):
+        if minutes >= length:
+            return wording.count(minutes // length, unit)
+    return "under a minute"
+
+
+def _cost(card: Scorecard) -> str:
+    total = _amount(card.cost_usd, card.assumed_cost_usd)
+    if card.cost_usd is None and card.known_cost_usd:
+        total = f"unknown (at least {wording.money(card.known_cost_usd)})"
+    reused = f", {wording.count(card.reused_answers, 'saved answer')} reused" if card.reused_answers else ""
+    text = f"{total} in all, {_amount(card.run_cost_usd, card.run_assumed_cost_usd)} in this run{reused}"
+    if card.assumed_cost_usd:
+        text += f"; {wording.money(card.assumed_cost_usd)} is the worst case of failed attempts with no bill"
+    return text
+
+
+def _amount(usd: float | None, assumed: float) -> str:
+    return f"up to {wording.money(usd)}" if usd and assumed else wording.money(usd)
