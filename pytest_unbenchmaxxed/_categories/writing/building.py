@@ -25,7 +25,7 @@ _UNPRONOUNCEABLE = re.compile(r"[^a-z]|^[^aeiouy]+$|[^aeiouy]{6}|(.)\1\1|q[^u]|[
 _ENDING = re.compile(r"(?:'s|s|es|d|ed|ing|ly|er)$")
 
 
-class Brief(Record):
+class WritingBrief(Record):
     """A writing task's `Task.data`."""
 
     constraints: list[Constraint]
@@ -41,7 +41,7 @@ def build(source: str, tests: int, own: bool) -> Task:
     if not own and len(constraints) != tests:
         raise Rejected("wrong number of constraints", f"Give exactly {tests}, not {len(constraints)}.")
     fewest_words = max(FEWEST_WORDS, len(Text(witness).words) // 10 * 5)
-    brief = Brief(constraints=constraints, witness=witness, fewest_words=fewest_words)
+    brief = WritingBrief(constraints=constraints, witness=witness, fewest_words=fewest_words)
     prompt = prompts.contestant(spec, constraints, fewest_words)
     _check_witness(brief, prompt)
     weaknesses = Weaknesses(own)
@@ -65,7 +65,7 @@ def build(source: str, tests: int, own: bool) -> Task:
     )
 
 
-def misses(brief: Brief, text: Text) -> dict[int, str]:
+def misses(brief: WritingBrief, text: Text) -> dict[int, str]:
     """By number, each constraint that the text breaks, with what was found."""
     judged = ((number, each, *each.judge(text)) for number, each in enumerate(brief.constraints, 1))
     return {
@@ -73,7 +73,7 @@ def misses(brief: Brief, text: Text) -> dict[int, str]:
     }
 
 
-def _check_witness(brief: Brief, prompt: str) -> None:
+def _check_witness(brief: WritingBrief, prompt: str) -> None:
     text = Text(brief.witness)
     if why := degeneracy(text, brief.fewest_words, prompt):
         raise Rejected(f"witness is degenerate: {why}")

@@ -6,7 +6,7 @@ from pytest_unbenchmaxxed._categories.kit import Ask, audit, list_misses
 from pytest_unbenchmaxxed._categories.protocol import Category, Control
 from pytest_unbenchmaxxed._categories.writing import prompts
 from pytest_unbenchmaxxed._categories.writing.building import (
-    Brief,
+    WritingBrief,
     build,
     degeneracy,
     extract,
@@ -43,29 +43,29 @@ class WritingCategory(Category):
         return build(source, tests, own)
 
     def review(self, task: Task, recipe: Recipe, ask: Ask, sandbox: Sandbox) -> Task:
-        witness = Brief.model_validate(task.data).witness
+        witness = WritingBrief.model_validate(task.data).witness
         return audit(task, ask, prompts.audit(task.prompt, witness), _OBJECTIONS)
 
     def control(self, name: Control, task: Task, seed: str, sandbox: Sandbox) -> Answer:
-        brief = Brief.model_validate(task.data)
+        brief = WritingBrief.model_validate(task.data)
         if name == "examples":
             return Answer(text=tagged(GENERIC[0]))
         return Answer(text=tagged(brief.witness if name == "reference" else _slipped(brief, seed)))
 
     def grade(self, task: Task, answer: Answer, sandbox: Sandbox) -> list[Outcome]:
-        brief, text = Brief.model_validate(task.data), Text(extract(answer.text))
+        brief, text = WritingBrief.model_validate(task.data), Text(extract(answer.text))
         if degeneracy(text, brief.fewest_words, task.prompt):
             return [Outcome(verdict="wrong" if text.words else "no-code")] * task.tests
         return [Outcome(verdict="pass" if each.judge(text)[0] else "wrong") for each in brief.constraints]
 
     def explain(self, task: Task, answer: Answer, sandbox: Sandbox) -> str:
-        brief, text = Brief.model_validate(task.data), Text(extract(answer.text))
+        brief, text = WritingBrief.model_validate(task.data), Text(extract(answer.text))
         if why := degeneracy(text, brief.fewest_words, task.prompt):
             return f"The text fails every hidden test, since {why}."
         return list_misses(task, misses(brief, text))
 
 
-def _slipped(brief: Brief, seed: str) -> str:
+def _slipped(brief: WritingBrief, seed: str) -> str:
     """The witness with one word replaced, so that it breaks some constraints but at most half."""
     rng, witness = stream(seed, "slip"), brief.witness
     words = list(re.finditer(r"[^\W\d_]+", witness))
