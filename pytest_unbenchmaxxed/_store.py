@@ -361,6 +361,11 @@ class Suite:
         """A name for each address that was sent some of the suite."""
         return [seen.endpoint for seen in self._load_all("seen", Exposure)]
 
+    def seen_at(self, url: str) -> str | None:
+        """The name of the endpoint under which this address was sent some of the suite."""
+        seen = self._load(f"seen/{derive(url)}", Exposure)
+        return seen.endpoint if seen else None
+
     def copy_exposure(self, other: "Suite") -> None:
         for path in _records_in(other.folder / "seen"):
             self._note_seen(f"seen/{path.stem}", _read(path, Exposure))

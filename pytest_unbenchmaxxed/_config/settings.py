@@ -52,7 +52,7 @@ class Traits(TypedDict, total=False):
     standing: bool
     """A suite also remembers what the sources other than flags said, to notice when that changes."""
     guarded: bool
-    """Losing it costs money, privacy or the gate, so a blank or contradicted value stops the run."""
+    """Losing it costs money, privacy or the gate, so a contradicted or misplaced value stops the run."""
     once: bool
     """It must be asked for in each run, so the ini's `addopts` may not hold it."""
     alike: str
@@ -220,6 +220,7 @@ class Declared:
         "URL",
         "send plain models to this OpenAI-compatible server, not to OpenRouter",
         resumed="calls",
+        standing=True,
         guarded=True,
         alike="*baseurl* url apibase apiurl serverurl endpointurl",
     )
@@ -253,6 +254,8 @@ class Declared:
         "A,B",
         "use only these OpenRouter providers",
         resumed="calls",
+        condition=True,
+        standing=True,
         guarded=True,
         alike="provider*only provider*order allowedprovider* onlyprovider* openrouterprovider*",
     )
@@ -343,7 +346,9 @@ class Settings(Declared):
     standing: dict[str, str]
     """What the environment, `.env` or the ini give for each standing setting, whatever the flags say."""
     lost: tuple[str, ...]
-    """A message for each guarded setting that the user seems to have set, and that has no value."""
+    """A message for each guarded setting that stands in a file which is not read."""
+    blank: dict[str, str]
+    """The variable of each guarded setting that has no value, since that variable came out empty."""
 
     @property
     def gated(self) -> bool:

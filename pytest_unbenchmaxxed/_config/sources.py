@@ -14,6 +14,8 @@ from pytest_unbenchmaxxed._config.values import unquoted
 from pytest_unbenchmaxxed._config.variables import Variables, merged, read_dotenv, read_environment
 from pytest_unbenchmaxxed._errors import UsageError
 
+_LOOKUPS = {"list", "show", "calibrate"}
+
 
 @dataclass(frozen=True, repr=False)
 class Sources:
@@ -36,10 +38,10 @@ class Sources:
     def standing(self, option: Option[Any]) -> Iterator[tuple[str, str]]:
         """The origin and text of each value that outlasts this command, the highest in rank first."""
         for place in self.variables:
-            if variable := place.settings.get(option.name):
-                yield variable.origin, unquoted(variable.text)
-        if option.name in self.ini:
-            yield f"{option.key} in the ini", unquoted(self.ini[option.name])
+            if (variable := place.settings.get(option.name)) and (text := unquoted(variable.text)):
+                yield variable.origin, text
+        if text := unquoted(self.ini.get(option.name, "")):
+            yield f"{option.key} in the ini", text
 
 
 def resolve(sources: Sources, remembered: Mapping[str, str] | None = None) -> Settings:
@@ -50,35 +52,28 @@ def resolve(sources: Sources, remembered: Mapping[str, str] | None = None) -> Se
     environment, dotenv = sources.variables
     variables = merged(dotenv, environment)
     # A flag would outrank the variable anyway, and so lets a user keep one that is another program's.
-    for name, message in (*environment.doubts, *dotenv.doubts):
+    for name, message in () if sources.flags.keys() & _LOOKUPS else (*environment.doubts, *dotenv.doubts):
         if name not in (variables if name.isupper() else sources.flags):
             raise UsageError(message)
     values: dict[str, Any] = {}
     given: dict[str, str] = {}
-    lost = _beyond_reach(sources)
     for option in OPTIONS:
-        origin, text = "", option.default
-        for place, offered in _offers(option, sources, remembered or {}):
-            if offered:
-                origin = place
-                text = given[option.name] = offered
-                break
-            # A CI job's missing secret, or `$1` in a shell, leaves a variable empty.
-            if option.guarded and option.metavar and not option.default:
-                lost.setdefault(
-                    option.name, f"{place} is empty: give it a value, or remove it ({option.help})"
-                )
+        origin, text = next(_offers(option, sources, remembered or {}), ("", option.default))
+        if origin and text:
+            given[option.name] = text
         values[option.name] = _value(option, text, origin, sources.folder) if text else option.unset
     settings = Settings(
         values=values | {"endpoints": tuple(sources.endpoints)},
         variables=variables,
         given=given,
         typed=frozenset(sources.flags),
-        standing={
-            name: next((text for _, text in sources.standing(BY_NAME[name]) if text), "")
-            for name in having(standing=True)
+        standing={name: next(sources.standing(BY_NAME[name]), ("", ""))[1] for name in having(standing=True)},
+        lost=tuple(message for name, message in _beyond_reach(sources).items() if name not in given),
+        blank={
+            name: variable.origin
+            for name, variable in (dotenv.settings | environment.settings).items()
+            if BY_NAME[name].guarded and BY_NAME[name].metavar and name not in given
         },
-        lost=tuple(message for name, message in lost.items() if name not in given),
     )
     _refuse_clashes(settings, sources.folder)
     return settings

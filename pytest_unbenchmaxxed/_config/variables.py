@@ -67,6 +67,8 @@ def read_dotenv(path: Path, environment: Mapping[str, str], keys: Collection[str
     for name, value in _assignments(text, path, keys):
         known[name] = unquoted("".join(atom.resolve(known) for atom in parse_variables(value)))
         found.append(Variable(name, known[name], f"{name} in .env"))
+        if not value.strip() and not any(each.text for each in found if each.name.upper() == name.upper()):
+            found.pop()  # A template's line that nobody filled in.
     referenced = set(re.findall(r"\$\{(\w+)", text))
     place = replace(_sort(found, {*keys, *referenced}), referenced=referenced)
     for flag in re.findall(r"--ubx-[\w-]+", place.others.get("PYTEST_ADDOPTS", "")):
@@ -154,7 +156,7 @@ def _doubt(variable: Variable) -> tuple[str, str] | None:
         if name.startswith(meant[:3].lower()) and spelling.is_slip(name, spelling.letters(meant)):
             return meant, f"{origin} is no setting: did you mean {meant}?"
     option = spelling.spelt(variable.name) or spelling.resembled(variable.name)
-    if not option or name.endswith(("key", "secret", "password")):
+    if not option or name.endswith(("key", "secret", "password", "ubxtoken")):
         return None
     if option.only == "ini":
         return option.name, f"{origin} does nothing: write {option.key} in pytest's ini"

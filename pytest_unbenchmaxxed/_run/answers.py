@@ -38,7 +38,7 @@ class SavedAnswers:
         self._contestants = contestants
         self._task = task
         self._means = means
-        self.former_ids = cache(self._former_ids)
+        self._former_ids = cache(self._find_former_ids)
 
     def key(self, seat: Seat) -> str:
         return self._key(self._contestants[seat.contestant].identity.id, seat)
@@ -60,9 +60,10 @@ class SavedAnswers:
         """Put these answers under their own keys in this suite, from wherever they were found."""
         for index, contestant in enumerate(self._contestants):
             own = [seat for seat in seats if seat.contestant == index]
-            for former in self.former_ids(index):
+            # Two results of one request both stay, since either may be the fuller one.
+            for former in () if contestant.identity.id in self._results else self._former_ids(index):
                 self._rename(former, contestant.identity, own)
-        for seat in seats if self._suites[1:] else ():
+        for seat in seats:
             if not self._suite.has_answer(self.key(seat)) and (saved := self.get(seat)):
                 self._suite.save_answer(self.key(seat), saved)
 
@@ -86,7 +87,7 @@ class SavedAnswers:
 
     def _keys(self, seat: Seat) -> Iterator[str]:
         yield self.key(seat)
-        yield from (self._key(former, seat) for former in self.former_ids(seat.contestant))
+        yield from (self._key(former, seat) for former in self._former_ids(seat.contestant))
 
     def _lapse(self, seat: Seat, saved: Submission) -> str | None:
         if saved.cut == "late" and (saved.timeout or 0) < self._means.settings.timeout:
@@ -104,13 +105,14 @@ class SavedAnswers:
     def _last_command(self) -> dict[str, str]:
         return self._suite.command()
 
-    def _former_ids(self, index: int) -> list[str]:
+    def _find_former_ids(self, index: int) -> list[str]:
         """The ids of other settings that led to the very request which this contestant sends."""
         setup = self._contestants[index].setup
-        if setup is None or setup.identity.id in self._results:
+        if setup is None:
             return []
         found = set(setup.ids())
-        for result in self._earlier(setup.identity):
+        # This needs the catalog, and a regrade must need no network.
+        for result in () if setup.identity.id in self._results else self._earlier(setup.identity):
             if result.contestant.id not in found and self._sent_the_same(setup, result):
                 found.add(result.contestant.id)
         return sorted(found - {each.identity.id for each in self._contestants})

@@ -1,7 +1,9 @@
 """What a command on a saved suite takes over from the earlier ones."""
 
+import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from pytest_unbenchmaxxed._config.settings import BY_NAME, Settings, having
@@ -12,7 +14,8 @@ from pytest_unbenchmaxxed._store import Store, Suite
 
 CONDITIONS = having(condition=True)
 """What contestants must share to be compared. One that joins a suite takes them over."""
-IN_REQUEST = tuple(name for name in CONDITIONS if name not in ("trials", "timeout"))
+PIN = {"provider", "standing_provider"}
+IN_REQUEST = tuple(name for name in CONDITIONS if name not in ("trials", "timeout", *PIN))
 DEFAULT = "default"
 """As a condition's value, it declines the suite's."""
 
@@ -27,18 +30,29 @@ def settle(sources: Sources) -> Settings:
     settings = resolve(sources)
     if not settings.suite or settings.show or settings.calibrate:
         return settings
-    suite = Store(settings.private_dir).find(settings.suite)
+    store = Store(settings.private_dir)
+    suite = store.find(settings.suite)
     last = suite.command()
     changed = _changed_since(last, settings)
     if "models" in settings.typed or ("models" in changed and not settings.generate):
-        conditions = _conditions_for(settings.models, suite)
-        return resolve(sources, _without(conditions, declined | _changed_since(conditions, settings)))
+        return resolve(sources, _conditions_for(settings, declined, suite, store.relatives(suite.manifest())))
     if "agent_login" in last and not (settings.agent_login or settings.generate):
         raise UsageError(
             "this suite's last run gave its agents a login, and without it they would be asked anew "
             f"through the paid API: add --ubx-agent-login {shlex.quote(last['agent_login'])}"
         )
+    if "standing_base_url" in last and "base_url" in changed - settings.typed:
+        _refuse_former_server(last, settings)
     return resolve(sources, _without(last, declined | (changed & {"models", "budget"})))
+
+
+def _refuse_former_server(last: Mapping[str, str], settings: Settings) -> None:
+    """It would get the tasks, and the key that is meant for the new one."""
+    if (former := last.get("base_url", settings.base_url)) != settings.base_url:
+        raise UsageError(
+            f"UBX_BASE_URL or ubx_base_url has changed since this suite's last run, which used {former}: "
+            "add --ubx-base-url with that address to go on there, or with the new one to ask and pay anew"
+        )
 
 
 def carried_over(settings: Settings) -> str:
@@ -69,7 +83,7 @@ def conditions_to_save(settings: Settings, trials: int) -> dict[str, str]:
 
 def conditions_of(result: Result, suite: Suite) -> dict[str, str]:
     if result.conditions is not None:
-        return result.conditions
+        return result.conditions | _pin_of(result)
     # Release 0.1 saved none, but its usage says what was sent, and its last command what was asked for.
     sent = Usage.total([answer.usage for answer in result.answers if answer.usage])
     last = suite.command()
@@ -84,37 +98,89 @@ def conditions_of(result: Result, suite: Suite) -> dict[str, str]:
         "trials": result.trials if result.trials > 1 else None,
     }
     known = {name: str(value) for name, value in values.items() if value is not None}
-    return _without(of_last, set(values)) | known
+    return _without(of_last, {*values, "provider"}) | known | _pin_of(result)
+
+
+def _pin_of(result: Result) -> dict[str, str]:
+    """Release 0.1 kept it in a note only."""
+    pin = re.search("^provider pinned to (.*)", "\n".join(result.contestant.notes), re.MULTILINE)
+    return {"provider": pin[1].replace(" ", "")} if pin else {}
 
 
 @dataclass(frozen=True)
 class _Entry:
     """An earlier contestant."""
 
-    label: str
+    name: str
     conditions: dict[str, str]
-
-    @property
-    def request(self) -> list[float | None]:
-        return [float(self.conditions[name]) if name in self.conditions else None for name in IN_REQUEST]
+    routed: bool
+    """Whether a provider pin applied to it."""
 
 
-def _conditions_for(models: Sequence[str], suite: Suite) -> dict[str, str]:
+def _graded(suite: Suite) -> Iterator[_Entry]:
+    for result in suite.results():
+        if (who := result.contestant).harness != "control":
+            yield _Entry(_name(who.label), conditions_of(result, suite), who.endpoint == "openrouter")
+
+
+def _conditions_for(
+    settings: Settings, declined: set[str], suite: Suite, relatives: Sequence[Suite]
+) -> dict[str, str]:
     """Those under which most of these models have answered; for newcomers, those of the first model."""
-    entries = [_Entry(each.contestant.label.lower(), conditions_of(each, suite)) for each in suite.results()]
+    graded = list(_graded(suite))
+    for relative in relatives:
+        with suppress(UsageError):  # Another suite's damage need not stop this one.
+            graded += _graded(relative)
     # An interrupted command has answers, and no results yet.
-    last = suite.command()
-    graded = {entry.label for entry in entries}
-    entries += [_Entry(label, _as_conditions(last)) for label in labels_in(last) if label not in graded]
-    named = {text.lower() for text in models if not text.lower().startswith("control:")}
+    last, unrouted = suite.command(), {entry.name for entry in graded if not entry.routed}
+    entries = graded + [
+        _Entry(name, _as_conditions(last), name not in unrouted)
+        for name in map(_name, labels_in(last))
+        if not name.startswith("control:")
+    ]
+    named = {_name(text) for text in settings.models if not text.lower().startswith("control:")}
 
-    def fit(entry: _Entry) -> tuple[int, bool, bool, int]:
-        covered = {other.label for other in entries if other.request == entry.request} & named
-        is_named = entry.label in named
-        fewest_trials = -int(entry.conditions.get("trials", 1)) if is_named else 0
-        return len(covered), is_named, not entry.label.startswith("control:"), fewest_trials
+    def taken(conditions: dict[str, str]) -> dict[str, str]:
+        return _without(conditions, declined | _changed_since(conditions, settings))
 
-    return max(entries, key=fit).conditions if entries else {}
+    def reused(conditions: dict[str, str]) -> list[_Entry]:
+        request = _request(settings.given | _without(taken(conditions), set(settings.typed)))
+        return [entry for entry in entries if entry.name in named and _request(entry.conditions) == request]
+
+    def fit(entry: _Entry) -> tuple[int, bool, int, int]:
+        covered = {each.name for each in reused(entry.conditions)}
+        # Of two ways in which all have answered, the command means the one that it spells out.
+        unasked = len(entry.conditions.keys() & set(IN_REQUEST) - settings.given.keys()) * (covered == named)
+        trials = int(entry.conditions.get("trials", 1)) * (entry.name in named)
+        return len(covered), entry.name in named, -unasked, -trials
+
+    conditions = max(entries, key=fit).conditions if entries else _as_conditions(last)
+    if pinnable := [entry for entry in reused(conditions) if entry.routed]:
+        pinned = _commonest_pin(pinnable)
+    elif "provider" in last:
+        pinned = last
+    else:
+        # A forgotten pin would open the tasks to every provider, so the latest choice holds.
+        pinned = next((entry.conditions for entry in reversed(graded) if entry.routed), {})
+    return taken(_without(conditions, PIN) | _only(pinned, PIN))
+
+
+def _commonest_pin(entries: Sequence[_Entry]) -> dict[str, str]:
+    def fit(entry: _Entry) -> tuple[int, bool]:
+        pin = entry.conditions.get("provider")
+        return len({each.name for each in entries if each.conditions.get("provider") == pin}), pin is None
+
+    return max(entries, key=fit).conditions
+
+
+def _request(conditions: Mapping[str, str]) -> list[float | None]:
+    texts = (conditions.get(name, BY_NAME[name].default) for name in IN_REQUEST)
+    return [float(text) if text else None for text in texts]
+
+
+def _name(label: str) -> str:
+    """Without a prefix that a plain name may stand for."""
+    return re.sub(r"(^|(?<=:))(openrouter|base-url):", "", label.lower())
 
 
 def labels_in(command: Mapping[str, str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import combinations
 from typing import get_args
 
 import numpy as np
@@ -23,10 +24,9 @@ def judge(card: Scorecard, current: Sequence[Sheet], rules: GateRules) -> Gate |
     served = [(_label(sheet), sheet.usage.served_models) for sheet in current]
     reasons = _flaws(card, served) or _missing_sides(rules, baseline, candidates)
     reasons += tuple(
-        f"{_label(each)} and {_label(baseline)} were answered by one model "
-        f"({baseline.usage.served_models[0]})"
-        for each in candidates
-        if baseline and _one_model_under_two_names(each, baseline)
+        f"{_label(one)} and {_label(other)} were answered by one model ({one.usage.served_models[0]})"
+        for one, other in combinations([*candidates, baseline] if baseline else candidates, 2)
+        if _one_model_under_two_names(one, other)
     )
     comparisons = [
         Comparison(label=_label(each), verdict="invalid")
@@ -130,19 +130,19 @@ def _missing_sides(rules: GateRules, baseline: Sheet | None, candidates: Sequenc
     return ()
 
 
-def _one_model_under_two_names(candidate: Sheet, baseline: Sheet) -> bool:
+def _one_model_under_two_names(first: Sheet, second: Sheet) -> bool:
     """Many local servers answer with the model they have loaded, whichever is asked for."""
-    one, other = candidate.result.contestant, baseline.result.contestant
+    one, other = first.result.contestant, second.result.contestant
     # On OpenRouter, `x/y:free` is another route to `x/y`, and comparing the two is fair.
     names = {
         each.model.partition(":")[0] if each.endpoint == "openrouter" else each.model for each in (one, other)
     }
-    served = baseline.usage.served_models
+    served = second.usage.served_models
     return (
         one.endpoint == other.endpoint
         and len(names) == 2
         and len(served) == 1
-        and served == candidate.usage.served_models
+        and served == first.usage.served_models
     )
 
 

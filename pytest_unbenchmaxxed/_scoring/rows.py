@@ -126,9 +126,14 @@ def _tell_apart(rows: Sequence[Row], sheets: Sequence[Sheet]) -> list[Row]:
 def _conditions(row: Row, sheet: Sheet) -> dict[str, str]:
     if row.harness == "control":
         return {}
-    asked = sheet.result.conditions or {}
+    asked = dict(sheet.result.conditions or {})
+    if row.endpoint == "openrouter" and row.harness == "api" and row.max_tokens:
+        # The default there is a cap too, and a model's own limit may have lowered either.
+        asked["max_tokens"] = str(row.max_tokens)
     words = {
         name: given.format(float(asked[name])) if name in asked else default
         for name, (given, default) in _WORDS.items()
     }
+    if row.endpoint in ("openrouter", "base-url") and f"{row.endpoint}:" not in row.label.lower():
+        words["endpoint"] = f"at {row.endpoint}"
     return words | {"trials": wording.count(row.trials, "trial")}

@@ -7,9 +7,12 @@ from datetime import UTC, datetime
 import pytest
 
 from pytest_unbenchmaxxed._config.sources import Sources
+from pytest_unbenchmaxxed._contestants.contestant import Setup
+from pytest_unbenchmaxxed._llm import Endpoints, RequestOptions
 from pytest_unbenchmaxxed._records import Graded, Identity, Manifest, Result, Usage
+from pytest_unbenchmaxxed._run.answers import answer_key
 from pytest_unbenchmaxxed._run.resuming import settle
-from pytest_unbenchmaxxed._store import Store
+from pytest_unbenchmaxxed._store import Store, Suite
 from tests.support.model_server import Say, catalog_row
 from tests.support.scripted import cast
 
@@ -23,7 +26,8 @@ def test_a_cap_that_changes_no_request_pays_for_nothing_and_one_that_does_says_s
     models = ("--ubx-suite", "latest", "--ubx-models", "acme/good,small/good")
     assert project.run(*project.tasks(2), *models[2:]).ret == 0
     assert project.run(*models, "--ubx-max-tokens", "32000").ret == 0
-    assert (len(project.server.requests), len(rows(project))) == (4, 2)
+    assert len(project.server.requests) == 4
+    assert rows(project) == {"acme/good": ["output cap 32,000"], "small/good": ["output cap 8,000"]}
 
     result = project.run(*models, "--ubx-max-tokens", "9000")
     warning = "*2 saved answers of acme/good cannot be reused*asked for with --ubx-max-tokens 32000"
@@ -52,8 +56,16 @@ def test_an_added_model_meets_the_suites_conditions_and_a_difference_shows(proje
     }
 
 
-def earlier(label, trials=1, conditions=None, **sent):
-    who = Identity(id=json.dumps([label, sent]).encode().hex(), label=label, model=label, harness_version="1")
+def earlier(label, trials=1, conditions=None, pin=None, endpoint=None, **sent):
+    who = Identity(
+        id=json.dumps([label, pin, sent]).encode().hex(),
+        label=label,
+        model=label,
+        endpoint=endpoint or ("openrouter" if pin else None),
+        harness="control" if label.startswith("control:") else "api",
+        harness_version="1",
+        notes=(f"provider pinned to {pin}",) if pin else (),
+    )
     answer = Graded(slot=1, trial=1, verdicts=("pass",), usage=Usage(**sent))
     return Result(
         contestant=who,
@@ -79,21 +91,86 @@ WARM = {"temperature": "0.7", "standing_temperature": "0"}
         ([earlier("a", 3), earlier("b")], {}, "a,b", {}, (None, None, None)),
         ([earlier("control:mutant", 2), earlier("a", 3)], {}, "b", {}, (3, None, None)),
         ([], {"models": "a", "temperature": "1", "budget": "5"}, "b", {}, (None, 1, None)),
+        ([earlier("a", temperature=0.2), earlier("b")], {}, "openrouter:b", {}, (None, None, None)),
+        # An interrupted command, typed again.
+        ([earlier("a", temperature=0.2)], {"models": "a,b"}, "a,b", {}, (None, None, None)),
         ([earlier("a", conditions=WARM)], {}, "b", {"UBX_TEMPERATURE": "0"}, (None, 0.7, None)),
         ([earlier("a", conditions=WARM)], {}, "b", {"UBX_TEMPERATURE": "1"}, (None, 1, None)),
     ],
 )
 def test_which_conditions_carry_over(tmp_path, results, last, models, environment, expected):
-    store = Store(tmp_path / ".private")
+    saved_suite(tmp_path, "s", results, last)
+    settings = settled(tmp_path, environment, models=models)
+    assert (settings.trials, settings.temperature, settings.max_tokens) == expected
+    assert settings.budget is None
+
+
+def saved_suite(folder, name, results, last):
+    store = Store(folder / ".private")
     store.create()
-    suite = store.suite("s")
-    suite.save_manifest(Manifest(id=suite.id, created=datetime.now(UTC), seed="s", slots=()))
+    suite = store.suite(name)
+    suite.save_manifest(Manifest(id=name, created=datetime(2026, 1, 1, tzinfo=UTC), seed="s", slots=()))
     suite.save_command(last)
     for result in results:
         suite.save_result(result)
-    settings = settle(Sources({"suite": "s", "models": models}, environment, {}, (), tmp_path))
-    assert (settings.trials, settings.temperature, settings.max_tokens) == expected
-    assert settings.budget is None
+
+
+def settled(folder, environment=None, **flags):
+    return settle(Sources({"suite": "s", **flags}, environment or {}, {}, (), folder))
+
+
+def test_a_typed_condition_is_not_mixed_with_another_runs(tmp_path):
+    saved_suite(tmp_path, "s", [earlier("a", max_tokens=900), earlier("a", temperature=0.5)], {})
+    assert settled(tmp_path, models="a,b", temperature="0.5").max_tokens is None
+
+
+def test_a_subset_finds_the_conditions_under_which_a_model_answered_the_whole(tmp_path):
+    saved_suite(tmp_path, "whole", [earlier("a")], {})
+    saved_suite(tmp_path, "s", [earlier("b", temperature=0.5)], {})
+    assert [settled(tmp_path, models=name).temperature for name in "ac"] == [None, 0.5]
+
+
+OPEN = {"endpoint": "openrouter"}
+
+
+@pytest.mark.parametrize(
+    ("results", "last", "flags", "environment", "pin"),
+    [
+        ([earlier("a", pin="x, y")], {}, {"models": "b"}, {}, ("x", "y")),
+        ([earlier("a", **OPEN), earlier("b", pin="x")], {}, {"models": "c"}, {}, ("x",)),
+        ([earlier("a", **OPEN), earlier("b", pin="x")], {"provider": "x"}, {"models": "a"}, {}, ()),
+        ([earlier("a", pin="x"), earlier("b", **OPEN)], {}, {"models": "a"}, {}, ("x",)),
+        ([earlier("a", pin="x"), earlier("a", **OPEN)], {}, {"models": "a"}, {}, ()),
+        ([earlier("a", pin="x"), earlier("lab:b")], {"models": "lab:b"}, {"models": "lab:b,a"}, {}, ("x",)),
+        # Only a teacher has seen the tasks so far.
+        ([], {"provider": "x", "allow_data_collection": "true"}, {"models": "a"}, {}, ("x",)),
+        ([earlier("a", pin="x")], {}, {"models": "b", "provider": "default"}, {}, ()),
+        ([earlier("a", pin="x")], {}, {"models": "b", "provider": "y"}, {}, ("y",)),
+        ([earlier("a", pin="x")], {}, {"models": "b"}, {"UBX_PROVIDER": "y"}, ("y",)),
+    ],
+)
+def test_a_provider_pin_carries_over_and_data_collection_does_not(
+    tmp_path, results, last, flags, environment, pin
+):
+    saved_suite(tmp_path, "s", results, last)
+    settings = settled(tmp_path, environment, **flags)
+    assert (settings.provider, settings.allow_data_collection) == (pin, False)
+
+
+def test_two_saved_runs_of_one_request_complete_each_other(project, monkeypatch):
+    """The first release kept an explicit 32,000 apart from the default."""
+    assert project.run(*project.tasks(2), "--ubx-models", "acme/good", "-n0").ret == 0
+    suite = Suite(project.suite)
+    (result,) = suite.results()
+    model = Endpoints({"OPENROUTER_BASE_URL": project.server.url}, None, ()).model("acme/good")
+    default, explicit = Setup("acme/good", model, RequestOptions()).ids()
+    suite.rekey(*(answer_key(each, 2, suite.task(2).task, 1) for each in (default, explicit)))
+    who = result.contestant.model_copy(update={"id": explicit})
+    suite.save_result(result.model_copy(update={"contestant": who}))
+
+    monkeypatch.delenv("OPENROUTER_API_KEY")
+    again = project.run("--ubx-suite", "latest", "--ubx-max-tokens", "32000", "-n0")
+    assert (again.ret, len(project.server.requests), len(suite.results())) == (0, 2, 2)
 
 
 def test_the_estimate_goes_by_effort_and_history_and_is_held_against_the_budget(project):

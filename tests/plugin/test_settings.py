@@ -199,7 +199,7 @@ def test_a_misspelt_variable_names_the_near_one(tmp_path, meant, written):
 
 def test_other_programs_variables_are_left_alone(tmp_path):
     names = (
-        "UBX UBXOPTS UBX_PORT UBX_SPEED UBX_MODE UBX_DEVICE "
+        "UBX UBXOPTS UBX_PORT UBX_SPEED UBX_MODE UBX_DEVICE UBX_TOKEN "
         "UBX_SERIAL_TIMEOUT UBX_TESTS_DIR UBX_BASELINE_LENGTH "
         "UBX_PROXY_KEY UBX_LAB_KEY UBX_BUDGET_LAB BUDGET BASE_URL DB_BASE_URL UI_BASE_URL MY_BUDGET budget "
         "TEACHER_NAME TEACHER_MODEL_PATH REVIEWER_EMAIL OPENAI_BASE_URL UBX_DRY_RUN UBX_MODEL"
@@ -235,11 +235,17 @@ def test_lists_as_people_type_them(tmp_path, text):
     assert settings(tmp_path, environment={"UBX_MODELS": text}).models == ("a", "b[1m]")
 
 
-def test_an_empty_budget_is_lost_unless_another_source_has_one(tmp_path):
-    blank = {"UBX_BUDGET": " ", "UBX_N": "", "UBX_PRIVATE_DIR": "", "UBX_ALLOW_DATA_COLLECTION": ""}
-    assert [each[:20] for each in settings(tmp_path, environment=blank).lost] == ["$UBX_BUDGET is empty"]
-    assert not settings(tmp_path, environment=blank, ini={"budget": "1"}).lost
-    assert "UBX_BASE_URL in .env is empty" in from_dotenv(tmp_path, "UBX_BASE_URL=${UNSET}").lost[0]
+def test_an_empty_variable_counts_as_unset_and_a_guarded_one_is_noted(tmp_path):
+    blank = {"UBX_BUDGET": " ", "UBX_N": "", "UBX_ALLOW_DATA_COLLECTION": ""}
+    read = settings(tmp_path, environment=blank)
+    assert (read.blank, read.lost, read.given) == ({"budget": "$UBX_BUDGET"}, (), {})
+    assert not settings(tmp_path, environment=blank, ini={"budget": "1"}).blank
+    assert from_dotenv(tmp_path, "UBX_BASE_URL=${UNSET}").blank == {"base_url": "UBX_BASE_URL in .env"}
+    assert not from_dotenv(tmp_path, 'UBX_BASE_URL=\nUBX_BASELINE=""', ini={"provider": ""}).blank
+
+
+def test_looking_things_up_minds_no_stray_variable(tmp_path):
+    assert settings(tmp_path, environment={"UBX_SUITE": "latest"}, list="suites").list == "suites"
 
 
 @pytest.mark.parametrize("name", [".env", "deep/.env.txt"])
@@ -265,6 +271,16 @@ def resumed(folder, last, environment, **flags):
 def test_a_resumed_run_takes_a_budget_that_has_changed_since(tmp_path, standing, budget):
     last = {"budget": "5", "standing_budget": "1"}
     assert resumed(tmp_path, last, {"UBX_BUDGET": standing}).budget == budget
+
+
+def test_a_resumed_run_does_not_go_back_to_a_server_that_the_user_has_left(tmp_path):
+    last = {"base_url": "former", "standing_base_url": "former"}
+    with pytest.raises(UsageError, match="has changed since this suite's last run, which used former"):
+        resumed(tmp_path, last, {"UBX_BASE_URL": "new"})
+    assert resumed(tmp_path, last, {"UBX_BASE_URL": "new"}, base_url="former").base_url == "former"
+    assert resumed(tmp_path, last, {}).base_url == "former"
+    for typed_over_it in (last | {"standing_base_url": "new"}, {"base_url": "former"}):
+        assert resumed(tmp_path, typed_over_it, {"UBX_BASE_URL": "new"}).base_url == "former"
 
 
 def test_a_resumed_run_does_not_move_from_a_login_to_the_paid_api(tmp_path):
