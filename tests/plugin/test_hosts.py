@@ -14,6 +14,7 @@ from pytest_unbenchmaxxed._run.plan import draw_up
 from pytest_unbenchmaxxed._run.preflight import preflight, unlisted
 from pytest_unbenchmaxxed._run.resuming import settle
 from pytest_unbenchmaxxed._run.work import missing_work
+from tests.support import scorecards
 from tests.support.model_server import ModelServer, Say
 from tests.support.project import KEY, TAUGHT
 from tests.support.scripted import cast
@@ -175,3 +176,9 @@ def test_a_model_that_its_server_does_not_list_passes_no_gate(project):
 )
 def test_which_names_a_list_holds(name, listed, found):
     assert is_listed(name, [listed]) == found
+
+
+def test_plain_names_that_went_to_different_hosts_say_so():
+    own = scorecards.identity("b", endpoint="base-url")
+    card = scorecards.scorecard(scorecards.result("a", [10]), scorecards.result(own, [5]))
+    assert [row.notes for row in card.contestants] == [("at openrouter",), ("at base-url",)]

@@ -47,7 +47,7 @@ def test_an_added_model_meets_the_suites_conditions_and_a_difference_shows(proje
     other = ("--ubx-trials", "1", "--ubx-temperature", "default")
     assert project.run("--ubx-suite", "latest", "--ubx-models", "cog/bad", *other).ret == 0
     result = project.run("--ubx-suite", "latest", "--ubx-models", "bolt/good")
-    result.stdout.fnmatch_lines(["*as before on this suite: --ubx-temperature 0.2 --ubx-trials 2"])
+    result.stdout.fnmatch_lines(["*as before on this suite: --ubx-trials 2 --ubx-temperature 0.2"])
     assert (sent("cog/bad"), sent("bolt/good")) == ([None], [0.2, 0.2])
     assert rows(project) == {
         "acme/good": ["temperature 0.2", "2 trials"],
