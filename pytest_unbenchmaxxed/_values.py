@@ -42,6 +42,7 @@ class NotAValue(ValueError):
 
 
 def encode(value: object) -> str:
+    """Raises `NotAValue` for anything but plain data. No code of the value's own runs."""
     return _dump(_to_json(value, MAX_DEPTH))
 
 
@@ -109,6 +110,7 @@ def _dict_to_json(value: dict[Any, Any], room: int) -> dict[str, Any]:
 
 
 def decode(text: str) -> Any:
+    """Safe on hostile text: it raises `NotAValue` for whatever is no encoded value."""
     try:
         value = (_tagged if '"$' in text or "\\u0024" in text else _untagged).decode(text)
     except (ValueError, TypeError, RecursionError):
@@ -179,6 +181,7 @@ def _levels(value: Any) -> Iterator[tuple[list[Any], set[type]]]:
 
 
 def is_finite(value: Any) -> bool:
+    """Whether it holds no NaN and no infinity, at any depth."""
     return all(
         all(math.isfinite(item) for item in level if type(item) is float)
         for level, kinds in _levels(value)

@@ -16,15 +16,18 @@ def _entries() -> dict[str, EntryPoint]:
 
 
 def names() -> list[str]:
+    """Of every installed category, in order."""
     return sorted(_entries())
 
 
 def shipped() -> list[str]:
+    """The names of the categories that come with this package."""
     return [name for name in names() if _entries()[name].module.startswith("pytest_unbenchmaxxed.")]
 
 
 @cache
 def category(name: str) -> Category:
+    """The one instance that a process shares. Raises `UsageError` if it is missing or does not load."""
     if name not in _entries():
         raise UsageError(f"no category {name!r} is installed: choose from {', '.join(names())}")
     entry = _entries()[name]

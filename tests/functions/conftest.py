@@ -1,7 +1,7 @@
 import pytest
 
-from pytest_unbenchmaxxed._categories.functions.category import PythonCategory
 from pytest_unbenchmaxxed._sandbox import open_sandbox
+from tests.support.categories import installed
 from tests.support.function_tasks import recipe, task_file
 
 
@@ -19,9 +19,9 @@ def sandbox(function_sandbox):
 
 @pytest.fixture
 def python():
-    return PythonCategory()
+    return installed("python")
 
 
 @pytest.fixture(scope="session")
 def toll_task(function_sandbox):
-    return PythonCategory().build(task_file(), recipe("medium"), 30, function_sandbox)
+    return installed("python").build(task_file(), recipe("medium"), 30, function_sandbox)

@@ -2,10 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from pytest_unbenchmaxxed._categories.protocol import Rejected
+from pytest_unbenchmaxxed import Answer, Rejected
 from pytest_unbenchmaxxed._languages import OUT_OF_STEPS
 from pytest_unbenchmaxxed._languages.python import PYTHON
-from pytest_unbenchmaxxed._records import Answer
 from pytest_unbenchmaxxed._values import decode, size
 from tests.support.function_tasks import GENERATOR, REFERENCE, SPEC, recipe, task_file
 

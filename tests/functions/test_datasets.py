@@ -6,9 +6,8 @@ import math
 
 import pytest
 
+from pytest_unbenchmaxxed import Answer, UsageError
 from pytest_unbenchmaxxed._categories.functions import grading
-from pytest_unbenchmaxxed._errors import UsageError
-from pytest_unbenchmaxxed._records import Answer
 from pytest_unbenchmaxxed._sources import datasets
 from pytest_unbenchmaxxed._sources.datasets import read_dataset
 from pytest_unbenchmaxxed._sources.datasets.rows import read_rows

@@ -1,14 +1,15 @@
 import pytest
 
-from pytest_unbenchmaxxed._categories.functions.problem import Problem
-from pytest_unbenchmaxxed._records import Answer, Task
+from pytest_unbenchmaxxed import Answer, Task
 from pytest_unbenchmaxxed._sandbox.interface import Call
 from pytest_unbenchmaxxed._values import encode
 
 
 def task_of(reference, *cases):
-    problem = Problem(reference, [encode([x]) for x, _ in cases], [encode(y) for _, y in cases])
-    return Task(prompt="", tests=len(cases), data=problem.data())
+    inputs, expected = [encode([x]) for x, _ in cases], [encode(y) for _, y in cases]
+    return Task(
+        prompt="", tests=len(cases), data={"reference": reference, "inputs": inputs, "expected": expected}
+    )
 
 
 def verdicts(python, sandbox, task, code):

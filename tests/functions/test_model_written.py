@@ -5,16 +5,16 @@ from pathlib import Path
 
 import pytest
 
-from pytest_unbenchmaxxed._categories.functions.category import PythonCategory
-from pytest_unbenchmaxxed._records import Answer, Recipe
+from pytest_unbenchmaxxed import Answer, Recipe
 from pytest_unbenchmaxxed._sandbox import open_sandbox
+from tests.support.categories import installed
 
 
 @pytest.mark.parametrize("difficulty", ["easy", "medium"])
 def test_a_model_written_task_is_accepted_and_solved(difficulty):
     folder = Path(__file__).parent / "model-written" / difficulty
     replies = {path.stem: path.read_text(encoding="utf-8") for path in folder.glob("*.md")}
-    python, recipe = PythonCategory(), Recipe(seed="model-written", difficulty=difficulty)
+    python, recipe = installed("python"), Recipe(seed="model-written", difficulty=difficulty)
 
     def reviewer(prompt):
         return replies["audit" if "VERDICT" in prompt else "blind-solve"]

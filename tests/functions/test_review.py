@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from pytest_unbenchmaxxed._categories.protocol import Rejected
+from pytest_unbenchmaxxed import Rejected
 from pytest_unbenchmaxxed._records import DIFFICULTIES
 from pytest_unbenchmaxxed._replies import read_verdict
 from pytest_unbenchmaxxed._sources.recipes import draw

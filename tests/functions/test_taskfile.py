@@ -1,7 +1,7 @@
 import pytest
 
+from pytest_unbenchmaxxed import Rejected
 from pytest_unbenchmaxxed._categories import taskfile
-from pytest_unbenchmaxxed._categories.protocol import Rejected
 from tests.support.function_tasks import GENERATOR, REFERENCE, SPEC, task_file
 
 CLEAN = task_file()

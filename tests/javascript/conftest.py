@@ -1,7 +1,7 @@
 import pytest
 
-from pytest_unbenchmaxxed._categories.javascript.category import JavaScriptCategory
 from pytest_unbenchmaxxed._sandbox import open_sandbox
+from tests.support.categories import installed
 
 
 @pytest.fixture(scope="session")
@@ -13,4 +13,4 @@ def node_sandbox():
 
 @pytest.fixture
 def javascript():
-    return JavaScriptCategory()
+    return installed("javascript")

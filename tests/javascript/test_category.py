@@ -4,15 +4,14 @@ from pathlib import Path
 
 import pytest
 
+from pytest_unbenchmaxxed import Answer, Rejected, UsageError
 from pytest_unbenchmaxxed._categories.functions import building
 from pytest_unbenchmaxxed._categories.functions.cases import CaseGenerator
-from pytest_unbenchmaxxed._categories.javascript.category import JavaScriptCategory
-from pytest_unbenchmaxxed._categories.protocol import Rejected
-from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._languages.javascript import JAVASCRIPT
-from pytest_unbenchmaxxed._records import DIFFICULTIES, Answer
+from pytest_unbenchmaxxed._records import DIFFICULTIES
 from pytest_unbenchmaxxed._sandbox import open_sandbox
 from pytest_unbenchmaxxed._seeds import derive
+from tests.support.categories import installed
 from tests.support.function_tasks import recipe
 from tests.support.sandboxes import needs_node
 
@@ -23,7 +22,7 @@ NUMBERS = "function* generate_tests(rng) { for (let i = 0; i < 40; i++) yield [r
 
 @pytest.fixture(scope="module")
 def task(node_sandbox):
-    return JavaScriptCategory().build(TASK_FILE, recipe(), 30, node_sandbox)
+    return installed("javascript").build(TASK_FILE, recipe(), 30, node_sandbox)
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from pytest_unbenchmaxxed._errors import UsageError
+from pytest_unbenchmaxxed import UsageError
 from pytest_unbenchmaxxed._sources.importing import import_tasks
 from tests.support.datasets import plus
 

@@ -1,12 +1,12 @@
 import pytest
 
-from pytest_unbenchmaxxed._categories.repo.category import RepoCategory
+from pytest_unbenchmaxxed import Answer
 from pytest_unbenchmaxxed._categories.repo.pack import undone
 from pytest_unbenchmaxxed._errors import Fault
-from pytest_unbenchmaxxed._records import Answer
 from pytest_unbenchmaxxed._sources.packs import is_pack, read_pack
+from tests.support.categories import installed
 
-REPO = RepoCategory()
+REPO = installed("repo")
 TASK = """# Setup of a doubler
 
 **difficulty tier:** hard

@@ -1,12 +1,11 @@
 import pytest
 
-from pytest_unbenchmaxxed._categories.protocol import Rejected
+from pytest_unbenchmaxxed import Answer, Recipe, Rejected
 from pytest_unbenchmaxxed._categories.repo import running
-from pytest_unbenchmaxxed._categories.repo.category import RepoCategory
 from pytest_unbenchmaxxed._categories.repo.project import Check, Observation, is_same
-from pytest_unbenchmaxxed._records import Answer, Recipe
+from tests.support.categories import installed
 
-REPO = RepoCategory()
+REPO = installed("repo")
 RECIPE = Recipe(seed="s", difficulty="easy")
 RIGHT = "def toll(load):\n    return load * 2 if load > 3 else load + 10\n"
 SOURCE = f"""# Tolls

@@ -1,10 +1,10 @@
 import pytest
 
-from pytest_unbenchmaxxed._categories.functions.category import PythonCategory
-from pytest_unbenchmaxxed._records import Answer, Recipe
+from pytest_unbenchmaxxed import Answer, Recipe
 from pytest_unbenchmaxxed._studies.twins.category import TwinCategory
 from pytest_unbenchmaxxed._studies.twins.renaming import rename
 from pytest_unbenchmaxxed._studies.twins.statement import Statement, parameters_of
+from tests.support.categories import installed
 from tests.support.twins import problem
 
 RECIPE = Recipe(seed="s", difficulty="easy")
@@ -33,7 +33,7 @@ def renamed(original, sandbox, recipe=RECIPE):
 
 
 def verdicts(task, code, sandbox):
-    return {each.verdict for each in PythonCategory().grade(task, Answer(text=code), sandbox)}
+    return {each.verdict for each in installed("python").grade(task, Answer(text=code), sandbox)}
 
 
 def test_the_twin_keeps_the_tests_and_loses_the_name(public, sandbox):

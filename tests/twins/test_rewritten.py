@@ -2,13 +2,12 @@ import re
 
 import pytest
 
-from pytest_unbenchmaxxed._categories.functions.category import PythonCategory
-from pytest_unbenchmaxxed._categories.protocol import Rejected
-from pytest_unbenchmaxxed._records import Answer, Recipe
+from pytest_unbenchmaxxed import Answer, Recipe, Rejected
 from pytest_unbenchmaxxed._studies.twins.category import TwinCategory
 from pytest_unbenchmaxxed._studies.twins.draft import require_repacking
 from pytest_unbenchmaxxed._studies.twins.snippets import IDENTITY
 from pytest_unbenchmaxxed._studies.twins.statement import Statement, require_disguised
+from tests.support.categories import installed
 from tests.support.datasets import mbpp_plus, plus
 from tests.support.twins import memoriser, problem, solver, twin_teacher
 
@@ -35,7 +34,7 @@ def build(original, source, sandbox):
 
 
 def verdicts(task, text, sandbox):
-    return [each.verdict for each in PythonCategory().grade(task, Answer(text=text), sandbox)]
+    return [each.verdict for each in installed("python").grade(task, Answer(text=text), sandbox)]
 
 
 def test_a_solver_passes_every_form_and_a_memoriser_only_the_original(original, source, sandbox):

@@ -29,6 +29,8 @@ _REPLAYED_BYTES = 2**20
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Input:
+    """One test's arguments, encoded and decoded. A `large` one tests speed."""
+
     text: str
     arguments: list[Any]
     size: int
@@ -141,6 +143,8 @@ def _generator_failure(call: Call) -> Rejected:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class SolvedCase:
+    """An input with the reference's result, encoded and decoded, and the time that it took."""
+
     input: Input
     expected: str
     result: Any

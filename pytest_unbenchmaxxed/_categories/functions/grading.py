@@ -23,6 +23,7 @@ _NOT_REACHED = Call("timeout", 0.0, detail="earlier tests used up the time for a
 
 
 def time_limit(reference_seconds: float) -> float:
+    """An answer's CPU seconds for a test that took the reference so long."""
     return max(REFERENCE_MULTIPLE * reference_seconds, FLOOR_SECONDS)
 
 

@@ -95,6 +95,7 @@ def varied(cases: Sequence[SolvedCase], count: int, beside: Sequence[SolvedCase]
 
 
 def edges_first(cases: Sequence[SolvedCase], count: int) -> list[SolvedCase]:
+    """The same cases, with the `count` shortest moved to the front."""
     shortest = sorted(cases, key=lambda case: len(case.input.text))[:count]
     return list(dict.fromkeys([*shortest, *cases]))
 

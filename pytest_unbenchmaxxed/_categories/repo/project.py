@@ -89,6 +89,7 @@ def checked_path(path: str) -> str:
 
 
 def refuse_clashes(paths: Collection[str]) -> None:
+    """Raises `Rejected` if one path is a folder of another."""
     for path in paths:
         if any(str(folder) in paths for folder in PurePosixPath(path).parents):
             raise Rejected("a path is both a file and a folder", f"A folder of {path!r} is also a file.")
@@ -123,6 +124,7 @@ def is_blank(seen: Observation) -> bool:
 
 
 def digest(seen: Observation) -> str:
+    """Short, and equal for the same status and output."""
     return derive(seen.status, [_lines(text or "") for text in (seen.stdout, *seen.contents)])[:16]
 
 

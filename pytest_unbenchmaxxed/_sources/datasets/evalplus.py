@@ -91,6 +91,8 @@ _RESTORERS: dict[tuple[Callable[[Any], Any], Callable[[Any], Any]], tuple[int, .
 
 @dataclass(frozen=True, repr=False)
 class Inputs:
+    """A problem's argument lists, and the tolerance of its results."""
+
     arguments: Sequence[Sequence[Any]]
     atol: float
     results: Sequence[Any] | None = None

@@ -47,6 +47,8 @@ _OTHER_FORMATS = {
 
 @dataclass(frozen=True)
 class Form:
+    """The fields by which a data set's rows are known."""
+
     name: str
     needed: dict[str, type]
     optional: dict[str, type]
@@ -80,6 +82,7 @@ class ProblemRow:
     fields: dict[str, Any]
 
     def unread(self) -> set[str]:
+        """The names of its fields that mean nothing here."""
         return self.fields.keys() - {"task_id", *self.form.needed, *self.form.optional}
 
 
