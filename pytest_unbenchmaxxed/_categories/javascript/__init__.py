@@ -1,1 +1,0 @@
-"""Function tasks in JavaScript, run by Node."""
