@@ -61,3 +61,10 @@ def test_the_map_of_the_code_is_the_package():
 
 def code_in(path):
     return path.rglob("*.py") if path.is_dir() else [path]
+
+
+def test_every_module_that_contributors_are_sent_to_exists():
+    page = (CHECKOUT / "CONTRIBUTING.md").read_text(encoding="utf-8")
+    named = set(re.findall(r"`([\w/]+\.py)`", page)) - {"python/tolls.py"}  # The reader writes that one.
+    modules = [*CHECKOUT.glob("pytest_unbenchmaxxed/**/*.py"), *CHECKOUT.glob("tests/support/*.py")]
+    assert named and not {name for name in named if not any(path.match(name) for path in modules)}
