@@ -145,9 +145,7 @@ class _Rewriter:
         match node:
             case ast.If() | ast.IfExp() if (test := self._known(node.test, local)) is not _UNKNOWN:
                 return self.rewrite(node.body if test else node.orelse, local)
-            case ast.BoolOp(values=[first, *rest]) if (test := self._known(first, local)) is not _UNKNOWN:
-                if bool(test) == isinstance(node.op, ast.Or):
-                    return self.rewrite(first, local)
+            case ast.BoolOp(values=[first, *rest]) if self._known(first, local) is not _UNKNOWN:
                 return self.rewrite(ast.BoolOp(node.op, rest) if rest[1:] else rest[0], local)
             case ast.For() if self._known(node.iter, local) in ([], ()):
                 return self.rewrite(node.orelse, local)
@@ -183,6 +181,10 @@ class _Rewriter:
             return _UNKNOWN
         if isinstance(node, ast.Name):
             return _UNKNOWN if node.id in (local or ()) else self.outside.get(node.id, _UNKNOWN)
+        if isinstance(node, ast.BoolOp):
+            first = self._known(node.values[0], local)
+            if first is not _UNKNOWN and bool(first) == isinstance(node.op, ast.Or):
+                return first
         if not isinstance(node, _Operation):
             return _UNKNOWN
         parts = [each for each in ast.iter_child_nodes(node) if isinstance(each, ast.expr)]

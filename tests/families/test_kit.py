@@ -53,6 +53,8 @@ def programs():
     def branches(x):
         if off:
             return unused()
+        if off and x:
+            return unused()
         for each in nothing:
             unused(each)
         return (unused() if off else x), (off and unused()), (k and x), hooks.first(x)
