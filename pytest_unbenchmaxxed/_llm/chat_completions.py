@@ -8,11 +8,9 @@ from typing import Any, Literal
 
 from pydantic import AliasChoices, AliasPath, Field
 
-from pytest_unbenchmaxxed._llm.draft import Bill, Draft, Finish
-from pytest_unbenchmaxxed._llm.lenient import Amount, Count, Maybe
 from pytest_unbenchmaxxed._llm.server_errors import read_error
 from pytest_unbenchmaxxed._llm.tool_calls import Fragment
-from pytest_unbenchmaxxed._llm.wire import CAP_FIELDS, Ask
+from pytest_unbenchmaxxed._llm.wire import CAP_FIELDS, Amount, Ask, Bill, Count, Finish, IncomingReply, Maybe
 from pytest_unbenchmaxxed._records import Record
 
 _OTHER_CAP = dict(zip(CAP_FIELDS, reversed(CAP_FIELDS), strict=True))
@@ -28,7 +26,7 @@ _SERVER_GAVE_UP = re.compile("error|abort(ed)?|cancell?ed|insufficient_system_re
 
 
 @dataclass(frozen=True)
-class ChatCompletions:
+class ChatFormat:
     """The format as one kind of server takes it."""
 
     cap: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
@@ -69,25 +67,25 @@ class ChatCompletions:
         # At the top of the body, `reasoning` is the effort.
         return _OPTIONAL.intersection(body) | _REASONING.intersection(sent_back).difference(body)
 
-    def read(self, data: str, draft: Draft) -> None:
+    def read(self, data: str, incoming: IncomingReply) -> None:
         if data.strip() == "[DONE]":
-            draft.ended = True
+            incoming.ended = True
             return
         event = json.loads(data)
         if _is_bare_error(event):
-            draft.error = read_error(event)
+            incoming.error = read_error(event)
             return
         chunk = _Chunk.model_validate(event)
         counts = chunk.usage or chunk.groq_usage
-        if counts and (counts.counts_something or draft.bill == Bill()):
-            draft.bill = counts.bill(chunk.cache_n or 0)
-        draft.model = chunk.model or draft.model
+        if counts and (counts.counts_something or incoming.bill == Bill()):
+            incoming.bill = counts.bill(chunk.cache_n or 0)
+        incoming.model = chunk.model or incoming.model
         routed = (route.provider for route in chunk.routes or () if route.selected)
-        draft.provider = chunk.provider or next(routed, draft.provider)
+        incoming.provider = chunk.provider or next(routed, incoming.provider)
         choice = chunk.choices[0] if chunk.choices else _Choice()
         if delta := choice.delta or choice.message:
-            _add_delta(delta, draft)
-        _add_ending(choice, chunk.error or choice.error or chunk.groq_error, draft)
+            _add_delta(delta, incoming)
+        _add_ending(choice, chunk.error or choice.error or chunk.groq_error, incoming)
 
 
 class _Function(Record):
@@ -103,13 +101,13 @@ class _ToolCall(Record):
     """Gemini's thought signature, which the next turn must carry."""
 
 
-class _Part(Record):
+class _ContentPart(Record):
     type: str = "text"
     text: str = ""
 
 
 class _Delta(Record):
-    content: str | list[_Part] | None = None
+    content: str | list[_ContentPart] | None = None
     refusal: str | None = None
     reasoning: Maybe[str] = None
     reasoning_content: Maybe[str] = None
@@ -198,30 +196,40 @@ def _without(fields: Mapping[str, Any], names: frozenset[str]) -> dict[str, Any]
 
 
 def _is_bare_error(event: object) -> bool:
-    """Gemini wraps its error in an array; older vLLM and FastAPI send the error itself."""
+    """Gemini wraps its error in an array; older vLLM and FastAPI send the error itself.
+
+    MiniMax reports one in `base_resp`, whose code is otherwise 0.
+    """
     if isinstance(event, list):
         return any(isinstance(each, dict) and "error" in each for each in event)
-    return isinstance(event, dict) and (event.get("object") == "error" or event.keys() == {"detail"})
+    match event:
+        case {"object": "error"}:
+            return True
+        case {"base_resp": {"status_code": code}, **rest}:
+            return bool(code) and not rest.get("choices")
+    return isinstance(event, dict) and event.keys() == {"detail"}
 
 
-def _add_delta(delta: _Delta, draft: Draft) -> None:
-    for part in delta.content if isinstance(delta.content, list) else [_Part(text=delta.content or "")]:
+def _add_delta(delta: _Delta, incoming: IncomingReply) -> None:
+    for part in (
+        delta.content if isinstance(delta.content, list) else [_ContentPart(text=delta.content or "")]
+    ):
         if part.type == "text":
-            draft.add_text(part.text)
+            incoming.add_text(part.text)
         else:
-            draft.add_thought(part.text or part.type)
-    draft.add_refusal(delta.refusal or "")
-    draft.add_thought(delta.reasoning or "", "reasoning")
-    draft.add_thought(delta.reasoning_content or "", "reasoning_content")
+            incoming.add_thought(part.text or part.type)
+    incoming.add_refusal(delta.refusal or "")
+    incoming.add_thought(delta.reasoning or "", "reasoning")
+    incoming.add_thought(delta.reasoning_content or "", "reasoning_content")
     for detail in delta.reasoning_details or ():
         size = len(str(detail.get("text") or detail.get("summary") or detail))
-        draft.add_block("reasoning_details", detail, size, _join_details)
+        incoming.add_block("reasoning_details", detail, size, _join_details)
     for call in delta.tool_calls or ():
         function = call.function or _Function()
         arguments = function.arguments
         text = json.dumps(arguments) if isinstance(arguments, dict) else arguments or ""
         extras = {"extra_content": call.extra_content} if call.extra_content else {}
-        draft.add_call(Fragment(call.index, call.id or "", function.name or "", text, extras))
+        incoming.add_call(Fragment(call.index, call.id or "", function.name or "", text, extras))
 
 
 def _join_details(last: dict[str, Any], fragment: dict[str, Any]) -> bool:
@@ -238,18 +246,18 @@ def _join_details(last: dict[str, Any], fragment: dict[str, Any]) -> bool:
     return True
 
 
-def _add_ending(choice: _Choice, error: object, draft: Draft) -> None:
+def _add_ending(choice: _Choice, error: object, incoming: IncomingReply) -> None:
     said = (choice.finish_reason or "").lower()
     finish = next((kind for kind, words in _FINISHES.items() if re.search(words, said)), None)
     if re.search(_FINISHES["malformed"], (choice.native_finish_reason or "").lower()):
         finish = "malformed"
     if error or _SERVER_GAVE_UP.fullmatch(said):
         found = read_error(error)
-        draft.error = replace(found, words=f"{found.words}\n{(choice.native_finish_reason or '').lower()}")
+        incoming.error = replace(found, words=f"{found.words}\n{(choice.native_finish_reason or '').lower()}")
         # Beside an error, a plain stop only closes the stream.
         finish = None if finish == "calls" else finish
     elif said:
         finish = finish or "stop"
     # A later stop does not undo a cut.
-    if finish and draft.finish in (None, "stop", "calls"):
-        draft.finish = finish
+    if finish and incoming.finish in (None, "stop", "calls"):
+        incoming.finish = finish

@@ -1,5 +1,6 @@
 """Calls models from any number of threads, with retries, inside the budget."""
 
+import math
 import os
 import random
 import re
@@ -17,18 +18,15 @@ import tenacity
 from pytest_unbenchmaxxed._budget import Budget
 from pytest_unbenchmaxxed._errors import BadSettings, Fault, Halt, KeyRejected, UsageError
 from pytest_unbenchmaxxed._llm import openrouter
-from pytest_unbenchmaxxed._llm.catalog import Catalog
+from pytest_unbenchmaxxed._llm.catalog import Catalog, is_listed
 from pytest_unbenchmaxxed._llm.cut_prompts import CutPrompts
-from pytest_unbenchmaxxed._llm.draft import Bill
 from pytest_unbenchmaxxed._llm.endpoints import Endpoint, Model, Prices
 from pytest_unbenchmaxxed._llm.exchange import Exchange, get_json
 from pytest_unbenchmaxxed._llm.failures import LARGER_CONTEXT, PROXY, WRONG_ADDRESS, Failure
-from pytest_unbenchmaxxed._llm.listing import is_listed
 from pytest_unbenchmaxxed._llm.network import CANCELLED, Network, proxy_variable
-from pytest_unbenchmaxxed._llm.options import RequestOptions
-from pytest_unbenchmaxxed._llm.request import Terms
+from pytest_unbenchmaxxed._llm.request import RequestOptions, Terms
 from pytest_unbenchmaxxed._llm.tool_calls import Tool, sendable
-from pytest_unbenchmaxxed._llm.wire import CAP_FIELDS
+from pytest_unbenchmaxxed._llm.wire import CAP_FIELDS, Bill
 from pytest_unbenchmaxxed._records import Cut, Loss, Message, Reply, Usage
 
 T = TypeVar("T")
@@ -192,7 +190,9 @@ class Client:
             return Terms(model, self.options, budgeted=budgeted)
         row = self._row(model)
         providers = self._providers_of(model.endpoint, row) if row and budgeted else ()
-        return openrouter.OpenRouterTerms(model, self.options, row, providers, budgeted=budgeted)
+        return openrouter.OpenRouterTerms(
+            model, self.options, row, providers, self.budget.limit_usd or math.inf, budgeted=budgeted
+        )
 
     def _row(self, model: Model) -> openrouter.CatalogRow | None:
         catalog = self._catalog(model.endpoint) if model.endpoint.is_openrouter else None
@@ -275,7 +275,7 @@ class Client:
         return exchange
 
     def _cut_prompt(self, call: _Call, exchange: Exchange) -> Failure | None:
-        endpoint, prices, bill = call.terms.model.endpoint, call.terms.prices, exchange.draft.bill
+        endpoint, prices, bill = call.terms.model.endpoint, call.terms.prices, exchange.incoming.bill
         paid = endpoint.dialect != "ollama" and bool(bill.cost or (prices and prices.input))
         # These two refuse a prompt that is too long.
         if endpoint.dialect in ("openrouter", "openai") or not self._cut_prompts.was_cut(
@@ -347,11 +347,11 @@ def _exception(call: _Call, failure: Failure, variables: Mapping[str, str]) -> F
 
 def _cost(exchange: Exchange, prices: Prices | None) -> float | None:
     """None if it is not known."""
-    draft, bill = exchange.draft, exchange.draft.bill
+    incoming, bill = exchange.incoming, exchange.incoming.bill
     if prices == Prices(0, 0) and bill.cost is None:
         return 0.0
     # The counts of a reply that broke off are those of its start.
-    if draft.started and not (draft.finish or draft.ended or draft.error):
+    if incoming.started and not (incoming.finish or incoming.ended or incoming.error):
         return None
     if bill.cost is not None:
         return bill.cost
@@ -360,19 +360,19 @@ def _cost(exchange: Exchange, prices: Prices | None) -> float | None:
         prices
         and bill.input_tokens
         and bill.output_tokens is not None
-        and (bill.output_tokens or not draft.started)
+        and (bill.output_tokens or not incoming.started)
     ):
         return prices.cost(bill.input_tokens, bill.output_tokens, bill.cached_tokens)
     return 0.0 if exchange.free else None
 
 
 def _reply(call: _Call, exchange: Exchange, cut: Cut | None) -> Reply:
-    terms, draft, prices = call.terms, exchange.draft, call.terms.prices
-    message = draft.message(len(call.messages))
-    bill = Bill(0, 0) if exchange.free and draft.bill == Bill() else draft.bill
+    terms, incoming, prices = call.terms, exchange.incoming, call.terms.prices
+    message = incoming.message(len(call.messages))
+    bill = Bill(0, 0) if exchange.free and incoming.bill == Bill() else incoming.bill
     answered = cut or message["content"].strip() or "tool_calls" in message
     applies = {
-        ONLY_REASONING: draft.reasoned and not answered and not exchange.request.follows_tool_result,
+        ONLY_REASONING: incoming.reasoned and not answered and not exchange.request.follows_tool_result,
         GUESSED_CACHE_PRICE: bill.cached_tokens and bill.cost is None and prices and prices.guesses_cached,
     }
     usage = Usage(
@@ -381,8 +381,8 @@ def _reply(call: _Call, exchange: Exchange, cut: Cut | None) -> Reply:
         cost_usd=None if call.costs[-1] is None else sum(filter(None, call.costs), 0.0),
         seconds=exchange.seconds,
         waited=exchange.waited,
-        served_models=draft.served_models,
-        providers=draft.providers,
+        served_models=incoming.served_models,
+        providers=incoming.providers,
         max_tokens=terms.output_cap,
         temperature=terms.temperature,
         effort_in_force=None

@@ -8,17 +8,17 @@ from dataclasses import dataclass, field, replace
 import httpx
 
 from pytest_unbenchmaxxed._errors import UsageError
-from pytest_unbenchmaxxed._llm.chat_completions import ChatCompletions
+from pytest_unbenchmaxxed._llm.chat_completions import ChatFormat
 from pytest_unbenchmaxxed._llm.makers import maker_of
 from pytest_unbenchmaxxed._llm.wire import WireFormat
 
 DIALECTS: dict[str, WireFormat] = {
-    "openrouter": ChatCompletions(usage_on_request=False),
-    "openai": ChatCompletions(cap="max_completion_tokens", may_store=True),
-    "ollama": ChatCompletions(),
-    "vllm": ChatCompletions(reasoning_off=("template",)),
-    "llamacpp": ChatCompletions(reasoning_off=("effort", "template")),
-    "plain": ChatCompletions(may_store=True),
+    "openrouter": ChatFormat(usage_on_request=False),
+    "openai": ChatFormat(cap="max_completion_tokens", may_store=True),
+    "ollama": ChatFormat(),
+    "vllm": ChatFormat(reasoning_off=("template",)),
+    "llamacpp": ChatFormat(reasoning_off=("effort", "template")),
+    "plain": ChatFormat(may_store=True),
 }
 """Each kind of server, as `kind=` names it, and its wire format."""
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")

@@ -11,7 +11,6 @@ from dataclasses import replace
 import httpx
 from httpx_sse import EventSource
 
-from pytest_unbenchmaxxed._llm.draft import Draft
 from pytest_unbenchmaxxed._llm.endpoints import Endpoint
 from pytest_unbenchmaxxed._llm.failures import (
     LATER,
@@ -23,8 +22,10 @@ from pytest_unbenchmaxxed._llm.failures import (
     from_transport,
 )
 from pytest_unbenchmaxxed._llm.request import Request
-from pytest_unbenchmaxxed._llm.server_errors import ServerError, read_error_text
+from pytest_unbenchmaxxed._llm.server_errors import ErrorReply, read_error_text
+from pytest_unbenchmaxxed._llm.wire import IncomingReply
 from pytest_unbenchmaxxed._records import Cut
+from pytest_unbenchmaxxed._replies import segments
 
 MAX_JSON_BYTES = 32 * 2**20
 MAX_STREAM_BYTES = 512 * 2**20
@@ -44,13 +45,13 @@ class _Oversize(Exception):
 
 
 class Exchange:
-    """After `run`, either `failure` is set or `draft` is the model's reply."""
+    """After `run`, either `failure` is set or `incoming` is the model's reply."""
 
     def __init__(
         self, request: Request, timeout: float, on_first_token: Callable[[], None], *, address_works: bool
     ) -> None:
         self.request = request
-        self.draft = Draft(request.ask.tools)
+        self.incoming = IncomingReply(request.ask.tools)
         self.failure: Failure | None = None
         self.free = False
         """The server said no before any output, or was never reached."""
@@ -67,7 +68,7 @@ class Exchange:
 
     @property
     def cut(self) -> Cut | None:
-        return self.draft.cut or ("late" if self._late else None)
+        return self.incoming.cut or ("late" if self._late else None)
 
     @property
     def waited(self) -> float:
@@ -78,7 +79,7 @@ class Exchange:
         self._start = time.monotonic()
         failure = await self._try(http)
         self.seconds = time.monotonic() - self._start
-        self.free = failure is not None and failure.free and not self.draft.started
+        self.free = failure is not None and failure.free and not self.incoming.started
         self.failure = self._judge(failure)
 
     async def _try(self, http: httpx.AsyncClient) -> Failure | None:
@@ -101,7 +102,7 @@ class Exchange:
 
     def _timed_out(self) -> Failure:
         live = self._last_byte is not None and time.monotonic() - self._last_byte <= _DEAD_SECONDS
-        unfinished = self.draft.started and not self.draft.finish
+        unfinished = self.incoming.started and not self.incoming.finish
         if unfinished and not live:
             return Failure("retry", "the stream went silent in mid-reply", LATER)
         self._late = unfinished
@@ -114,7 +115,7 @@ class Exchange:
     async def _read(self, response: httpx.Response, deadline: asyncio.Timeout) -> Failure | None:
         streams = "text/event-stream" in response.headers.get("content-type", "")
         if not response.is_success:
-            self.draft.error = await _error_of(response)
+            self.incoming.error = await _error_of(response)
         elif streams:
             await self._read_events(response, deadline)
         else:
@@ -122,19 +123,24 @@ class Exchange:
         return self._reported(response)
 
     def _reported(self, response: httpx.Response) -> Failure | None:
-        if (error := self.draft.error) is None:
+        if (error := self.incoming.error) is None:
             return None
         return from_error(self._endpoint, error, response.status_code, response.headers, self.request)
 
     async def _read_whole(self, response: httpx.Response, deadline: asyncio.Timeout) -> Failure | None:
-        draft, body = self.draft, await _text(self._watched(response))
+        incoming, body = self.incoming, await _text(self._watched(response))
         try:
             self._add(body, deadline)
-            draft.ended = True
+            incoming.ended = True
             failure = self._reported(response)
         except (ValueError, RecursionError):
             failure = UNREADABLE
-        if not self._doubts_address or draft.started or draft.finish or (draft.error and draft.error.status):
+        if (
+            not self._doubts_address
+            or incoming.started
+            or incoming.finish
+            or (incoming.error and incoming.error.status)
+        ):
             return failure
         # Some servers answer every path, with a web page, a greeting or a bare error.
         if body.strip() and (failure is None or failure.what in (UNREADABLE.what, SERVER_FAILED.what)):
@@ -142,7 +148,7 @@ class Exchange:
         return failure
 
     async def _read_events(self, response: httpx.Response, deadline: asyncio.Timeout) -> None:
-        draft = self.draft
+        incoming = self.incoming
         lines = httpx.Response(
             200, headers={"content-type": "text/event-stream"}, content=self._lines(response)
         )
@@ -150,11 +156,11 @@ class Exchange:
             async for event in events:
                 self._event_bytes = 0
                 if event.event == "error":
-                    draft.error = read_error_text(event.data)
+                    incoming.error = read_error_text(event.data)
                 elif event.data.strip():
                     self._add(event.data, deadline)
                 # After a finish, the bill may still follow an error.
-                if draft.ended or draft.oversize or (draft.error and not draft.finish):
+                if incoming.ended or incoming.oversize or (incoming.error and not incoming.finish):
                     break
 
     async def _watched(self, response: httpx.Response) -> AsyncIterator[bytes]:
@@ -178,46 +184,50 @@ class Exchange:
         yield _as_events(bytes(pending) + b"\n\n")
 
     def _add(self, data: str, deadline: asyncio.Timeout) -> None:
-        started, finish = self.draft.started, self.draft.finish
-        self._endpoint.wire.read(data, self.draft)
-        if self.draft.started and not started:
+        started, finish = self.incoming.started, self.incoming.finish
+        self._endpoint.wire.read(data, self.incoming)
+        if self.incoming.started and not started:
             self._first_token = time.monotonic()
             self._on_first_token()
         if deadline.expired():
             return
-        if self.draft.finish and not finish:
+        if self.incoming.finish and not finish:
             deadline.reschedule(asyncio.get_running_loop().time() + min(self._timeout, _USAGE_WAIT_SECONDS))
-        elif self.draft.started and not started:
+        elif self.incoming.started and not started:
             deadline.reschedule(asyncio.get_running_loop().time() + self._timeout)
 
     def _judge(self, failure: Failure | None) -> Failure | None:
-        draft = self.draft
-        if failure and draft.error and not draft.cut:
-            if failure.action == "overflow" and draft.started:
-                draft.finish = "truncated"
+        incoming = self.incoming
+        if failure and incoming.error and not incoming.cut:
+            if failure.action == "overflow" and incoming.started:
+                incoming.finish = "truncated"
             elif (
                 failure.action == "malformed" or failure.action == "truncated" or failure.action == "refused"
             ):
-                draft.finish = failure.action
-        if self._late or draft.malformed or (draft.cut and (draft.finish or draft.oversize or draft.ended)):
+                incoming.finish = failure.action
+        if (
+            self._late
+            or incoming.malformed
+            or (incoming.cut and (incoming.finish or incoming.oversize or incoming.ended))
+        ):
             return None
         # Once the model has finished, losing the rest of the stream loses only the token counts.
         if failure and (
-            not draft.finish or failure.action == "filtered" or (draft.error and not draft.started)
+            not incoming.finish or failure.action == "filtered" or (incoming.error and not incoming.started)
         ):
             return failure
-        if draft.error and not draft.finish:
+        if incoming.error and not incoming.finish:
             return UNREADABLE
-        if not draft.started and not (draft.finish and self._chose_silence()):
+        if not incoming.started and not (incoming.finish and self._chose_silence()):
             return Failure("retry", "the reply was empty", LATER)
         # Not every server says why it finished, but a relay also ends a stream that broke behind it.
-        if not draft.finish and (not draft.ended or draft.text.count("```") % 2):
+        if not incoming.finish and (not incoming.ended or _ends_in_a_block(incoming.text)):
             return Failure("retry", "the stream stopped in mid-reply", LATER)
         return None
 
     def _chose_silence(self) -> bool:
         """An empty reply is a cold start, unless the model ran or has just had its tool results."""
-        return bool(self.draft.bill.output_tokens) or self.request.follows_tool_result
+        return bool(self.incoming.bill.output_tokens) or self.request.follows_tool_result
 
 
 async def get_json(http: httpx.AsyncClient, endpoint: Endpoint, path: str, timeout: float) -> object:
@@ -238,6 +248,11 @@ async def get_json(http: httpx.AsyncClient, endpoint: Endpoint, path: str, timeo
         return Failure("fault", "the reply is unreadable", "check the address")
 
 
+def _ends_in_a_block(text: str) -> bool:
+    *_, last = segments(text)
+    return last.fenced
+
+
 def _as_events(lines: bytes) -> bytes:
     return _ERROR_FIELD.sub(b"event: error\ndata:", lines)
 
@@ -251,8 +266,8 @@ async def _text(chunks: AsyncIterator[bytes]) -> str:
     return body.decode("utf-8-sig", "replace")
 
 
-async def _error_of(response: httpx.Response) -> ServerError:
+async def _error_of(response: httpx.Response) -> ErrorReply:
     """The status alone must do when the body breaks off."""
     with suppress(_Oversize, *_BROKEN_CONNECTION):
         return read_error_text(await _text(response.aiter_bytes()))
-    return ServerError()
+    return ErrorReply()

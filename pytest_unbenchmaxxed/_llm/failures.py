@@ -14,7 +14,7 @@ import httpx
 
 from pytest_unbenchmaxxed._llm.endpoints import BASE_URL, Endpoint
 from pytest_unbenchmaxxed._llm.request import Request
-from pytest_unbenchmaxxed._llm.server_errors import ServerError
+from pytest_unbenchmaxxed._llm.server_errors import ErrorReply
 from pytest_unbenchmaxxed._llm.wire import CAP_FIELDS
 
 Action = Literal[
@@ -110,6 +110,7 @@ class _Case:
     words: str
     wait: float | None
     request: Request | None
+    relayed: bool
 
     def says(self, pattern: str) -> bool:
         """Words that only repeat the prompt do not count."""
@@ -143,7 +144,8 @@ _RULES = (
         _ANY,
         r"tool_use_failed|output_parse_failed|malformed[_ ](function|tool)[_ ]call|failed to call a function"
         r"|(error parsing|(failed|unable) to parse|could not parse) (the )?(tool|function)[_ ]call"
-        r"|tool.call (parsing|validation) failed|model (produced|generated) (an )?invalid (tool|function)",
+        r"|tool.call (parsing|validation) failed|model (produced|generated) (an )?invalid (tool|function)"
+        r"|invalid[_ ]tool[_ ]generation|invalid sequence as part of tooluse|now finding less tool calls",
         _MALFORMED,
     ),
     _Rule(
@@ -158,7 +160,9 @@ _RULES = (
         "max_tokens_exceeded|could not finish the message because max_tokens",
         Failure("truncated", "the reply hit the output cap", ""),
     ),
-    # The account.
+    # The account. A router has other hosts, and Alibaba calls its limit for a minute a quota.
+    _Rule([429], "", _RATE_LIMITED, lambda case: case.relayed or case.says("error-code#token-limit")),
+    _Rule(range(501, 600), "", SERVER_FAILED, lambda case: case.relayed),
     _Rule(
         [402],
         "",
@@ -170,8 +174,12 @@ _RULES = (
         [_NO_STATUS, 403, 429],
         r"per[-_ ]?day|daily (\w+ ){0,2}(limit|quota)|\b[rt]pd\b",
         _DAILY_LIMIT,
-        # A rolling day frees a little at a time.
-        lambda case: case.wait is None or case.wait > MAX_RETRY_AFTER_SECONDS,
+        # A rolling day frees a little at a time, and some servers list all of their limits.
+        lambda case: (
+            not case.says(r"per[-_ ]?(min|sec)|\b[rt]pm\b")
+            if case.wait is None
+            else case.wait > MAX_RETRY_AFTER_SECONDS
+        ),
     ),
     _Rule([429], "", _DAILY_LIMIT, lambda case: (case.wait or 0) > _HOUR_SECONDS),
     _Rule(
@@ -181,7 +189,8 @@ _RULES = (
     ),
     _Rule(
         _ANY,
-        r"budget[_ ]?exceeded|exceeded[_ ]?budget|budget has been exceeded|over budget|crossed budget"
+        r"(?<!retry.)(?<!thinking.)(?<!reasoning.)budget[_ ]?exceeded"
+        r"|exceeded[_ ]?budget|budget has been exceeded|over budget|crossed budget"
         r"|spend(ing)?[_ ](limit|cap)|(api|workspace|monthly|weekly|session) usage limit|usage_limit_reached"
         r"|billing[_ ]hard[_ ]limit|key limit exceeded|monthly (\w+ )?(limit|quota)",
         Failure(
@@ -197,7 +206,8 @@ _RULES = (
         r"|billing_(error|not_active)"
         r"|(out of|available|any|more) credits|credits are (depleted|exhausted)|payment.required|arrearage"
         r"|exceeded_current_quota|account (\S+ )?(is|has been) (suspended|deactivated|not active)"
-        r"|account_deactivated|organization_on_hold|organization has been (disabled|restricted)",
+        r"|account_deactivated|organization_on_hold|organization has been (disabled|restricted)"
+        "|\u4f59\u989d\u4e0d\u8db3",  # "Insufficient balance", from Zhipu and other Chinese hosts
         _NO_CREDIT,
     ),
     _Rule(
@@ -231,7 +241,8 @@ _RULES = (
         _REFUSALS,
         r"content[_ ]?(filter|policy|management policy|exists risk|violates)"
         r"|responsibleaipolicy|prohibited_content"
-        r"|data_inspection_failed|violat\w+ (our|the) usage polic|was flagged|moderation_blocked",
+        r"|data_inspection_failed|violat\w+ (our|the) usage polic|was flagged|moderation_blocked"
+        r"|considered high risk|unsafe or sensitive content",
         Failure(
             "filtered",
             "a content filter outside the model blocked the call",
@@ -244,8 +255,8 @@ _RULES = (
         Failure(
             "settings",
             "no provider fits the request",
-            "check --ubx-provider, the @effort, --ubx-temperature, --ubx-max-tokens "
-            "and any prices in ubx_endpoints",
+            "check --ubx-provider, the @effort, --ubx-temperature, --ubx-max-tokens, "
+            "--ubx-budget and any prices in ubx_endpoints",
         ),
         lambda case: not case.says("data policy|privacy_restricted"),
     ),
@@ -257,7 +268,8 @@ _RULES = (
         r"|input token count.*exceeds|reduce the length of the messages|exceeded model token limit"
         r"|inputs.? (tokens \+|must have less than)|range of input length|too many input tokens"
         r"|(input length|prompt token count).*exceeds|string_(too_long|above_max_length)"
-        r"|max_tokens must be at least 1, got -|exceeds? (the )?(model.s )?(max\w* )?context",
+        r"|max_tokens must be at least 1, got -|exceeds? (the )?(model.s )?(max\w* )?context"
+        r"|prompt exceeds max\w* length",
         _OVERFLOW,
     ),
     _Rule([400], "context size|context is full", _OVERFLOW),
@@ -283,7 +295,7 @@ _RULES = (
         "tools param requires --jinja",
         Failure("settings", "the server does not accept tools", "start llama.cpp with --jinja"),
     ),
-    _Rule([408, 409, 425, 498, 499, *range(500, 600)], "", SERVER_FAILED),
+    _Rule([408, 409, 424, 425, 498, 499, *range(500, 600)], "", SERVER_FAILED),
     _Rule(
         range(300, 400),
         "",
@@ -303,7 +315,7 @@ _RULES = (
         *CAP_FIELDS,
     ),
     _refused_setting(
-        r"(?m)^'tools'$|support (tool|function)|tool.call.parser"
+        r"(?m)^'tools'$|support (tool|function)|tool.call.parser|enable-auto-tool-choice"
         r"|(tools?|function)( use| calling)?\W+(is |are )?not (supported|enabled)",
         "tools",
         "choose a model that can call tools (vLLM needs --enable-auto-tool-choice and --tool-call-parser)",
@@ -319,6 +331,11 @@ _RULES = (
             "the server has no such model",
             "check the model's name, and that it is installed or deployed",
         ),
+    ),
+    _Rule(
+        _REFUSALS,
+        "location is not supported|unsupported_country_region",
+        Failure("settings", "the server does not serve this region", "use another endpoint"),
     ),
     _Rule([404, 405], "", WRONG_ADDRESS),
     _Rule(
@@ -344,7 +361,7 @@ _RULES = (
 
 def from_error(
     endpoint: Endpoint,
-    error: ServerError,
+    error: ErrorReply,
     status: int,
     headers: httpx.Headers,
     request: Request | None = None,
@@ -352,7 +369,7 @@ def from_error(
     """`status` is 200 for an error inside a reply, which then goes by its own code."""
     code = min(status, 599) if status >= 300 else error.status or _NO_STATUS
     wait = _retry_after(headers)
-    case = _Case(code, error.words, error.retry_after if wait is None else wait, request)
+    case = _Case(code, error.words, error.retry_after if wait is None else wait, request, error.relayed)
     failure = next(
         rule.failure
         for rule in _RULES

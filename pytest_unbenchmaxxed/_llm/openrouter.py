@@ -1,5 +1,6 @@
 """What is particular to OpenRouter: its catalog of prices and efforts, and its choice of providers."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
@@ -10,9 +11,8 @@ from pydantic import Field, ValidationError
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._llm.catalog import Catalog
 from pytest_unbenchmaxxed._llm.endpoints import EFFORTS, MILLION, Model, Prices
-from pytest_unbenchmaxxed._llm.lenient import Amount, Count, Maybe
 from pytest_unbenchmaxxed._llm.request import Terms
-from pytest_unbenchmaxxed._llm.wire import Ask
+from pytest_unbenchmaxxed._llm.wire import Amount, Ask, Count, Maybe
 from pytest_unbenchmaxxed._records import Record
 
 OPENROUTER_OUTPUT_CAP = 32_000
@@ -135,6 +135,7 @@ class OpenRouterTerms(Terms):
 
     row: CatalogRow | None
     providers: Sequence[Provider] = ()
+    budget_usd: float = math.inf
 
     @property
     def output_cap(self) -> int:
@@ -273,7 +274,12 @@ class OpenRouterTerms(Terms):
         wanted = {name.lower() for name in self.options.provider}
         pinned = [provider for provider in self.providers if provider.names & wanted]
         pricings = [each.pricing for each in pinned or (self.row, *self.providers) if each]
-        tiers = [tier for each in pricings if each and each.listed for tier in each.tiers(prompt_tokens)]
+        hosts = [each.tiers(prompt_tokens) for each in pricings if each and each.listed]
+        # One host too dear for even a single call must not keep the run from all the others.
+        affordable = [
+            host for host in hosts if all(self._cost(tier, prompt_tokens) <= self.budget_usd for tier in host)
+        ]
+        tiers = [tier for host in affordable or hosts for tier in host]
         listed = Rates(
             **{
                 name: max((getattr(tier, name) or 0 for tier in tiers), default=0)
@@ -289,8 +295,9 @@ class OpenRouterTerms(Terms):
 
     def _worst_case(self, prompt_tokens: int) -> float | None:
         rates = self._dearest_rates(prompt_tokens)
-        if rates is None or self._has_unlisted_fees:
-            return None
+        return None if rates is None or self._has_unlisted_fees else self._cost(rates, prompt_tokens)
+
+    def _cost(self, rates: Rates, prompt_tokens: int) -> float:
         prices = Prices(
             max(rates.prompt or 0, rates.input_cache_write or 0),
             max(rates.completion or 0, rates.internal_reasoning or 0),

@@ -7,10 +7,8 @@ from functools import cached_property
 from typing import Any
 
 from pytest_unbenchmaxxed._errors import UsageError
-from pytest_unbenchmaxxed._llm.catalog import Catalog
+from pytest_unbenchmaxxed._llm.catalog import Catalog, is_listed
 from pytest_unbenchmaxxed._llm.endpoints import Model, Prices
-from pytest_unbenchmaxxed._llm.listing import is_listed
-from pytest_unbenchmaxxed._llm.options import RequestOptions
 from pytest_unbenchmaxxed._llm.tool_calls import Tool
 from pytest_unbenchmaxxed._llm.wire import Ask
 from pytest_unbenchmaxxed._records import Message
@@ -20,6 +18,18 @@ _TEMPLATE_TOKENS = 256
 _TOOL_TEMPLATE_TOKENS = 1024
 # How far a model may reason where the output cap does not cover reasoning.
 _UNCAPPED_REASONING_TOKENS = 128_000
+
+
+@dataclass(frozen=True)
+class RequestOptions:
+    max_tokens: int | None = None
+    temperature: float | None = None
+    timeout: float = 300.0
+    """Seconds allowed for the first token, and again from there to the last."""
+    retries: int = 4
+    allow_data_collection: bool = False
+    provider: tuple[str, ...] = ()
+    """The only OpenRouter providers that may answer, in order of preference."""
 
 
 @dataclass(frozen=True, repr=False)

@@ -11,6 +11,7 @@ _STATUS_KEYS = ("code", "http_status", "status_code", "status")
 _WORD_KEYS = {
     *("error", "errors", "message", "msg", "detail", "details", "raw", "title"),
     *("code", "type", "error_type", "error_code", "provider_code", "status", "reason", "quotaId"),
+    "status_msg",
 }
 _FIELD_KEYS = {"param", "loc", "field"}
 # Under these keys and after these marks come the request, the model's output or a list of all fields.
@@ -18,22 +19,26 @@ _ECHO_KEYS = {"input", "body", "request", "messages", "failed_generation", "flag
 _ECHO = re.compile(
     r"""['"](input|failed_generation|flagged_input)\\?['"]:|input_value=|raw=|expected one of"""
 )
-_WAIT = re.compile(r"(?:retry|try again) (?:in|after) (\d+(?:\.\d+)?) ?(ms|s|seconds?)\b")
+_DURATION = re.compile(r"(\d{1,9}(?:\.\d+)?) ?(ms|[smh])(?:(?:ec|econd|in|inute|our)s?)?(?![a-z])")
+_WAIT = re.compile(rf"(?:(?:retry|try again) (?:in|after)|please wait) ((?:{_DURATION.pattern} ?)+)")
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
 
 @dataclass(frozen=True)
-class ServerError:
+class ErrorReply:
     status: int | None = None
     """The HTTP status that the body itself gives."""
     words: str = field(default="", repr=False)
     """Its messages and typed names in lower case, one a line. A field that it points at is in quotes."""
     retryable: bool | None = None
     retry_after: float | None = None
+    relayed: bool = False
+    """A router passes it on from one of its hosts, which it pays with its own account."""
     attempt: str = field(default="", repr=False)
     """The model's output that the server could not parse."""
 
 
-def read_error_text(text: str) -> ServerError:
+def read_error_text(text: str) -> ErrorReply:
     try:
         return read_error(json.loads(text))
     except (ValueError, RecursionError):
@@ -41,7 +46,7 @@ def read_error_text(text: str) -> ServerError:
         return read_error("" if text.lstrip().startswith("<") else text)
 
 
-def read_error(error: object) -> ServerError:
+def read_error(error: object) -> ErrorReply:
     """`error` is parsed JSON: an error, a body or an array that holds one, or just a message."""
     leaves = list(_leaves("error", error, 0))
     values = dict(reversed(leaves))
@@ -54,11 +59,12 @@ def read_error(error: object) -> ServerError:
     words = "\n".join(dict.fromkeys(lines))[:_MAX_CHARACTERS].lower()
     codes = (str(value) for name in _STATUS_KEYS for key, value in leaves if key == name)
     retryable = values.get("retryable")
-    return ServerError(
+    return ErrorReply(
         status=next((int(code) for code in codes if re.fullmatch("[345][0-9][0-9]", code)), None),
         words=words,
         retryable=retryable if isinstance(retryable, bool) else None,
         retry_after=_wait(values.get("retry_after", values.get("retryDelay")), words),
+        relayed=bool(values.get("provider_name")) and not values.get("is_byok"),
         attempt=str(values.get("failed_generation") or ""),
     )
 
@@ -75,4 +81,4 @@ def _wait(given: object, words: str) -> float | None:
     if seconds := re.fullmatch(r"([0-9]+(?:\.[0-9]+)?)s?", str(given)):
         return float(seconds[1])
     said = _WAIT.search(words)
-    return float(said[1]) / (1000 if said[2] == "ms" else 1) if said else None
+    return sum(float(n) * _SECONDS[unit] for n, unit in _DURATION.findall(said[1])) if said else None

@@ -28,7 +28,7 @@ class Fragment:
 
 
 @dataclass(repr=False)
-class _Call:
+class _IncomingCall:
     index: int | None
     id: str = ""
     name: str = ""
@@ -69,7 +69,7 @@ class CallAssembler:
 
     def __init__(self, tools: Sequence[Tool]) -> None:
         self._offered = _names(tools)
-        self._calls: list[_Call] = []
+        self._calls: list[_IncomingCall] = []
 
     def __bool__(self) -> bool:
         return bool(self._calls)
@@ -77,7 +77,7 @@ class CallAssembler:
     def add(self, fragment: Fragment) -> None:
         call = self._latest(fragment)
         if call is None or self._opens_another(fragment, call):
-            self._calls.append(call := _Call(fragment.index))
+            self._calls.append(call := _IncomingCall(fragment.index))
         call.id = call.id or fragment.id
         if not call.name or self._continues_name(fragment, call):
             call.name += fragment.name
@@ -91,7 +91,7 @@ class CallAssembler:
             closes_the_last = before and (before.index, before.name) == (call.index, call.name)
             if not (closes_the_last and call.blank and not call.id):
                 identifier = call.id if call.id and call.id not in made else _own_id(turn, len(made))
-                made[identifier] = _written(identifier, call.name, call.arguments) | call.extras
+                made[identifier] = _written(identifier, self._meant(call.name), call.arguments) | call.extras
         return list(made.values())
 
     def unparsed(self, attempt: str, turn: int) -> Message:
@@ -100,7 +100,12 @@ class CallAssembler:
         name = max(meant, key=len) if meant else next(iter(self._offered), _INVALID_NAME)
         return _written(_own_id(turn, 0), name, _UNPARSED)
 
-    def _latest(self, fragment: Fragment) -> _Call | None:
+    def _meant(self, name: str) -> str:
+        """A server's parser may leave its chat format's namespace, counter or control token on a name."""
+        bare = re.sub(r"^functions\.|(?::\d+|<\|.*)$", "", name.strip())
+        return bare if name not in self._offered and bare in self._offered else name
+
+    def _latest(self, fragment: Fragment) -> _IncomingCall | None:
         at_index = None
         for call in reversed(self._calls):
             same_index = fragment.index in (None, call.index) or call.index is None
@@ -111,7 +116,7 @@ class CallAssembler:
             at_index = at_index or (call if same_index else None)
         return at_index
 
-    def _opens_another(self, fragment: Fragment, call: _Call) -> bool:
+    def _opens_another(self, fragment: Fragment, call: _IncomingCall) -> bool:
         if fragment.id and call.id and fragment.id != call.id:
             return bool(fragment.name) or (call.whole and fragment.arguments.strip() not in _BLANKS[1:])
         if not (fragment.name and call.name) or self._continues_name(fragment, call):
@@ -124,7 +129,7 @@ class CallAssembler:
         # A whole call may follow one that the model got wrong.
         return call.whole or (len(call.pieces) == 1 and _is_object(fragment.arguments) and not call.open)
 
-    def _continues_name(self, fragment: Fragment, call: _Call) -> bool:
+    def _continues_name(self, fragment: Fragment, call: _IncomingCall) -> bool:
         longer = call.name + fragment.name
         return (
             not call.pieces

@@ -1,15 +1,31 @@
-"""What a wire format is. To add one, write a module like `chat_completions`, and list it in `endpoints`."""
+"""What a wire format is, what it is asked, and the reply that it fills in.
 
-from collections.abc import Mapping, Sequence
+To add one, write a module like `chat_completions`, and list it in `endpoints`.
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Annotated, Any, Literal, Protocol, TypeVar
 
-from pytest_unbenchmaxxed._llm.draft import Draft
-from pytest_unbenchmaxxed._llm.tool_calls import Tool
-from pytest_unbenchmaxxed._records import Message
+from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
+
+from pytest_unbenchmaxxed._llm.server_errors import ErrorReply
+from pytest_unbenchmaxxed._llm.tool_calls import CallAssembler, Fragment, Tool
+from pytest_unbenchmaxxed._records import Cut, Message
 
 CAP_FIELDS = ("max_tokens", "max_completion_tokens")
 """The output cap's names. Where one is refused the other is sent, so a call never goes without."""
+MAX_REPLY_CHARACTERS = 4_000_000
+_MAX_NAME_CHARACTERS = 200
+Finish = Literal["stop", "calls", "truncated", "refused", "malformed"]
+"""Why the model stopped. `malformed`: the server could not parse its tool call."""
+Join = Callable[[dict[str, Any], dict[str, Any]], bool]
+"""Adds a fragment to the block before it, if it belongs there, and says whether it did."""
+T = TypeVar("T")
+Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Count = Annotated[int, Field(ge=0, lt=2**53)]
 
 
 @dataclass(frozen=True)
@@ -22,6 +38,112 @@ class Ask:
     output_cap: int | None
     effort: str | None
     temperature: float | None
+
+
+@dataclass(frozen=True)
+class Bill:
+    """What the server counted. None means that it did not say."""
+
+    input_tokens: int | None = None
+    """Including the cached ones."""
+    output_tokens: int | None = None
+    """Including reasoning, hidden or not."""
+    cached_tokens: int = 0
+    cost: float | None = None
+
+
+class IncomingReply:
+    """A reply as it arrives, in no wire format."""
+
+    def __init__(self, tools: Sequence[Tool]) -> None:
+        self.started = False
+        """A token has come: text, reasoning, a refusal or a tool call."""
+        self.reasoned = False
+        self.finish: Finish | None = None
+        self.ended = False
+        """The server has said that nothing more will come."""
+        self.error: ErrorReply | None = None
+        self.bill = Bill()
+        self.model: str | None = None
+        self.provider: str | None = None
+        self._size = 0
+        self._text: list[str] = []
+        self._refused = False
+        self._thoughts: dict[str, list[str]] = defaultdict(list)
+        self._blocks: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        self._calls = CallAssembler(tools)
+
+    def add_text(self, text: str) -> None:
+        self._text.append(text)
+        self._grow(len(text))
+
+    def add_refusal(self, text: str) -> None:
+        self._refused |= bool(text)
+        self._grow(len(text))
+
+    def add_thought(self, text: str, field: str | None = None) -> None:
+        """With tool results, servers want reasoning back in the `field` of the message that it came in."""
+        if text and field:
+            self._thoughts[field].append(text)
+        self.reasoned |= bool(text)
+        self._grow(len(text))
+
+    def add_block(self, field: str, block: dict[str, Any], size: int, join: Join) -> None:
+        """Keeps a signed or encrypted block of reasoning, which every later turn carries in `field`."""
+        blocks = self._blocks[field]
+        if not (blocks and join(blocks[-1], block)):
+            blocks.append(dict(block))
+        self.reasoned = True
+        self._grow(size)
+
+    def add_call(self, fragment: Fragment) -> None:
+        self._calls.add(fragment)
+        self._grow(len(fragment.arguments) or 1)
+
+    def _grow(self, characters: int) -> None:
+        self._size += characters
+        self.started |= bool(characters)
+
+    @property
+    def text(self) -> str:
+        return "".join(self._text)[:MAX_REPLY_CHARACTERS]
+
+    @property
+    def oversize(self) -> bool:
+        return self._size > MAX_REPLY_CHARACTERS
+
+    @property
+    def cut(self) -> Cut | None:
+        if self._refused or self.finish == "refused":
+            return "refused"
+        return "truncated" if self.oversize or self.finish == "truncated" else None
+
+    @property
+    def malformed(self) -> bool:
+        """A server that drops a call which it cannot parse may still say that the model made one."""
+        dropped = self.finish == "calls" and self.started and not self._calls and not self.text.strip()
+        return self.finish == "malformed" or dropped
+
+    @property
+    def served_models(self) -> tuple[str, ...]:
+        return _publishable(self.model)
+
+    @property
+    def providers(self) -> tuple[str, ...]:
+        return _publishable(self.provider)
+
+    def message(self, turn: int) -> Message:
+        """`turn` keeps the ids that are made up for calls apart from those of other turns."""
+        message: Message = {"role": "assistant", "content": self.text}
+        if self.malformed:
+            message["tool_calls"] = [self._calls.unparsed(self.error.attempt if self.error else "", turn)]
+        elif self._calls:
+            message["tool_calls"] = self._calls.calls(turn)
+        if "tool_calls" in message:
+            message |= {field: "".join(parts) for field, parts in self._thoughts.items()}
+        message |= self._blocks
+        storable: Message = json.loads(_mend_surrogates(json.dumps(message, ensure_ascii=False)))
+        return storable
 
 
 class WireFormat(Protocol):
@@ -37,8 +159,28 @@ class WireFormat(Protocol):
     def optional_fields(self, body: Mapping[str, Any]) -> frozenset[str]:
         """The fields of this body that can be left out or renamed without changing what is measured."""
 
-    def read(self, data: str, draft: Draft) -> None:
-        """Adds one event of a stream, or a whole reply, to the draft. Raises `ValueError` if unreadable.
+    def read(self, data: str, incoming: IncomingReply) -> None:
+        """Adds one event of a stream, or a whole reply, to `incoming`. Raises `ValueError` if unreadable.
 
         An error goes through `read_error`, which knows every server's shape.
         """
+
+
+def _publishable(name: str | None) -> tuple[str, ...]:
+    return (name,) if name and name.isprintable() and len(name) <= _MAX_NAME_CHARACTERS else ()
+
+
+def _mend_surrogates(text: str) -> str:
+    """Rejoins a pair that two chunks split, and replaces a lone half, which UTF-8 cannot hold."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _none_if_invalid(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    try:
+        return validate(value)
+    except ValidationError:
+        return None
+
+
+Maybe = Annotated[T | None, WrapValidator(_none_if_invalid)]
+"""For servers' JSON. What decides a verdict is strict; an odd value elsewhere reads as unknown."""

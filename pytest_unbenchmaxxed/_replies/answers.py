@@ -4,17 +4,18 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
+from itertools import pairwise
 
 from pytest_unbenchmaxxed._replies.marks import passages
 from pytest_unbenchmaxxed._replies.markup import plain
 
 _SEPARATOR = r"[-=]>|[:=)|\u2013\u2014\u2192]|\.(?!\d)|-(?= )"
-_ANSWER = r"(?:final )?answer ?(?:(?:to|for) )?(?:q(?:uestion)? ?)?#?"
+_ANSWER = r"(?:final )?answer ?(?:(?:to|for) )?(?:q(?:uestion)? ?)?(?:#|no\.? ?|number )?"
 # The first form that a reply uses at all is its form: its working may well be headed "Question 1:".
 _FORMS = [
-    re.compile(rf"[-+#|>\u2022 ]*+{label}\(?(\d{{1,3}}) ?(?:{_SEPARATOR}{more})(.*)", re.I)
+    re.compile(rf"[-+#|>\u2022 ]*+{label}\(?(\d{{1,3}})(?:\)(?= ?:))? ?(?:{_SEPARATOR}{more})(.*)", re.I)
     for label, more in [
-        (rf"(?:\d{{1,3}}[.)] |(?:final )?answers?: ?)?{_ANSWER}", r"|is\b:?|$"),
+        (rf"(?:\d{{1,3}}[.)] |(?:(?:final )?answers?|final|assistant): ?)?{_ANSWER}", r"|is\b:?|$"),
         ("a", ""),
         ("q(?:uestion)? ?", ""),
         ("", ""),
@@ -30,7 +31,7 @@ _OFFERS_A_CHOICE = re.compile(
     re.I,
 )
 _EXPLAINS = re.compile(r"[# ]*+(?:explanation|reasoning|working|justification|note|check|verification)", re.I)
-_NUMBER = re.compile(r"\+?(-?(?:\d{1,3}(?:,\d{3})+|\d+))(?: ([a-z]+))?")
+_NUMBER = re.compile(r"\+?(-?(?:\d{1,3}(?:,\d{3})+|\d+))(?:\.0+)?(?: ([a-z]+))?")
 _NAME = re.compile(r"[^\W\d_]\w*(?:[ -]\w+){0,2}")
 _WORKING_WORDS = 5
 
@@ -81,7 +82,7 @@ def _lists(lines: list[str], form: re.Pattern[str]) -> Iterator[_List]:
     filled = [(number, line) for number, line in enumerate(lines) if line.strip("-=| ")]
     current, lead, previous = _List("", False), "", -2
     taken = -1
-    for (position, line), (after, following) in zip(filled, [*filled[1:], (-1, "")], strict=False):
+    for index, ((position, line), (after, following)) in enumerate(pairwise([*filled, (-1, "")])):
         found = form.fullmatch(line)
         if not found:
             lead = lead if position == taken else line
@@ -89,15 +90,23 @@ def _lists(lines: list[str], form: re.Pattern[str]) -> Iterator[_List]:
         given = found[2].strip(" |,;")
         if not given and not form.fullmatch(following):
             given, taken = following, after
-        elif _OR.match(following) and not following.endswith(":"):
+            after, following = next(iter(filled[index + 2 : index + 3]), (-1, ""))
+        is_second_number = after == max(position, taken) + 1 and _are_numbers(given, following)
+        if is_second_number or (_OR.match(following) and not following.endswith(":")):
             given = f"{given} {following}"
         if not given:
             continue
-        if lead or int(found[1]) in current.answers:
+        number, glued = int(found[1]), previous == position - 1
+        starts_over = not glued and number < next(reversed(current.answers), 0)
+        if lead or starts_over or number in current.answers:
             yield current
-            current, lead = _List(lead, glued=previous == position - 1), ""
-        current.answers[int(found[1])], previous = given, position
+            current, lead = _List(lead, glued), ""
+        current.answers[number], previous = given, position
     yield current
+
+
+def _are_numbers(*lines: str) -> bool:
+    return all(re.fullmatch(r"-?[\d,]+\.?", line) for line in lines)
 
 
 def _final(lines: list[str], form: re.Pattern[str]) -> dict[int, list[str]]:
@@ -141,7 +150,7 @@ def _is_commentary(given: str, lead: str, answer: str) -> bool:
 
 
 def _bare(answer: str) -> str:
-    text = answer.rstrip(". ")
+    text = answer.rstrip(".! ")
     text = text[1:-1].strip() if text.startswith("(") and text.endswith(")") else text
     return re.sub(r"^(?:the|an?) ", "", text, flags=re.I).replace("\u2013", "-")
 

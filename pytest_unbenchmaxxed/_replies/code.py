@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from pytest_unbenchmaxxed._replies.fences import AS_TYPED, Segment, clean_text, segments
-from pytest_unbenchmaxxed._replies.marks import Surroundings, passages
+from pytest_unbenchmaxxed._replies.marks import LONGEST_ANSWER, Surroundings, passages
 from pytest_unbenchmaxxed._replies.markup import WRAPPER
 
 _TEXT_LABEL = re.compile(r"te?xt|plain(?:text)?|pseudo-?(?:code)?|output|console|markdown|md")
 _LANGUAGE_LABEL = re.compile(
     r"python\d?|py|javascript|js|html|xml|css|json|ya?ml|bash|sh|shell|diff|pycon|java|c|cpp|c\+\+|c#|csharp"
     r"|go|rust|ruby|php|lua|kotlin|swift|scala|haskell|julia|r|sql|perl|vue|svelte|coffee(?:script)?"
+    r"|tsx?|typescript|dart|groovy|elixir|cython|mojo|zsh|powershell|matlab"
 )
 _ATTRIBUTE = re.compile(r"(?:title|file(?:name)?|name|path|id|lang|linenums|hl_lines)=")
 _ASSIGNMENT = re.compile(r"\w++ ?=")
@@ -25,7 +26,10 @@ _TOKEN = re.compile(r"<\|\w{1,40}\|>")
 _QUOTE_MARK = re.compile(r"^(?:[ \t]*+>)++ ?", re.M)
 _INLINE = re.compile(r"`+|(?<=[:.]) (?=(?:def|import|from|function|const) )")
 # A label above the code, or a remark such as `Time: O(n)` under it. Both parse, as names of nothing.
-_LONE_WORD = re.compile(r"\A\s*+[A-Za-z]++\d?[ \t]*+\n|(?:\n{1,3}[A-Z][A-Za-z]++(?::[^=\n]*+)?){1,3}\s*+\Z")
+_LONE_WORD = re.compile(
+    r"\A\s*+[A-Za-z]++\d?[ \t]*+\n"
+    r"|(?:(?:\n{1,3}[A-Z][A-Za-z]++(?::[^=\n]*+)?){1,3}|\[end of text\])\s*+\Z"
+)
 _LONGEST_MENDED = 200_000
 _PARSING_BUDGET = 2_000_000
 """Characters. Parsing again and again is what a hostile reply could make slow."""
@@ -72,7 +76,8 @@ def read_code(reply: str, function: str, syntax: Syntax) -> str | None:
     """
     reader, text = _Reader(function, syntax), _with_real_fences(clean_text(reply))
     # A source file may hold fences and marks in its strings.
-    if not text.startswith("```") and reader.is_sound(text) and not _LONE_WORD.search(text):
+    may_be_a_file = len(text) <= LONGEST_ANSWER and not text.startswith("```")
+    if may_be_a_file and reader.is_sound(text) and not _LONE_WORD.search(text):
         return text
     unsound = None
     for passage in reversed(passages(text)):

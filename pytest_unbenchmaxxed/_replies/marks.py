@@ -1,15 +1,15 @@
-"""Takes out what a model family's chat format leaves in a reply: thinking, and control tokens."""
+"""Takes out what a model's chat format leaves in a reply: thinking, and control tokens."""
 
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, islice, pairwise
 
 from pytest_unbenchmaxxed._replies.fences import INVISIBLE, ODD_SPACES, Segment, clean_text, segments
 
 # With the prefixes and suffixes of Seed, MiniMax, LongCat, K2 and Hunyuan.
-_TAG = r"(?:[a-z]{1,10}[:_|])?(?:think(?:ing)?|thoughts?|reasoning|scratchpad)(?:[:_]\w{1,16})?"
+_TAG = r"(?:[a-z]{1,10}[:_|])?(?:think(?:ing)?|thoughts?|reasoning|reflection|scratchpad)(?:[:_]\w{1,16})?"
 _WORD = r"(?:think(?:ing)?|thought|reasoning)"
 _OTHERS = r"(?:user|system|human|developer)"
 _ROLE = rf"(?:{_OTHERS}|assistant|model|ai)"
@@ -63,16 +63,17 @@ _MARKS = {
         # A capitalised word between bars is someone's answer, and GLM's box is markup.
         rf"<{_BAR}(?!(?-i:[A-Z][a-z]+)\||\w+_of_box)[a-z][\w:\u2581]{{1,50}}{_BAR}>|\[\|\w{{1,20}}\|\]",
         r"<(?:end_of_turn|turn\||eos|bos|pad|seed:eos|/longcat_s|special_\d+|extra_id_\d+)>|</s>|\A\s?<s>",
+        r"</(?:end|start)_of_turn>|(?-i:<EOT>|<step>\s*+\Z)|\[end of text\]",
         r"\[e~\[|\[END FINAL RESPONSE\]|(?-i:(?<!\w)\[EO[ST]\])",
     ],
 }
-_MARK = re.compile(
-    # The look ahead lets the search pass quickly over ordinary text.
-    r"(?=[<\[\]\u25c1]|to=|assistantf|\A)(?:"
-    + "|".join(f"(?P<{kind}>{'|'.join(patterns)})" for kind, patterns in _MARKS.items())
-    + ")",
-    re.I,
-)
+_MARK = re.compile("|".join(f"(?P<{kind}>{'|'.join(each)})" for kind, each in _MARKS.items()), re.I)
+# Searching for these is many times quicker than trying every pattern at every place.
+_MAY_BE_A_MARK = re.compile(r"<(?=[^<>\n]{1,60}>)|\[(?=[/|A-Ze])|\]~|\u25c1|to=|assistantf")
+MOST_MARKS = 20_000
+"""A reply is read up to this many control tokens and thinking marks. Only a model in a loop has more."""
+LONGEST_ANSWER = 400_000
+"""Characters. Of what a reply says outside its thinking, only so much of the end is read."""
 # Ordinary words, so they mark thinking only as a pair that opens the reply.
 _PHRASES = [
     (re.compile(rf"\s*+{opening}"), re.compile(closing))
@@ -88,17 +89,18 @@ _ANOTHER_SPEAKER = re.compile(rf"{_OTHERS}|\[INST", re.I)
 # A stray quote in thinking must not pair with one in the answer, so no literal reaches into new code.
 _NEW_CODE = r"[\n>\]](?:```|def\s|function\s)"
 _LITERAL = re.compile(
-    rf"""(\"\"\"|''')(?:(?!\1|{_NEW_CODE})[\s\S])*+\1
+    rf"""(?=[rbf]{{0,2}}["'`/\u201c])(?:
+    (\"\"\"|''')(?:(?!\1|{_NEW_CODE})[\s\S])*+\1
     |/\*(?:(?!/\*|\*/|{_NEW_CODE})[\s\S])*+\*/
     |(?:(?<=[=(])|(?<=[=,:n>]\ ))`(?:(?!{_NEW_CODE})[^`])++`(?=[;,.)\n])
     |(?<![\w`\\])[rbf]{{0,2}}(["'`])(?!``)(?:(?!\2)[^\\\n]|\\.){{0,400}}+\2(?![^\W\d])
-    |\u201c[^\u201c\u201d\n]*+\u201d""",
+    |\u201c[^\u201c\u201d\n]*+\u201d)""",
     re.X,
 )
 _COMMENT = re.compile(r"^\s*(?:#|//)|[;{}(),]\s*//|(?:^\s|[=(:])[^#]*\s#(?!\d)")
 _BEFORE_A_MENTION = re.compile(r"(?:[^\W\d_],? |\()$")
 _AFTER_A_MENTION = re.compile(r"[.,;:)?!]| (?!(?:def|import|from|class|function|const|let|var) )[a-z]")
-_TEXT_TAG = re.compile(r"^(?:<text>|(</text>))[ \t]*$", re.M)
+_TEXT_TAG = re.compile(r"^(?P<opens><text>)[ \t]*$|^(?P<closes></text>)|</?text>", re.M)
 _BLANK = f" \t\n{INVISIBLE}{ODD_SPACES}"
 _REACH = 120
 
@@ -141,8 +143,8 @@ class Surroundings:
 
     @cached_property
     def _texts(self) -> list[Span]:
-        tags = list(_TEXT_TAG.finditer(self._text))
-        return [(a.end(), b.start()) for a, b in pairwise(tags) if b[1] and not a[1]]
+        tags = _TEXT_TAG.finditer(self._text) if "</text>" in self._text else ()
+        return [(a.end(), b.start()) for a, b in pairwise(tags) if a["opens"] and b["closes"]]
 
 
 def _within(spans: list[Span], position: int) -> bool:
@@ -157,7 +159,12 @@ def opens_with_mark(text: str) -> bool:
 def passages(reply: str) -> list[str]:
     """What a reply says aloud, without control tokens. Thinking in mid-reply starts a new passage."""
     text = clean_text(reply)
-    return ["\n".join(text[start:end] for start, end in spans) for spans in spoken(text)]
+    said, room = [], LONGEST_ANSWER
+    for spans in reversed(spoken(text)):
+        if room > 0:
+            said.append("\n".join(text[start:end] for start, end in spans)[-room:].rstrip("\0"))
+            room -= len(said[-1])
+    return said[::-1]
 
 
 def without_thinking(reply: str) -> str:
@@ -170,12 +177,14 @@ def spoken(text: str) -> list[list[Span]]:
     found: list[list[Span]] = [[]]
     thinking: list[str] = []
     position = _past_phrases(text)
+    marks = list(islice(_all_marks(text, position), MOST_MARKS + 1))
+    text = text[: marks.pop().start()] if len(marks) > MOST_MARKS else text
 
     def keep(end: int) -> None:
         if not thinking and text[position:end].strip(_BLANK):
             found[-1].append((position, end))
 
-    for mark, doubtful in _marks(text, position):
+    for mark, doubtful in _unquoted_marks(text, marks):
         kind, name = mark.lastgroup, re.sub(r"\W|_", "", mark[0]).lower()
         if doubtful and not (thinking and kind in ("closes", "answers")):
             continue
@@ -205,13 +214,23 @@ def _past_phrases(text: str) -> int:
     return next((end.end() for end in ends if end), 0)
 
 
-def _marks(text: str, start: int) -> Iterator[tuple[re.Match[str], bool]]:
-    """Those that are not quoted, each with whether it stands in a sentence or comment, like a quoted one."""
-    around = Surroundings(text)
-    blocks = (each for each in segments(text) if each.closed)
+def _all_marks(text: str, position: int) -> Iterator[re.Match[str]]:
+    for start in chain([0], (each.start() for each in _MAY_BE_A_MARK.finditer(text))):
+        if start >= position and (mark := _MARK.match(text, start)):
+            position = mark.end()
+            yield mark
+
+
+def _unquoted_marks(text: str, marks: list[re.Match[str]]) -> Iterator[tuple[re.Match[str], bool]]:
+    """Each with whether it stands in a sentence or comment, like a quoted one."""
+    if not marks:
+        return
+    near = text[: marks[-1].end() + LONGEST_ANSWER]
+    around = Surroundings(near)
+    blocks = (each for each in segments(near) if each.closed)
     block: Segment | None = Segment("", 0, 0)
     example, line, counted = None, 0, 0
-    for mark in _MARK.finditer(text, start):
+    for mark in marks:
         line, counted = line + text.count("\n", counted, mark.start()), mark.start()
         while block and block.end <= line:
             block = next(blocks, None)

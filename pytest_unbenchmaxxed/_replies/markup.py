@@ -27,7 +27,7 @@ _DRESS = [
         (rf"<t[dh]{_ATTRIBUTES}>", "|"),
         (
             r"</?(?:[biup]|em|strong|span|mark|div|h\d|[ou]l|li|table|t[rdh]|thead|tbody|blockquote|center)"
-            rf"{_ATTRIBUTES}>|<!\[CDATA\[|\]\]>",
+            rf"{_ATTRIBUTES}>|<!\[CDATA\[|\]\]>|\[[biu]\](?=\w)|\[/[biu]\]",
             "\0",
         ),
         (r"\\(?:begin|end)\{\w{1,12}\*?\}(?:\{[lcr| ]{1,20}\})?|\\(?:text)?color\{\w{1,20}\}", "\0"),
@@ -46,10 +46,13 @@ _UNUSUAL = re.compile("[^\0-\x7f\u00b2\u00b3\u00b9\u00bc-\u00be\u2070-\u2089\u21
 _FENCE = re.compile(r"(?<![`~])(?:`{3,}+|~{3,}+)(?:(?:text|txt|plaintext|markdown|md|json|latex)\b)?")
 _SPACING = re.compile(r"\\[ ,;:!]|&|(?<=[\w}])~(?=[\w\\])")
 _ORNAMENT = re.compile(
-    r"(?:<\|\w{1,40}_\w{1,40}\|>|\\[()\[\]]|\\(?![a-zA-Z])|[\0*_`$\"'\u2018\u2019\u201c\u201d{}\[\]])++"
+    r"(?:<\|\w{1,40}_\w{1,40}\|>|\\[()\[\]]|\\(?![a-zA-Z])|(?<=- )\[x\]|==(?=\w)|(?<=\w)=="
+    # Quotes and brackets of many scripts, then ticks and pointers. A cross would mean something.
+    r"|[\0*_`$\"'{}\[\]\u00ab\u00bb\u2018-\u201e\u2039\u203a\u27e8\u27e9\u3008-\u3011"
+    r"\u2611\u2705\u2713\u2714\ufe0f\U0001f449\U0001f3af])++"
 )
 _ANGLED = re.compile(r"<{1,2}([^<>\n]{1,200})>{1,2}")
-_DASHES = str.maketrans("\u2010\u2011\u2212", "---")
+_SIGNS = str.maketrans("\u2010\u2011\u2212\u3001\u3002", "---,.")
 
 
 def without_tags(text: str) -> str:
@@ -60,7 +63,7 @@ def without_tags(text: str) -> str:
 def plain(text: str) -> str:
     """Words, numbers and the signs between them, line by line, with single spaces."""
     text = _THOUSANDS.sub(",", _undressed(text)).translate(AS_TYPED)
-    text = _UNUSUAL.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text).translate(_DASHES)
+    text = _UNUSUAL.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text).translate(_SIGNS)
     text = _ORNAMENT.sub(_gap, _SPACING.sub(" ", _FENCE.sub("\0", text)))
     return "\n".join(" ".join(line.split()) for line in _ANGLED.sub(r" \1 ", text).split("\n"))
 

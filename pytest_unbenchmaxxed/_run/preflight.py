@@ -10,7 +10,7 @@ from pytest_unbenchmaxxed._config.settings import Settings
 from pytest_unbenchmaxxed._contestants.chat import ControlContestant
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._llm import BASE_URL, OPENAI_URL, Model
-from pytest_unbenchmaxxed._llm.listing import meant_by
+from pytest_unbenchmaxxed._llm.catalog import meant_by
 from pytest_unbenchmaxxed._run.board import Board
 from pytest_unbenchmaxxed._run.estimate import dollars, estimate
 from pytest_unbenchmaxxed._run.plan import Plan, categories_of

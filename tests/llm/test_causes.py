@@ -44,6 +44,10 @@ def google_quota(quota):
     )
 
 
+def relayed(status, raw, **more):
+    return error(status, "Provider returned error", metadata={"raw": raw, "provider_name": "Host"} | more)
+
+
 def extra(*place):
     problem = {"type": "extra_forbidden", "loc": ["body", *place], "msg": "Extra inputs are not permitted"}
     return [problem | {"input": "budget exceeded"}]
@@ -99,6 +103,12 @@ def pauses(monkeypatch):
             "lower --ubx-max",
         ),
         (error(400, "max_tokens of 9 is not supported"), BadSettings, "lower --ubx-max"),
+        (error(429, "Rate limit of 50 per 86400s exceeded. Please wait 50000 seconds."), Halt, "daily limit"),
+        (error(429, "Limit reached. Try again in 2h3m."), Halt, "daily limit"),
+        (error(429, "\u4f59\u989d\u4e0d\u8db3", code="1113"), Halt, "add credit"),
+        (whole({"base_resp": {"status_code": 1008, "status_msg": "insufficient balance"}}), Halt, "credit"),
+        (relayed(429, QUOTA, is_byok=True), Halt, "add credit"),
+        (google(400, "User location is not supported.", "FAILED_PRECONDITION"), BadSettings, "region"),
         (HttpError(429, retry_after=86_400), Halt, "daily limit"),
         (error(400, "library/m does not support tools"), BadSettings, "can call tools"),
         (error(400, '"auto" tool choice requires --tool-call-parser'), BadSettings, "can call tools"),
@@ -124,6 +134,14 @@ def test_what_cannot_work_costs_one_call_and_names_its_fix(reply, kind, words):
         (error(429, "Rate limit reached on tokens per day (TPD). Please try again in 9.5s."), 9.5),
         (error(429, "Too many tokens per minute. Upgrade at /settings/billing. Try again in 500ms."), 0.5),
         (error(400, "ThrottlingException: Too many tokens, please wait"), None),
+        (error(429, "Rate limit reached on tokens per day (TPD). Please try again in 1m30.5s."), 90.5),
+        (error(429, "Rate limit exceeded: 20 requests per minute, 1000 per day"), None),
+        (error(429, f"{QUOTA} See error-code#token-limit", code="insufficient_quota"), None),
+        (relayed(429, QUOTA), None),
+        (relayed(429, "daily limit reached"), None),
+        (relayed(502, "spending limit reached"), None),
+        (error(503, "retry budget exceeded"), None),
+        (error(424, "ModelErrorException"), None),
         (error(500, "context deadline exceeded"), None),
         (error(500, "The contents are not filtered", code="content_filter_error"), None),
     ],
@@ -264,6 +282,8 @@ def test_a_server_that_knows_neither_name_of_the_cap_gets_no_call_without_it():
         error(400, code="content_filter", innererror={"code": "ResponsibleAIPolicyViolation"}),
         error(400, "litellm.ContentPolicyViolationError: blocked"),
         error(400, "Invalid prompt: your prompt was flagged as potentially violating our usage policy."),
+        error(400, "The request was rejected because it was considered high risk"),
+        error(400, "System detected potentially unsafe or sensitive content", code="1301"),
         error(400, "Content Exists Risk"),
         error(403, metadata={"flagged_input": "a"}),
         ErrorIn200(403, text="a", metadata={"error_type": "content_policy_violation"}),
@@ -282,6 +302,7 @@ def test_a_filters_block_is_a_miss_only_when_it_repeats(block):
         error(400, "prompt is too long: 9 tokens > 8 maximum"),
         error(400, "This model's maximum prompt length is 8"),
         error(400, "Please reduce the length of the messages or completion."),
+        error(400, "Prompt exceeds max length", code="1261"),
         error(400, type="exceed_context_size_error"),
         google(
             400, "The input token count (9) exceeds the maximum number of tokens allowed", "INVALID_ARGUMENT"
@@ -311,6 +332,9 @@ GROQ = {"error": {"code": "tool_use_failed", "failed_generation": "<function=mov
         (Raw(f"event: error\ndata: {json.dumps(GROQ)}\n\n".encode()), "move"),
         (HttpError(500, {"error": "error parsing tool call: raw='{', err=unexpected end"}), "look"),
         (error(500, "Failed to parse tool call arguments as JSON"), "look"),
+        (error(424, "Model produced invalid sequence as part of ToolUse."), "look"),
+        (error(422, code="INVALID_TOOL_GENERATION"), "look"),
+        (error(500, "Invalid diff: now finding less tool calls!"), "look"),
         (error(500, "XML syntax error on line 3"), "look"),
         (Say(None, finish="function_call_filter: MALFORMED_FUNCTION_CALL", output_tokens=0), "look"),
         (
@@ -331,6 +355,43 @@ def test_a_call_that_the_server_rejects_is_the_models_malformed_call(rejection, 
     assert call["function"]["name"] == name
     with pytest.raises(json.JSONDecodeError):
         json.loads(call["function"]["arguments"])
+
+
+@pytest.mark.parametrize(
+    ("sent", "name"),
+    [
+        ("functions.move", "move"),
+        ("functions.move:0", "move"),
+        ("move<|channel|>commentary", "move"),
+        ("functions.fly", "functions.fly"),
+        ("Move", "Move"),
+    ],
+)
+def test_only_what_a_chat_format_left_on_a_tools_name_is_removed(sent, name):
+    with rig(Say(tool_calls=[(sent, {})])) as it:
+        assert it.ask(tools=TOOLS).message["tool_calls"][0]["function"]["name"] == name
+
+
+def test_a_round_figure_is_a_placeholder_until_the_server_is_seen_to_cut():
+    def cut(tokens, word):
+        it.server.respond = lambda request: Say("a", input_tokens=tokens)
+        try:
+            it.ask("local:m", [{"role": "user", "content": f"{word} words of a task. " * 900}])
+        except Fault as fault:
+            return "cut the prompt" in str(fault)
+        return False
+
+    with rig() as it:
+        found = [cut(100, "One"), cut(300, "Two"), cut(256, "Few"), cut(100, "Any")]
+    assert found == [False, False, True, True]
+
+
+def test_a_cached_start_is_no_cut_in_a_resumed_episode():
+    episode = [{"role": "user", "content": "Some words of a task. " * 900}, *EPISODE[1:]]
+    with rig(Say("a", input_tokens=93), Say("a", input_tokens=1024)) as it:
+        assert it.ask("local:m", episode, TOOLS).text == "a"
+        with pytest.raises(Fault, match="cut the prompt"):
+            it.ask("local:other", episode, TOOLS)
 
 
 @pytest.mark.parametrize(("finish", "cut"), [("length", "truncated"), ("stop", None)])

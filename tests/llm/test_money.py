@@ -125,10 +125,13 @@ def test_a_broken_attempt_with_no_worst_case_is_an_unknown_loss(failure):
     assert losses == [Loss(usd=None, assumed=True)]
 
 
-@pytest.mark.parametrize(("pinned", "ceiling"), [((), (3, 8)), (("Mid",), (2, 4)), (("other",), (3, 8))])
-def test_the_price_ceiling_admits_every_provider_that_may_answer(pinned, ceiling):
+@pytest.mark.parametrize(
+    ("pinned", "budget", "ceiling"),
+    [((), 9, (3, 8)), (("Mid",), 9, (2, 4)), (("other",), 9, (3, 8)), ((), 0.2, (2, 4))],
+)
+def test_the_price_ceiling_admits_every_provider_that_the_budget_can_pay(pinned, budget, ceiling):
     hosts = {"cheap": (1, 2), "mid/fp8": (2, 4), "dear": (3, 8)}
-    with rig(Say("a", usage=False), budget=9, provider=pinned) as it:
+    with rig(Say("a", usage=False), budget=budget, provider=pinned) as it:
         it.server.providers["acme/one"] = [
             {"tag": tag, "pricing": catalog_row("", input=rates[0], output=rates[1])["pricing"]}
             for tag, rates in hosts.items()

@@ -4,7 +4,7 @@ from contextlib import nullcontext
 import pytest
 
 from pytest_unbenchmaxxed._errors import Fault
-from pytest_unbenchmaxxed._llm import draft, exchange
+from pytest_unbenchmaxxed._llm import exchange, wire
 from pytest_unbenchmaxxed._records import Reply
 from tests.support.clients import HELLO, rig
 from tests.support.model_server import ErrorIn200, HttpError, KeepAlives, Raw, Say, Trickle, delta
@@ -66,6 +66,7 @@ def test_the_ways_a_whole_reply_arrives(behaviour):
         (Say("a", finish="MAX_TOKENS"), "truncated"),
         (Say("```python\nerror: the model left its block open"), None),
         (ErrorIn200(400, text="a", metadata={"error_type": "max_tokens_exceeded"}), "truncated"),
+        (Raw([delta(content="```python\nFENCE = '```'\n```"), "[DONE]"]), None),
         (Say("", refusal="no"), "refused"),
         (Say("", finish="content_filter"), "refused"),
         (HttpError(403, {"error": {"metadata": {"error_type": "refusal"}}}), "refused"),
@@ -147,7 +148,7 @@ def test_odd_characters_can_be_stored():
 
 
 def test_a_runaway_reply_is_truncated(monkeypatch):
-    monkeypatch.setattr(draft, "MAX_REPLY_CHARACTERS", 1000)
+    monkeypatch.setattr(wire, "MAX_REPLY_CHARACTERS", 1000)
     reply = reply_to(Trickle("x" * 300, interval=0))
     assert (reply.cut, len(reply.text)) == ("truncated", 1000)
 

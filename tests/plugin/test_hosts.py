@@ -7,7 +7,7 @@ import pytest
 from pytest_unbenchmaxxed._config.sources import Sources
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._llm import endpoints
-from pytest_unbenchmaxxed._llm.listing import is_listed
+from pytest_unbenchmaxxed._llm.catalog import is_listed
 from pytest_unbenchmaxxed._means import Means
 from pytest_unbenchmaxxed._run.board import Board
 from pytest_unbenchmaxxed._run.plan import draw_up

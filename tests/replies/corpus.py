@@ -5,6 +5,12 @@ In a template, `@R` stands for a right answer and `@W` for a wrong one.
 
 # What chat formats leave around an answer of any category.
 FORMATS_THAT_PASS = {
+    "glued on both sides": "<unused94>thought\n@W<unused95>@R",
+    "reflection": "<thinking>\n@W\n</thinking><reflection>\n@W\n</reflection>\n<output>\n@R\n</output>",
+    "an end token as a closing tag": "@R\n</end_of_turn>",
+    "llama.cpp's last words": "@R [end of text]",
+    "Code Llama's end": "@R <EOT>",
+    "Code Llama's step": "@R<step>",
     "deepseek": "<think>\n@W\n</think>\n\n@R",
     "opened by the prompt": "Let me see.\n@W\n</think>\n@R",
     "glued closer": "Hmm.\n@W</think>@R",
@@ -139,6 +145,8 @@ CODE_THAT_PASSES = {
     "token inside the fence": "```@L\n@R<|im_end|>\n```",
     "label inside as well": "```@L\n@L\n@R\n```",
     "remarks that parse": "@R\n\nTime: O(n)\nEOT: true</s>",
+    "a null at the end": "@R\0",
+    "then with types": "```@L\n@R\n```\n```ts\nfunction solve(n: number): number {\n  return 0;\n}\n```",
     "lone last word": "@R\n\nDone",
     "revised without fences": "@W\n\nWait, that's off. Better:\n\n@R",
     "then another language": "```@L\n@R\n```\nFor a page:\n```html\n<script>\n@W\n</script>\n```",
@@ -195,6 +203,12 @@ JAVASCRIPT_THAT_PASSES = [
 
 # The whole reply, to questions whose answers are 1234 (coins) and Old Velrin.
 LISTS_THAT_PASS = [
+    "Answer 1: \u30101234\u3011\u3002\nAnswer 2: \u00abOld Velrin\u00bb",
+    "\u2705 Answer 1: 1234\n- [x] Answer 2: Old Velrin \u2714\ufe0f",
+    "Answer (1): ==1234==\nAnswer No. 2: [b]Old Velrin[/b]",
+    "Final: Answer 1: 1234.0\nAnswer 2: Old Velrin!",
+    "Answer 2: after Oru died\n\nAnswer 1: 1234\nAnswer 2: Old Velrin",
+    "Answer 2: Old Velrin\n\nAnswer 1: 1234",
     "Answer 1: <|begin_of_box|>1234<|end_of_box|>\nAnswer 2: <|begin_of_box|>Old Velrin<|end_of_box|>",
     "Answer 1: <answer>1234</answer>\nAnswer 2: <Old Velrin>",
     "<answer1>1234</answer1><answer_2>Old Velrin</answer_2>",
@@ -234,6 +248,15 @@ LISTS_THAT_PASS = [
 ]
 # None of these is 12.
 LISTS_THAT_MISS = [
+    "Answer 1: 12<br>13",
+    "Answer 1: 12 \\\\ 13",
+    "Answer 1:\n12\n13",
+    "Answer 1:\n12\nor 13",
+    "Answer 1: 12 \u274c",
+    "Answer 1: 1\u27052",
+    "Answer 1: 1==2",
+    "Answer 1: 12.05",
+    "Answer 1: \u301012\u3011\u3001\u301013\u3011",
     "Answer 1: $\\mathbf{12}$ or $\\mathbf{13}$",
     "Answer 1: <|begin_of_box|>12<|end_of_box|> or <|begin_of_box|>13<|end_of_box|>",
     "Answer 1: <|begin_of_box|>1<|end_of_box|><|begin_of_box|>2<|end_of_box|>",

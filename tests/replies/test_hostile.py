@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from pytest_unbenchmaxxed._categories.writing.building import extract
 from pytest_unbenchmaxxed._languages.javascript import JAVASCRIPT
 from pytest_unbenchmaxxed._languages.python import PYTHON
-from pytest_unbenchmaxxed._replies import read_answers, read_document, read_number, read_verdict
+from pytest_unbenchmaxxed._replies import marks, read_answers, read_document, read_number, read_verdict
 
 PIECES = [" ", "\n", "`", "```\n", "> ", "'", "/*", "</think>", "<text>", "<code>", "|", "\\", "a = b c\n"]
 
@@ -23,6 +23,13 @@ def assert_no_answer(reply):
 def test_no_noise_brings_a_draft_back(pieces):
     draft = "# secret\ndef solve(): pass\nfunction solve() {}\nAnswer 1: 7\nVERDICT: CLEAR"
     assert_no_answer(f"<think>\n{draft}\n</think>Hm, 'so'.\n{''.join(pieces)}")
+
+
+def test_an_answer_is_found_after_long_thinking_and_before_endless_tokens():
+    thinking = "Answer 1: 8\n" + "Let me see. " * (marks.LONGEST_ANSWER // 10)
+    tokens = "<pad>" * (marks.MOST_MARKS + 5)
+    assert read_answers(f"{thinking}\n</think>Answer 1: 7{tokens}") == {1: ["7"]}
+    assert_no_answer(f"<think>{thinking}")
 
 
 @pytest.mark.heavy
