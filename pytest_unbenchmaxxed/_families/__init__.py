@@ -5,7 +5,6 @@
 
 import importlib
 
-from pytest_unbenchmaxxed._families import unported
 from pytest_unbenchmaxxed._records import Recipe
 from pytest_unbenchmaxxed._seeds import stream
 from pytest_unbenchmaxxed._turns import IMPORTING_OR_PARSING
@@ -42,10 +41,7 @@ def compose(category: str, recipe: Recipe) -> str:
     rng = stream(recipe.seed, *labels.get(category, [category, family]))
     # Imported on first use, which spares the workers that only grade.
     with IMPORTING_OR_PARSING:
-        old = unported.module(category, family)
-        module = old or importlib.import_module(f"{__name__}.{category}.{family}")
-    if old:
-        return unported.compose(old, category, family, rng, recipe)
+        module = importlib.import_module(f"{__name__}.{category}.{family}")
     draft = module.compose(rng, recipe)
     label = "Kind" if category == "repo" else "Family"
     head = f"# {draft.title}\n\nCategory: {category}\nDifficulty: {recipe.difficulty}\n{label}: {family}\n"

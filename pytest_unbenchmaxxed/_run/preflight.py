@@ -1,29 +1,23 @@
-"""Everything that is checked and said before anything is paid for, such as where the tasks will go."""
+"""Everything that is checked and said before anything is paid for."""
 
 import os
-from collections import defaultdict
 from collections.abc import Iterator
-from itertools import combinations
-from urllib.parse import urlsplit
 
-from pytest_unbenchmaxxed._config.settings import Settings
 from pytest_unbenchmaxxed._contestants.chat import ControlContestant
 from pytest_unbenchmaxxed._errors import UsageError
-from pytest_unbenchmaxxed._llm import BASE_URL, OPENAI_URL, Model
-from pytest_unbenchmaxxed._llm.catalog import meant_by
 from pytest_unbenchmaxxed._run.board import Board
 from pytest_unbenchmaxxed._run.estimate import dollars, estimate
+from pytest_unbenchmaxxed._run.hosts import announcements, refuse_unchosen_hosts
 from pytest_unbenchmaxxed._run.plan import Plan, categories_of
-from pytest_unbenchmaxxed._run.resuming import labels_in
 from pytest_unbenchmaxxed._run.work import Work
 from pytest_unbenchmaxxed._scoring.gate import too_few_tasks
-from pytest_unbenchmaxxed._wording import count, not_listed
+from pytest_unbenchmaxxed._wording import count
 
 
 def preflight(work: Work, board: Board) -> None:
     """Raises `UsageError` unless the settings, the sandbox and the models are known to work."""
     plan = work.plan
-    _refuse_unchosen_hosts(work)
+    refuse_unchosen_hosts(work)
     _check_report_dir(plan)
     _require_controls(work)
     plan.means.sandbox.check()
@@ -37,7 +31,7 @@ def preflight(work: Work, board: Board) -> None:
         warnings.append(hopeless)
     if plan.means.sandbox.kind == "none":
         warnings.append("--ubx-sandbox none: model-written code runs unconfined, with your rights")
-    for line in _announcements(work):
+    for line in announcements(work):
         board.say(line)
     if not plan.settings.ask_again:
         warnings += plan.answers.warnings([seat for seat in work.seats if plan.tasks.has(seat.slot)])
@@ -127,156 +121,3 @@ def _bias_warnings(work: Work) -> list[str]:
                     f"{'teacher' if text in teachers else 'reviewer'} {text}, which may tilt the gate"
                 )
     return list(dict.fromkeys(warnings))
-
-
-# OpenAI's own clients follow these, so people expect `openai:` to.
-_OPENAI_REDIRECTS = ("OPENAI_BASE_URL", "OPENAI_API_BASE")
-
-
-def _refuse_unchosen_hosts(work: Work) -> None:
-    plan = work.plan
-    for slot in work.slots:
-        for text in plan.tasks.authors.keys() & {slot.teacher, slot.reviewer}:
-            _refuse_moved_author(plan, text)
-    for model in work.models:
-        _refuse_missed_gateway(plan, model)
-        _refuse_lost_gateway(plan, model)
-        _refuse_lost_endpoint(plan, model)
-    for contestant in work.contestants:
-        if contestant.model and not contestant.own_login:
-            _refuse_stray_plain_name(plan, contestant.identity.label, contestant.model)
-
-
-def _announcements(work: Work) -> Iterator[str]:
-    """A line for each host that will see tasks."""
-    plan = work.plan
-    readers: dict[str, list[str]] = defaultdict(list)
-    for slot in work.slots:
-        for role, model in zip(("teacher", "reviewer"), plan.tasks.authors_of(slot), strict=False):
-            readers[_host(model, plan.settings)].append(f"the {role} {model.label}")
-    for contestant in work.contestants:
-        who = contestant.identity
-        if contestant.own_login:
-            readers[f"the service that your {who.harness} login is for"].append(who.label)
-        elif contestant.model:
-            readers[_host(contestant.model, plan.settings)].append(who.label)
-    for host, labels in readers.items():
-        yield f"tasks go to {host}: {', '.join(dict.fromkeys(labels))}"
-
-
-def unlisted(work: Work) -> list[str]:
-    """Why the answers that are still to be bought could be another model's."""
-    lists = {each.identity.label: each.listed_instead(work.plan.means) for each in work.contestants}
-    doubts = [not_listed(label, listed) for label, listed in lists.items() if listed]
-    return doubts + list(_namesakes(work))
-
-
-def _namesakes(work: Work) -> Iterator[str]:
-    """A short name is taken for a listed one, which must not be its rival's."""
-    client = work.plan.means.client
-    models = {
-        each.identity.label: each.model
-        for each in work.contestants
-        if each.model and not each.own_login and not each.model.endpoint.refuses_unknown_names
-    }
-    for (label, one), (rival, other) in combinations(models.items(), 2):
-        if one.endpoint.url == other.endpoint.url and one.name.lower() != other.name.lower():
-            listed = client.listed(one)
-            if len(meant := meant_by(one.name, listed)) == 1 and meant == meant_by(other.name, listed):
-                yield (
-                    f"the server lists one model, {min(meant)}, for both {label} and {rival}: "
-                    "load both, and name each as it is listed"
-                )
-
-
-def _host(model: Model, settings: Settings) -> str:
-    host = urlsplit(model.endpoint.url).netloc
-    if not model.endpoint.is_openrouter:
-        return host
-    providers = f"only {', '.join(settings.provider)}" if settings.provider else "the providers that it picks"
-    training = ", which may train on them" if settings.allow_data_collection else ""
-    return f"{host} (OpenRouter, and {providers}{training})"
-
-
-def _refuse_moved_author(plan: Plan, text: str) -> None:
-    """A plain name follows `--ubx-base-url`, so a private server's work could go on at a hosted one."""
-    now = plan.tasks.authors[text].endpoint.name
-    if (then := plan.manifest.author_endpoints.get(text, now)) != now:
-        raise UsageError(
-            f"this suite was begun with {text} at {then}, and this command would ask it at {now}: "
-            f"first finish it with `{plan.suite.resume_command} --ubx-generate`"
-        )
-
-
-def _refuse_missed_gateway(plan: Plan, model: Model) -> None:
-    if (model.endpoint.name, model.endpoint.url) != ("openai", OPENAI_URL) or model.endpoint.url_is_given:
-        return
-    for variable in _OPENAI_REDIRECTS:
-        address = plan.settings.variables.get(variable, OPENAI_URL)
-        if urlsplit(address.strip()).netloc != urlsplit(OPENAI_URL).netloc:
-            raise UsageError(
-                f"${variable} names another server, and {model.label} would send the tasks to OpenAI itself: "
-                f'to use that server, pass --ubx-base-url "${variable}" and leave out `openai:`; '
-                f"to use OpenAI, unset it or add the line `openai url={OPENAI_URL}` to ubx_endpoints"
-            )
-
-
-def _refuse_lost_gateway(plan: Plan, model: Model) -> None:
-    """Another shell or folder may lack the setting that put a gateway in a hosted service's place."""
-    endpoint = model.endpoint
-    if endpoint.is_openrouter:
-        moved, setting = "OPENROUTER_BASE_URL" in plan.settings.variables, "$OPENROUTER_BASE_URL"
-    else:
-        moved, setting = endpoint.url_is_given, "`openai url=URL` in ubx_endpoints"
-    if moved or endpoint.name not in ("openrouter", "openai"):
-        return
-    if endpoint.name in _seen(plan) and not _seen_at(plan, endpoint.url):
-        raise UsageError(
-            f"this suite was run with {setting}, and without it {model.label} would send its tasks to "
-            f"{urlsplit(endpoint.url).netloc}: set it to your server again, or to {endpoint.url} to send them"
-        )
-
-
-def _refuse_lost_endpoint(plan: Plan, model: Model) -> None:
-    """Without its line in the ini, `lab:model` is a plain name, like `qwen3:8b`."""
-    prefix, colon, _ = model.name.lower().partition(":")
-    if colon and prefix in _seen(plan) and prefix not in plan.means.endpoints.names:
-        raise UsageError(
-            f"this suite was run with the endpoint {prefix}, which is unknown here, so {model.label} would "
-            f"send tasks to {urlsplit(model.endpoint.url).netloc}: add `{prefix} url=URL` to ubx_endpoints"
-        )
-
-
-def _seen(plan: Plan) -> set[str]:
-    return {name for suite in (plan.suite, *plan.relatives) for name in suite.endpoints_seen()}
-
-
-def _seen_at(plan: Plan, url: str) -> set[str]:
-    return {name for suite in (plan.suite, *plan.relatives) if (name := suite.seen_at(url))}
-
-
-def _refuse_stray_plain_name(plan: Plan, label: str, model: Model) -> None:
-    """A forgotten flag or prefix must not take a suite from the user's own servers to OpenRouter."""
-    if model.endpoint.name != "openrouter" or "openrouter:" in label.lower():
-        return
-    # An `openai` at another address is the user's own server.
-    seen = _seen(plan) - (_seen_at(plan, OPENAI_URL) & {"openai"})
-    commands = [suite.command() for suite in (plan.suite, *plan.relatives)]
-    last_url = next(filter(None, (command.get("base_url") for command in commands)), None)
-    if not last_url and label.lower() in labels_in(commands[0]):
-        return
-    if last_url or BASE_URL in seen:
-        earlier, own_way = "--ubx-base-url", f"add --ubx-base-url {last_url or 'URL'}"
-    elif seen and "openrouter" not in seen:
-        earlier, own_way = f"the endpoint {min(seen)}", f"write {_prefixed(label, model, min(seen))}"
-    else:
-        return
-    raise UsageError(
-        f"this suite was run with {earlier}, and {label} would send its tasks to OpenRouter: "
-        f"to keep them on your server, {own_way}; to send them, write {_prefixed(label, model, 'openrouter')}"
-    )
-
-
-def _prefixed(label: str, model: Model, endpoint: str) -> str:
-    harness, name, effort = label.rpartition(model.name)
-    return f"{harness}{endpoint}:{name}{effort}"

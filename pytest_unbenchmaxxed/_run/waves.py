@@ -7,8 +7,9 @@ from pytest_unbenchmaxxed._errors import Fault, Halt
 from pytest_unbenchmaxxed._grading.grader import Grader, Judgement
 from pytest_unbenchmaxxed._records import Seat, Submission, Usage
 from pytest_unbenchmaxxed._run.board import Board
+from pytest_unbenchmaxxed._run.hosts import unlisted
 from pytest_unbenchmaxxed._run.plan import Plan
-from pytest_unbenchmaxxed._run.preflight import preflight, unlisted
+from pytest_unbenchmaxxed._run.preflight import preflight
 from pytest_unbenchmaxxed._run.supply import Supplier
 from pytest_unbenchmaxxed._run.work import Work, missing_work
 from pytest_unbenchmaxxed._sandbox.pool import cores

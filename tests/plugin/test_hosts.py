@@ -10,8 +10,9 @@ from pytest_unbenchmaxxed._llm import endpoints
 from pytest_unbenchmaxxed._llm.catalog import is_listed
 from pytest_unbenchmaxxed._means import Means
 from pytest_unbenchmaxxed._run.board import Board
+from pytest_unbenchmaxxed._run.hosts import unlisted
 from pytest_unbenchmaxxed._run.plan import draw_up
-from pytest_unbenchmaxxed._run.preflight import preflight, unlisted
+from pytest_unbenchmaxxed._run.preflight import preflight
 from pytest_unbenchmaxxed._run.resuming import settle
 from pytest_unbenchmaxxed._run.work import missing_work
 from tests.support import scorecards

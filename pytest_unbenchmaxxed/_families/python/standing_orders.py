@@ -47,7 +47,7 @@ class Adjustment(NamedTuple):
     cancels: bool = False
 
 
-class Question(NamedTuple):
+class Query(NamedTuple):
     """The reference takes notes on each entry and joins them. The naive solution reads a whole log."""
 
     read: Callable[[Log], int]
@@ -434,7 +434,7 @@ def clashes(lead: int = 0) -> Iterator[Rule[Clash]]:
 
 
 @Pool
-def questions(noun: str = "withdrawal", verdict: str = "short") -> Iterator[Rule[Question]]:
+def questions(noun: str = "withdrawal", verdict: str = "short") -> Iterator[Rule[Query]]:
     past = [(2, True, 0), (4, False, 7), (4, False, 3), (6, True, 0)]
 
     def mark_day(
@@ -450,7 +450,7 @@ def questions(noun: str = "withdrawal", verdict: str = "short") -> Iterator[Rule
 
     yield Rule(
         f"the sum of the day numbers of all {verdict} {noun}s (a day counts once for each) mod {MODULUS:,}.",
-        Question(lambda log: sum(day for day, bounded, _ in log if bounded), mark_day, join_days),
+        Query(lambda log: sum(day for day, bounded, _ in log if bounded), mark_day, join_days),
         lambda question: question.read(past) == 8,
     )
 
@@ -462,7 +462,7 @@ def questions(noun: str = "withdrawal", verdict: str = "short") -> Iterator[Rule
     yield Rule(
         f"the greatest number of {noun}s in a row that are not {verdict} (0 if there are none), "
         f"mod {MODULUS:,}. Only a {noun} that is {verdict} breaks a row.",
-        Question(
+        Query(
             lambda log: max(map(len, "".join(".!"[bounded] for _, bounded, _ in log).split("!"))),
             lambda orders, order, due, own, hit, balance, sign: (hit, *[own and not hit] * 3),
             join_rows,
@@ -472,7 +472,7 @@ def questions(noun: str = "withdrawal", verdict: str = "short") -> Iterator[Rule
     yield Rule(
         f"the sum, over all {noun}s whether {verdict} or not, of the balance just after each, "
         f"mod {MODULUS:,}.",
-        Question(
+        Query(
             lambda log: sum(balance for _, _, balance in log),
             lambda orders, order, due, own, hit, balance, sign: (hit, balance * own, sign * own),
             lambda orders, a, b: (a[0] + b[0], a[1] + b[1], a[2] + b[2]),

@@ -1,1 +1,0 @@
-"""Families that are not on the kit yet."""
