@@ -250,9 +250,14 @@ class Identity(Record):
     harness_version: str
     tool_access: str = "none"
     family: str | None = None
-    """The maker's line of models; None for a control."""
+    """The stored name of `maker`."""
     notes: tuple[str, ...] = ()
     """Caveats that every row must show, such as `unverified` or `data collection allowed`."""
+
+    @property
+    def maker(self) -> str | None:
+        """Who made the model; None for a control."""
+        return self.family
 
 
 class Graded(Record):

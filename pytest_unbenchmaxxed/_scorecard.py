@@ -46,12 +46,12 @@ class Breakdown(_Part):
 
 
 class HomeAdvantage(_Part):
-    """A contestant's score on its own family's tasks, less what the other results predict for it."""
+    """A contestant's score on its own maker's tasks, less what the other results predict for it."""
 
-    tasks: Annotated[int, _about("Those written by this contestant's family.")]
+    tasks: Annotated[int, _about("Those written by a model of this contestant's maker.")]
     difference: float
     ci: Annotated[Interval, _about("The difference's 95% interval.")]
-    joint: Annotated[bool, _about("With no neutral teacher, it includes the rival family's advantage.")]
+    joint: Annotated[bool, _about("With no neutral teacher, it includes the rival maker's advantage.")]
 
 
 class Benchmaxxing(_Part):
@@ -69,7 +69,7 @@ class Row(_Part):
     id: Annotated[str, _about("Unique; covers everything that could change an answer.")]
     label: Annotated[str, _about("As typed. An earlier row that would share one has its differences added.")]
     model: str
-    family: Annotated[str | None, _about("The maker's line of models; null for a control.")]
+    family: Annotated[str | None, _about("Who made the model; null for a control.")]
     endpoint: str | None
     effort: str | None
     harness: str
@@ -100,7 +100,7 @@ class Row(_Part):
     faults: Annotated[dict[str, int], _about("Hidden tests that could not be judged, by reason.")]
     authored_tasks: Annotated[bool, _about("This model was also a teacher.")]
     reviewed_tasks: Annotated[bool, _about("This model was also a reviewer.")]
-    shares_author_family: Annotated[bool, _about("A teacher or reviewer is of this model's family.")]
+    shares_author_family: Annotated[bool, _about("A teacher or reviewer has this model's maker.")]
     cost_usd: Annotated[float | None, _about("Of all this row's answers; null if some of it is unknown.")]
     median_seconds: Annotated[float | None, _about("The median time to give one answer.")]
     input_tokens: Annotated[int | None, _about("In all answers; null if a server did not say.")]
@@ -121,7 +121,7 @@ class Row(_Part):
     ] = None
     by_teacher: Annotated[dict[str, Breakdown], _about("Empty unless there are several teachers.")] = {}
     without_own_family: Annotated[
-        Breakdown | None, _about("With several teachers: on the tasks that its family did not write.")
+        Breakdown | None, _about("With several teachers: on the tasks that no model of its maker wrote.")
     ] = None
     home_advantage: Annotated[HomeAdvantage | None, _about("Null where it cannot be measured.")] = None
     benchmaxxing: Annotated[Benchmaxxing | None, _about("Null in a suite without twins.")] = None
@@ -136,7 +136,7 @@ class TaskSlot(_Part):
     teacher: str
     tests: int
     flagged: Annotated[
-        bool, _about("Models of different families gave the same wrong result on one of its tests.")
+        bool, _about("Models of different makers gave the same wrong result on one of its tests.")
     ]
     twin_of: Annotated[int | None, _about("The number of the public problem that this task retells.")] = None
 

@@ -1,4 +1,4 @@
-"""Room for a run's threads under a machine's limits, such as a cluster's `ulimit -v`."""
+"""What threads must not do at the same time, and room for them under a limit such as `ulimit -v`."""
 
 import ctypes
 import mmap
@@ -8,6 +8,10 @@ import threading
 from contextlib import suppress
 
 from pytest_unbenchmaxxed._errors import UsageError
+
+# Two threads that enter one package by different modules can deadlock on its import. And Python 3.11 counts
+# its parser's depth per interpreter, while pytest parses each of our modules as it is imported.
+IMPORTING_OR_PARSING = threading.RLock()
 
 _M_ARENA_MAX = -8
 _SMALL_STACK = 2 << 20
@@ -28,7 +32,7 @@ def fit_address_space() -> None:
 
 
 def require_threads(count: int, concurrency: int) -> None:
-    """Tries them out, since running short later would lose calls that are paid for."""
+    """Raises `UsageError` unless they all start now: running short later would lose paid calls."""
     done = threading.Event()
     started = []
     try:

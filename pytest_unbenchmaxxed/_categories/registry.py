@@ -5,7 +5,7 @@ from importlib.metadata import EntryPoint, entry_points
 
 from pytest_unbenchmaxxed._categories.protocol import Category
 from pytest_unbenchmaxxed._errors import UsageError
-from pytest_unbenchmaxxed._turns import IMPORTING_OR_PARSING
+from pytest_unbenchmaxxed._threads import IMPORTING_OR_PARSING
 
 GROUP = "pytest_unbenchmaxxed.categories"
 

@@ -7,7 +7,7 @@ import importlib
 
 from pytest_unbenchmaxxed._records import Recipe
 from pytest_unbenchmaxxed._seeds import stream
-from pytest_unbenchmaxxed._turns import IMPORTING_OR_PARSING
+from pytest_unbenchmaxxed._threads import IMPORTING_OR_PARSING
 
 FAMILIES = {
     "python": (

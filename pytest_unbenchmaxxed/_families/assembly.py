@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from types import FunctionType, ModuleType
 from typing import Any
 
-from pytest_unbenchmaxxed._turns import IMPORTING_OR_PARSING
+from pytest_unbenchmaxxed._threads import IMPORTING_OR_PARSING
 
 _Definition = ast.FunctionDef | ast.Lambda | ast.ClassDef
 _Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp

@@ -75,7 +75,7 @@ def marks(row: Row) -> list[str]:
         "earlier run": not row.this_run,
         "also the teacher": row.authored_tasks,
         "also the reviewer": row.reviewed_tasks,
-        "same family as a teacher or reviewer": row.shares_author_family and not is_author,
+        "same maker as a teacher or reviewer": row.shares_author_family and not is_author,
         "answered by several models": len(row.served_models) > 1,
         "not listed by its server": bool(row.listed_instead),
         "no sandbox": row.sandbox == "none",
@@ -213,11 +213,11 @@ def home_advantage(card: Scorecard) -> Table:
 
     lines = _lines(card, cells) if any(row.by_teacher for row in card.contestants) else []
     legend = (
-        "Without own family: the score on tasks from other teachers, which are different tasks for each "
-        "family. Advantage: the score on its own family's tasks, less what its strength and the other "
-        "families' results on those tasks predict."
+        "Without own maker: the score on tasks from other teachers, which are different tasks for each "
+        "maker. Advantage: the score on its own maker's tasks, less what its strength and the other "
+        "makers' results on those tasks predict."
     )
-    return Table("Home advantage", ["Without own family", "Advantage", "95% interval"], lines, legend)
+    return Table("Home advantage", ["Without own maker", "Advantage", "95% interval"], lines, legend)
 
 
 def benchmaxxing(card: Scorecard) -> Table:

@@ -109,15 +109,15 @@ def _bias_warnings(work: Work) -> list[str]:
             and plan.tasks.authors[slot.reviewer].maker == plan.tasks.authors[slot.teacher].maker
         ):
             warnings.append(
-                f"the reviewer {slot.reviewer} is of the same family as the teacher {slot.teacher}, "
+                f"the reviewer {slot.reviewer} has the same maker as the teacher {slot.teacher}, "
                 "and may share its blind spots: name another with --ubx-reviewer"
             )
     teachers = {slot.teacher for slot in plan.manifest.slots}
     for contestant in plan.contestants if plan.rules else ():
         for text, author in plan.tasks.authors.items():
-            if contestant.identity.family == author.maker:
+            if contestant.identity.maker == author.maker:
                 warnings.append(
-                    f"{contestant.identity.label} is of the same family as the "
+                    f"{contestant.identity.label} has the same maker as the "
                     f"{'teacher' if text in teachers else 'reviewer'} {text}, which may tilt the gate"
                 )
     return list(dict.fromkeys(warnings))

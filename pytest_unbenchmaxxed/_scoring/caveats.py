@@ -66,7 +66,7 @@ def _of_suite(card: Scorecard) -> Iterator[str]:
     if flagged := [wording.task(slot.number) for slot in card.slots if slot.flagged]:
         yield (
             f"{wording.count(len(flagged), 'task')} flagged ({wording.some(flagged)}): models of different "
-            "families gave the same wrong result on a test. The task may be at fault, or it may be a common "
+            "makers gave the same wrong result on a test. The task may be at fault, or it may be a common "
             "slip or chance, as with yes/no results. Scores are unchanged; look with --ubx-show."
         )
 
@@ -79,7 +79,7 @@ def _of_rows(card: Scorecard) -> Iterator[str]:
         if roles:
             yield f"{row.label} also {' and '.join(roles)} tasks of this suite, which may favour it."
         elif row.shares_author_family:
-            yield f"{row.label} shares a family with a teacher or reviewer, which may favour it."
+            yield f"{row.label} shares a maker with a teacher or reviewer, which may favour it."
         if row.listed_instead:
             yield f"Beware: {wording.not_listed(row.label, row.listed_instead)}."
         if len(row.served_models) > 1:

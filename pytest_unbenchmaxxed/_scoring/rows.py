@@ -80,7 +80,7 @@ def _row(sheet: Sheet, slots: Sequence[Slot], authors: Mapping[str, Identity], t
         faults=sheet.faults,
         authored_tasks=any(who.model == author.model for author in teachers),
         reviewed_tasks=any(who.model == author.model for author in reviewers),
-        shares_author_family=any(who.family and who.family == each.family for each in teachers + reviewers),
+        shares_author_family=any(who.maker and who.maker == each.maker for each in teachers + reviewers),
         median_seconds=median(times) if times else None,
     )
 

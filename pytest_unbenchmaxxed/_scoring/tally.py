@@ -149,17 +149,17 @@ def summarise_validation(attempts: Sequence[Attempt]) -> Validation:
 
 
 def flagged_tasks(results: Sequence[Result]) -> set[int]:
-    """Tasks with a test on which models of different families gave the same wrong result."""
-    first_family: dict[tuple[int, int, str], str] = {}
+    """Tasks with a test on which models of different makers gave the same wrong result."""
+    first_maker: dict[tuple[int, int, str], str] = {}
     flagged = set()
     for result in results:
-        if not (family := result.contestant.family):
+        if not (maker := result.contestant.maker):
             continue
         for answer in result.answers:
             if answer.slot in flagged or "wrong" not in answer.verdicts:
                 continue
             for test, (verdict, digest) in enumerate(zip(answer.verdicts, answer.fingerprints, strict=False)):
                 key = (answer.slot, test, digest)
-                if verdict == "wrong" and digest and first_family.setdefault(key, family) != family:
+                if verdict == "wrong" and digest and first_maker.setdefault(key, maker) != maker:
                     flagged.add(answer.slot)
     return flagged

@@ -66,7 +66,7 @@ class Panel:
         return Authors(teacher.label, reviewer.label if reviewer else None)
 
     def _fit_for(self, teacher: Model) -> list[Model]:
-        """Reviewers of another family; failing that, fellow teachers of one; failing that, any reviewer."""
+        """Reviewers of another maker; failing that, fellow teachers of one; failing that, any reviewer."""
         if self._no_review:
             return []
         for candidates in (self._reviewers, self.teachers):

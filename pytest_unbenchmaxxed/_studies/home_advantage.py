@@ -1,4 +1,4 @@
-"""Home advantage: how far a contestant's score on its family's tasks exceeds what the other results predict.
+"""Home advantage: how far a contestant's score on its maker's tasks exceeds what the other results predict.
 
 The prediction is logit(mean score) = contestant's strength + teacher's ease, fitted to the cells of the
 teacher-by-contestant table in which nobody is at home. Logits, because an easy teacher lifts a middling
@@ -35,7 +35,7 @@ class Advantage:
 def home_advantages(scores: Sequence[Floats], at_home: Mask) -> list[Advantage | None]:
     """`scores` has each teacher's array by task and contestant; `at_home` is by teacher and contestant.
 
-    None for a contestant with no home tasks, no others, or no contestant of another family to compare with.
+    None for a contestant with no home tasks, no others, or no contestant of another maker to compare with.
     """
     table = _Table(scores)
     return [_advantage(table, at_home, contestant) for contestant in range(at_home.shape[1])]

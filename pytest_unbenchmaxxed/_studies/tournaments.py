@@ -21,7 +21,7 @@ class TournamentStudy(Study):
     def teachers(self, means: Means) -> Sequence[Model]:
         players = named_models(means) if means.settings.tournament else []
         if means.settings.tournament and len({model.maker for model in players}) < 2:
-            raise UsageError("--ubx-tournament needs models of at least two families in --ubx-models")
+            raise UsageError("--ubx-tournament needs models of at least two makers in --ubx-models")
         return players
 
     def section(self, card: Scorecard, sheets: Sequence[Sheet], evidence: Evidence) -> Scorecard:
@@ -33,12 +33,12 @@ class TournamentStudy(Study):
 def _caveats(rows: Sequence[Row]) -> Iterator[str]:
     if joint := [row.label for row in rows if row.home_advantage and row.home_advantage.joint]:
         yield (
-            f"The home advantage of {some(joint)} is joint: it is about the sum of both families' "
-            "advantages, and either may own it. A teacher or contestant of a third family would tell."
+            f"The home advantage of {some(joint)} is joint: it is about the sum of both makers' "
+            "advantages, and either may own it. A teacher or contestant of a third maker would tell."
         )
-    families = {row.family for row in rows if row.rank and row.family}
-    if len(families) == 1 and any(row.by_teacher and row.shares_author_family for row in rows):
-        yield "No home advantage can be measured without a ranked contestant of another family."
+    makers = {row.family for row in rows if row.rank and row.family}
+    if len(makers) == 1 and any(row.by_teacher and row.shares_author_family for row in rows):
+        yield "No home advantage can be measured without a ranked contestant of another maker."
 
 
 class _TeacherTable:
@@ -49,8 +49,8 @@ class _TeacherTable:
         # Public originals have no teacher, and remembering them would pass for a home disadvantage.
         for slot in [slot for slot in slots if slot.twin_of is not None] or slots:
             self._tasks.setdefault(slot.teacher, []).append(slot.number)
-        self._families = {name: author.family for name, author in authors.items()}
-        self._sheets = [sheet for sheet in sheets if sheet.rankable and sheet.result.contestant.family]
+        self._makers = {name: author.maker for name, author in authors.items()}
+        self._sheets = [sheet for sheet in sheets if sheet.rankable and sheet.result.contestant.maker]
         self._advantages = self._measure() if len(self._tasks) > 1 and self._sheets else {}
 
     def describe(self, row: Row, sheet: Sheet) -> Row:
@@ -65,8 +65,8 @@ class _TeacherTable:
         return row.model_copy(update=found)
 
     def _at_home(self, sheet: Sheet, teacher: str) -> bool:
-        family = sheet.result.contestant.family
-        return family is not None and family == self._families.get(teacher)
+        maker = sheet.result.contestant.maker
+        return maker is not None and maker == self._makers.get(teacher)
 
     def _numbers(self, sheet: Sheet, *, home: bool) -> list[int]:
         return [n for name, tasks in self._tasks.items() if self._at_home(sheet, name) == home for n in tasks]

@@ -146,8 +146,8 @@ def test_a_hook_that_breaks_blocks_and_leaves_the_reports(project, body, status)
     assert project.scores == {"acme/good": 1}
 
 
-def test_a_shared_family_is_warned_about_before_paying(project):
+def test_a_shared_maker_is_warned_about_before_paying(project):
     taught = ("--ubx-teacher", "acme/teacher", "--ubx-reviewer", "acme/good", "--ubx-dry-run")
     project.run(*EQUAL, *taught).stdout.fnmatch_lines(
-        ["*reviewer acme/good is of the same family as the teacher*", "*acme/good is of the same family*gate"]
+        ["*reviewer acme/good has the same maker as the teacher*", "*acme/good has the same maker*gate"]
     )

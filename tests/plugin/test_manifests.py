@@ -22,7 +22,7 @@ def test_the_id_does_not_come_from_the_seed(tmp_path):
     assert first.slots == second.slots and first.id != second.id
 
 
-def test_teachers_share_every_level_and_are_reviewed_by_another_family(tmp_path):
+def test_teachers_share_every_level_and_are_reviewed_by_another_maker(tmp_path):
     drawn = manifest(tmp_path, n="18", teacher="acme/a,bolt/b,builtin", reviewer="acme/r,bolt/r")
     assert set(Counter((slot.teacher, slot.difficulty) for slot in drawn.slots).values()) == {2}
     pairs = {(slot.teacher, slot.reviewer) for slot in drawn.slots}

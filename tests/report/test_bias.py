@@ -110,7 +110,7 @@ def test_relatives_are_at_home_and_are_no_yardstick():
     assert not noted(card, "No home advantage")
 
 
-def test_two_families_alone_share_one_advantage():
+def test_two_makers_alone_share_one_advantage():
     rivals = result("a", solving(0.65, 0.5)), result("b", solving(0.5, 0.5))
     card = tournament(["a", "b"], *rivals)
     assert all(row.home_advantage.joint and row.home_advantage.ci[0] > 0 for row in card.contestants)

@@ -131,7 +131,7 @@ def test_validation_sums_up_accepted_tasks_only():
     assert made.checks == {"blind_solve": {"agreed": 2}}
 
 
-def test_authors_and_their_families_are_flagged():
+def test_authors_and_their_makers_are_flagged():
     people = [
         identity("t@low", model="t", family="T"),
         identity("kin", family="T"),
@@ -155,7 +155,7 @@ def test_authors_and_their_families_are_flagged():
 
 
 @pytest.mark.parametrize(
-    ("family", "ours", "theirs", "flagged"),
+    ("maker", "ours", "theirs", "flagged"),
     [
         ("other", ("x", "y"), ("z", "y"), True),
         ("a", ("x", "y"), ("x", "y"), False),
@@ -164,11 +164,11 @@ def test_authors_and_their_families_are_flagged():
         ("other", ("", ""), ("", ""), False),
     ],
 )
-def test_agreement_needs_two_families_one_test_and_one_result(family, ours, theirs, flagged):
+def test_agreement_needs_two_makers_one_test_and_one_result(maker, ours, theirs, flagged):
     def answers(digests):
         return [graded(1, 8, fingerprints=("same",) * 8 + digests)]
 
-    card = scorecard(result("a", answers(ours)), result(identity("b", family=family), answers(theirs)))
+    card = scorecard(result("a", answers(ours)), result(identity("b", family=maker), answers(theirs)))
     assert card.slots[0].flagged is flagged
     assert [row.score for row in card.contestants] == [0.8, 0.8]
 

@@ -17,7 +17,7 @@ from typing import Any
 from pytest_unbenchmaxxed._families.assembly import assemble
 from pytest_unbenchmaxxed._families.kit import Draft, paragraphs, python_block
 from pytest_unbenchmaxxed._replies import fenced
-from pytest_unbenchmaxxed._turns import IMPORTING_OR_PARSING
+from pytest_unbenchmaxxed._threads import IMPORTING_OR_PARSING
 
 Files = dict[str, str]
 Check = dict[str, Any]

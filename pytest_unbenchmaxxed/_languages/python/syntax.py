@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterable
 
 from pytest_unbenchmaxxed._replies import Flaw, Syntax
-from pytest_unbenchmaxxed._turns import IMPORTING_OR_PARSING
+from pytest_unbenchmaxxed._threads import IMPORTING_OR_PARSING
 
 _FILENAME = "<task code>"
 _DECLARATION = re.compile(
