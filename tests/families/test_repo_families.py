@@ -13,8 +13,9 @@ from types import SimpleNamespace
 import pytest
 
 from pytest_unbenchmaxxed import Recipe
+from pytest_unbenchmaxxed._families.repo import billing as tool
+from pytest_unbenchmaxxed._families.repo import billing_rules as rules
 from pytest_unbenchmaxxed._families.repo import bug, feature, logs, migration
-from pytest_unbenchmaxxed._families.repo.billing import rules, tool
 from pytest_unbenchmaxxed._families.repo.projects import python_file, source_of
 
 

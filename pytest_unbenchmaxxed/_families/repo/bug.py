@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from pytest_unbenchmaxxed._families.kit import Draft
 from pytest_unbenchmaxxed._families.repo import CHECKS
-from pytest_unbenchmaxxed._families.repo.billing.tool import (
+from pytest_unbenchmaxxed._families.repo.billing import (
     BillingTool,
     Modules,
     Scenario,

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pytest_unbenchmaxxed._families.kit import Draft, bullets
 from pytest_unbenchmaxxed._families.repo import CHECKS
-from pytest_unbenchmaxxed._families.repo.billing.tool import (
+from pytest_unbenchmaxxed._families.repo.billing import (
     BillingTool,
     describe,
     differences,

@@ -10,7 +10,8 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from pytest_unbenchmaxxed._families.kit import Rule, bullets, numbered
-from pytest_unbenchmaxxed._families.repo.billing import program, rules
+from pytest_unbenchmaxxed._families.repo import billing_program as program
+from pytest_unbenchmaxxed._families.repo import billing_rules as rules
 from pytest_unbenchmaxxed._families.repo.projects import (
     Check,
     Files,

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 
 from pytest_unbenchmaxxed._families.kit import Pool, Rule
-from pytest_unbenchmaxxed._families.repo.billing.program import (
+from pytest_unbenchmaxxed._families.repo.billing_program import (
     WEEKDAYS,
     Order,
     Pricing,

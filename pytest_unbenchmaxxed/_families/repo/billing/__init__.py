@@ -1,1 +1,0 @@
-"""The pricing tool that the families `bug` and `feature` hand to a contestant."""
