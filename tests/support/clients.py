@@ -3,6 +3,9 @@
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
+# httpx imports it late and remembers its exceptions, while `pytester` unloads what a test first imports.
+import httpcore  # noqa: F401
+
 from pytest_unbenchmaxxed._budget import Budget
 from pytest_unbenchmaxxed._llm import Client, Endpoints, RequestOptions
 from tests.support.model_server import ModelServer, catalog_row, in_turn
