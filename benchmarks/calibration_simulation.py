@@ -14,7 +14,7 @@ import numpy as np
 
 from pytest_unbenchmaxxed._records import DIFFICULTIES, Identity, Manifest
 from pytest_unbenchmaxxed._scoring.intervals import Z_TAIL
-from pytest_unbenchmaxxed._studies.calibration.aiming import aims_from
+from pytest_unbenchmaxxed._studies.calibration.aiming import aims
 from pytest_unbenchmaxxed._studies.calibration.history import History, Kind, PastTask, credit
 from pytest_unbenchmaxxed._studies.calibration.irt import sigmoid
 from pytest_unbenchmaxxed._studies.calibration.saved import INVERTED, UNRELATED, Calibration
@@ -134,8 +134,8 @@ def auto_against_mixed(centre, past_tasks, stores):
     for store in range(stores):
         world, past = World([2, store]), mixed(past_tasks)
         history = history_of(past, world.scores(*world.tasks(past), abilities))
-        aims, _ = aims_from(history, list(history.contestants.values()), [("python", True)] * 120, str(store))
-        auto = [(level, int(aim.get("turn", place)) % FAMILIES) for place, (level, aim) in enumerate(aims)]
+        chosen, _ = aims(history, list(history.contestants.values()), [("python", True)] * 120, str(store))
+        auto = [(level, int(aim.get("turn", place)) % FAMILIES) for place, (level, aim) in enumerate(chosen)]
         needed.append([tasks_needed(world, recipes, abilities) for recipes in (auto, mixed(120))])
     return np.median(needed, axis=0)
 

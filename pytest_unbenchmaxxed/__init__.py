@@ -1,4 +1,7 @@
-"""A coding benchmark that invents new tasks for every run and grades them by code alone."""
+"""A coding benchmark that invents new tasks for every run and grades them by code alone.
+
+The names in `__all__` are public. Every module whose name starts with `_` may change in any release.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

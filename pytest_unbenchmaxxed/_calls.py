@@ -21,7 +21,7 @@ class Turnstile:
         self._changed = threading.Condition()
 
     @contextmanager
-    def turn(self, *, urgent: bool = False) -> Iterator[None]:
+    def place(self, *, urgent: bool = False) -> Iterator[None]:
         with self._changed:
             self._urgent_waiting += urgent
             self._changed.wait_for(lambda: self._free and (urgent or not self._urgent_waiting))
@@ -69,7 +69,7 @@ class Journal:
     def complete(
         self, model: Model, messages: Sequence[Message], tools: Sequence[dict[str, Any]] = ()
     ) -> Reply:
-        """The next reply of a conversation whose requests are the same in every run."""
+        """The next reply of a conversation whose requests are the same in every run. Raises `Fault`."""
         request = derive(len(self.replies), model.label, messages, tools)
         # Some saved journals know a history with a malformed call by its mended form.
         mended = derive(len(self.replies), model.label, sendable(messages, tools), tools)
@@ -88,7 +88,7 @@ class Journal:
         """Pay for a call, and save what `entry` makes of its reply. Safe to call from several threads."""
         self._buyer.expose_to(model)
         # The place is given up only after the save, so that the next in line knows how that went.
-        with nullcontext() if self._holds_place else self._buyer.turnstile.turn(urgent=self._urgent):
+        with nullcontext() if self._holds_place else self._buyer.turnstile.place(urgent=self._urgent):
             self._suite.halt_after_failed_save()
             call = entry(self._buyer.client.complete(model, messages, tools))
             self._suite.add_to_journal(self._key, next(self._numbers), call)
@@ -97,7 +97,7 @@ class Journal:
     @contextmanager
     def holding_place(self) -> Iterator[None]:
         """Take one place at the turnstile for all the calls made meanwhile."""
-        with self._buyer.turnstile.turn(urgent=self._urgent):
+        with self._buyer.turnstile.place(urgent=self._urgent):
             self._suite.halt_after_failed_save()
             self._holds_place = True
             try:

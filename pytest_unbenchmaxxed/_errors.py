@@ -30,7 +30,7 @@ class BadSettings(Halt):
 
 
 class KeyRejected(BadSettings):
-    pass
+    """The server turned the key away."""
 
 
 def describe_bug(error: BaseException) -> str:

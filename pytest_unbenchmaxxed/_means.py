@@ -13,6 +13,8 @@ from pytest_unbenchmaxxed._store import Store
 
 
 class Means:
+    """Close it at the end. Use `client` and `sandbox` once before threads share them."""
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.endpoints = Endpoints(settings.variables, settings.base_url, settings.endpoints)

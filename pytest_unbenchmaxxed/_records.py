@@ -9,20 +9,8 @@ Difficulty = Literal["easy", "medium", "hard"]
 DIFFICULTIES: tuple[Difficulty, ...] = ("easy", "medium", "hard")
 Group = Literal["agentic", "coding", "reasoning"]
 Cut = Literal["truncated", "refused", "late", "filtered", "overflow"]
-Verdict = Literal[
-    "pass",
-    "wrong",
-    "crash",
-    "timeout",
-    "memory",
-    "no-code",
-    "truncated",
-    "refused",
-    "late",
-    "filtered",
-    "overflow",
-    "fault",
-]
+"""Why a reply ended without a whole answer. It is a miss, not a fault."""
+Verdict = Literal["pass", "wrong", "crash", "timeout", "memory", "no-code", Cut, "fault"]
 Message = dict[str, Any]
 """One chat message in OpenAI's shape: `role`, `content` and, with tools, `tool_calls` or `tool_call_id`."""
 
@@ -201,6 +189,8 @@ class Subset(Record):
 
 
 class Manifest(Record):
+    """A suite's shape. With its `seed`, it is as private as the tasks."""
+
     id: str
     created: datetime
     seed: str

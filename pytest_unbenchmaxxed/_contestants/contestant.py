@@ -149,4 +149,5 @@ class Contestant(ABC):
         return means.client.listed(model)[:MAX_NAMES_KEPT]
 
     @abstractmethod
-    def answer(self, question: Question) -> Submission: ...
+    def answer(self, question: Question) -> Submission:
+        """Called from several threads. An outage raises `Fault`; a model's own failure is an answer."""

@@ -63,6 +63,7 @@ class Grader:
         self._sandbox = sandbox
 
     def grade(self, seat: Seat) -> Judgement:
+        """What goes wrong becomes the judgement's `fault`, and is not raised."""
         try:
             found = self._answers(seat)
             return found if isinstance(found, Judgement) else Judgement(outcomes=self._outcomes(seat, found))

@@ -6,6 +6,8 @@ from pytest_unbenchmaxxed._records import Graded, Seat, Usage, Verdict
 
 
 class Ledger:
+    """For one thread. A test's later verdict replaces the earlier; an answer keeps its first fault."""
+
     def __init__(self, tests: Mapping[Seat, int]) -> None:
         """`tests` is the number of hidden tests of each answer. They are counted from 1."""
         self._verdicts: dict[Seat, list[Verdict | None]] = {seat: [None] * n for seat, n in tests.items()}

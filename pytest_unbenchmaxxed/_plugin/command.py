@@ -22,6 +22,7 @@ NOT_RESUMED = (*SETTLED_BY_A_SUITE, "suite", "ask_again")
 
 
 def sources(config: pytest.Config, environment: Mapping[str, str]) -> Sources:
+    """All that settings are read from. Raises `UsageError` for a stray argument or a misplaced setting."""
     typed, folder = typed_options(config), config.invocation_params.dir
     # A list on the command line replaces one in PYTEST_ADDOPTS: adding them up would pay for both.
     flags = _values(typed) | _values(config.stash[PARSER].parse_known_args(config.invocation_params.args))
@@ -85,12 +86,8 @@ def without_flags(arguments: Sequence[str], names: Collection[str] = BY_NAME) ->
 
 def resuming(config: pytest.Config, suite: str) -> str:
     """The same command on the saved suite, whether or not `PYTEST_ADDOPTS` is still set. It shows no seed."""
-    parse, arguments, standing = (
-        config.stash[PARSER].parse_known_args,
-        config.invocation_params.args,
-        standing_arguments(),
-    )
-    inherited, own = parse(standing), parse(arguments)
+    arguments, standing = config.invocation_params.args, standing_arguments()
+    inherited, own = map(config.stash[PARSER].parse_known_args, (standing, arguments))
     command = ["pytest", "--ubx-suite", suite]
     for name, text in _values(inherited).items():
         if name not in (*NOT_RESUMED, *_values(own)):

@@ -25,13 +25,11 @@ NOTHING_SELECTED = 5
 INCONCLUSIVE = 10
 INCOMPLETE = 11
 BLOCKED = {"fail": GATE_FAILED, "inconclusive": INCONCLUSIVE, "invalid": INCOMPLETE}
+GATE_ID = f"{ROOT}::gate::test_gate"
 
 
 def unfinished_status(reasons: Iterable[str]) -> int:
     return INTERNAL_ERROR if any(BUG in reason for reason in reasons) else INCOMPLETE
-
-
-GATE_ID = f"{ROOT}::gate::test_gate"
 
 
 @dataclass(frozen=True)
@@ -44,6 +42,7 @@ class Conclusion:
 
 
 def conclude(config: pytest.Config, run: Run, selection: Selection) -> Conclusion:
+    """Saves the results, writes the reports, and reports the gate to pytest as one more test."""
     suite, settings = run.plan.suite, run.plan.settings
     reports: list[Path] = []
     troubles: list[str] = []
@@ -88,9 +87,8 @@ def _with_own_gates(config: pytest.Config, scorecard: Scorecard, troubles: list[
 def _remember_misses(suite: Suite, selection: Selection) -> None:
     before = suite.misses()
     verdicts = {nodeid: verdict for nodeid, verdict in selection.verdicts() if verdict}
-    missed = (before - verdicts.keys()) | {
-        nodeid for nodeid, verdict in verdicts.items() if verdict != "pass"
-    }
+    passed = {nodeid for nodeid, verdict in verdicts.items() if verdict == "pass"}
+    missed = (before | verdicts.keys()) - passed
     if missed != before:
         with suppress(Halt):  # A full disk is reported where the results are saved.
             suite.save_misses(missed)

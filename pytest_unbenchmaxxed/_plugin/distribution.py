@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 MAX_DEFAULT_WORKERS = 8
 # Rough seconds, to choose between starting workers and not.
-GRADING = {"easy": 0.005, "medium": 0.1, "hard": 0.2}
+GRADING_AN_ANSWER = {"easy": 0.005, "medium": 0.1, "hard": 0.2}
 STARTING_WORKERS = 2.0
 SENDING_AN_ITEM = 0.0005
 
@@ -38,7 +38,7 @@ def choose_workers(config: pytest.Config, layout: Layout, *, whole: bool) -> Non
         return
     workers = min(MAX_DEFAULT_WORKERS, cores())
     answers = len(layout.labels) * layout.trials
-    saved = answers * sum(GRADING[slot.difficulty] for slot in layout.slots) * (1 - 1 / workers)
+    saved = answers * sum(GRADING_AN_ANSWER[slot.difficulty] for slot in layout.slots) * (1 - 1 / workers)
     spent = STARTING_WORKERS + answers * sum(slot.tests for slot in layout.slots) * SENDING_AN_ITEM
     if saved > spent:
         option.numprocesses = workers

@@ -39,6 +39,7 @@ CACHE_WRITERS = ("lfplugin", "nfplugin", "stepwiseplugin")
 
 
 def neutralise(config: pytest.Config) -> None:
+    """Changes `config.option`, so call it before `pytest_configure`. Raises `UsageError` for a clash."""
     typed = typed_options(config)
     if not hasattr(typed, "reportchars"):
         raise UsageError("a run prints its cost and verdict through pytest: leave out `-p no:terminal`")

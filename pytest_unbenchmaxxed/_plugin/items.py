@@ -17,7 +17,6 @@ from pytest_unbenchmaxxed._records import DIFFICULTIES, Seat
 BACKSTOP_SECONDS = 1800
 """For grading one answer. The sandbox has its own limits; this is in case it hangs."""
 
-
 GRADING = pytest.StashKey[tuple[Grader, int]]()
 JUDGEMENT = pytest.StashKey[Judgement]()
 
@@ -77,7 +76,7 @@ class Collection:
     def pytest_make_collect_report(self, collector: pytest.Collector) -> pytest.CollectReport | None:
         if not isinstance(collector, pytest.Session):
             return None
-        shared: dict[str, Any] = {}
+        shared: dict[str, Any] = {}  # Holds the last item made, whose fixtures the next one takes over.
         marks = []
         if collector.config.pluginmanager.hasplugin("timeout"):
             typed = collector.config.getoption("timeout")

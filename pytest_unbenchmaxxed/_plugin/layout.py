@@ -46,14 +46,14 @@ class Layout:
 
     def groups(self) -> Iterator["ItemGroup"]:
         """Task by task, so that a worker meets one task's answers together and times its reference once."""
-        names = selectable(self.labels)
+        names = _selectable(self.labels)
         for slot in self.slots:
             for index, label in enumerate(self.labels):
                 yield ItemGroup(index, label, names[index], slot, self.trials)
 
 
 class ItemGroup(NamedTuple):
-    """One contestant on one task: a class in JUnit."""
+    """One contestant on one task: a class in JUnit. `name` is its label as item ids spell it."""
 
     contestant: int
     label: str
@@ -79,13 +79,9 @@ class ItemGroup(NamedTuple):
         return f"{self.nodeid}::test_hidden[{case_id}]"
 
     def properties(self) -> Properties:
-        slot = self.slot
-        return [
-            ("contestant", self.label),
-            ("task", self.task),
-            ("category", slot.category),
-            ("difficulty", slot.difficulty),
-        ]
+        """For JUnit."""
+        about_task = [("category", self.slot.category), ("difficulty", self.slot.difficulty)]
+        return [("contestant", self.label), ("task", self.task), *about_task]
 
 
 class Selection:
@@ -131,7 +127,7 @@ class Selection:
         return ((nodeid, self.ledger.verdict(*case)) for nodeid, (_, case) in self._cases.items())
 
 
-def selectable(labels: Sequence[str]) -> list[str]:
+def _selectable(labels: Sequence[str]) -> list[str]:
     """Distinct names of characters that `-k` takes, and that do not split a node id."""
     names = [re.sub(r"[^\w:+./-]|(?<=:):|^:|:$", "_", label.replace("@", "+")) for label in labels]
     uses = Counter(names)

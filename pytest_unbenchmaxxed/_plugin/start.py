@@ -17,12 +17,18 @@ import pytest
 
 from pytest_unbenchmaxxed._errors import Fault, UsageError, describe_bug
 from pytest_unbenchmaxxed._means import Means
-from pytest_unbenchmaxxed._plugin import command, host, jobs
-from pytest_unbenchmaxxed._plugin.arguments import JOB, typed_arguments
+from pytest_unbenchmaxxed._plugin import command, host
+from pytest_unbenchmaxxed._plugin.arguments import JOB, typed_arguments, typed_options
+from pytest_unbenchmaxxed._plugin.conclusion import DONE, INTERRUPTED, NOTHING_SELECTED, unfinished_status
 from pytest_unbenchmaxxed._plugin.controller import control
-from pytest_unbenchmaxxed._run.plan import draw_up
+from pytest_unbenchmaxxed._run import lookups
+from pytest_unbenchmaxxed._run.board import Board
+from pytest_unbenchmaxxed._run.plan import Plan, draw_up
 from pytest_unbenchmaxxed._run.resuming import settle
+from pytest_unbenchmaxxed._run.waves import Run
 from pytest_unbenchmaxxed._studies import STUDIES
+from pytest_unbenchmaxxed._studies.calibration.saved import calibrate
+from pytest_unbenchmaxxed._wording import plain
 
 
 class Crashed(Exception):
@@ -43,11 +49,11 @@ def started(config: pytest.Config) -> Iterator[None]:
             settings = settle(command.sources(config, os.environ))
             means = stack.enter_context(closing(Means(settings)))
             if settings.list or settings.show or settings.calibrate:
-                config.stash[JOB] = lambda: jobs.look_up(means)
+                config.stash[JOB] = lambda: _look_up(means)
             elif settings.lost:
                 raise UsageError(settings.lost[0])
             elif settings.generate or (settings.suite and not settings.models and not settings.gated):
-                config.stash[JOB] = lambda: jobs.generate(draw_up(means, STUDIES), config)
+                config.stash[JOB] = lambda: _generate(draw_up(means, STUDIES), config)
             elif settings.models:
                 host.neutralise(config)
                 control(config, draw_up(means, STUDIES))
@@ -63,6 +69,37 @@ def started(config: pytest.Config) -> Iterator[None]:
         raise
     except Exception as error:
         raise Crashed(describe_bug(error)) from None
+
+
+def _look_up(means: Means) -> int:
+    settings, store = means.settings, means.store
+    if settings.list or settings.show:
+        texts = lookups.listing(means) if settings.list else lookups.show(means)
+    else:
+        texts = calibrate(store, store.find(settings.suite or "")).lines()
+    for text in texts:
+        print(plain(text, keep="\n\t" if settings.show else ""))
+    return DONE
+
+
+def _generate(plan: Plan, config: pytest.Config) -> int:
+    board = Board(lambda line: print(line, flush=True), plan.means.budget)
+    if typed_options(config).collectonly:
+        board.say("nothing to collect without --ubx-models")
+        return NOTHING_SELECTED
+    run, resume = Run(plan, board), f"to go on: {command.resuming(config, plan.suite.id)}"
+    try:
+        run.go([])
+    except KeyboardInterrupt:
+        board.say(f"interrupted; {resume}" if plan.suite.exists() else "interrupted")
+        return INTERRUPTED
+    if run.problems:
+        for line in (*run.problems, resume):
+            board.say(line)
+        return unfinished_status(run.problems)
+    if not plan.settings.dry_run:
+        board.say(f"the suite is ready; grade on it with: {plan.suite.resume_command} --ubx-models a,b")
+    return DONE
 
 
 def _brief_workers(config: pytest.Config, arguments: tuple[str, ...]) -> None:

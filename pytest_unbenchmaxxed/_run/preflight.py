@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from pytest_unbenchmaxxed._contestants.chat import ControlContestant
+from pytest_unbenchmaxxed._contestants.kinds import ControlContestant
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._run.board import Board
 from pytest_unbenchmaxxed._run.estimate import dollars, estimate

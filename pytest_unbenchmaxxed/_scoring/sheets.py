@@ -38,12 +38,14 @@ class Sheet:
         return Sample.of_scores(self.values(metric), self._units(self.scores))
 
     def lead_over(self, other: "Sheet", metric: Metric) -> Sample:
+        """Task by task, so both sheets must be `rankable` and of one suite."""
         return Sample.of_differences(self.values(metric), other.values(metric), self._units(self.scores))
 
     def _units(self, numbers: Iterable[int]) -> list[int]:
         return [self.units.get(number, number) for number in numbers] if self.units else []
 
     def breakdown(self, numbers: Iterable[int]) -> Breakdown | None:
+        """On those of these tasks that have a score; None if none has."""
         scored = [number for number in numbers if number in self.scores]
         if not scored:
             return None
@@ -57,6 +59,7 @@ def mean(values: Sequence[float]) -> float:
 
 
 def score_result(result: Result, slots: Sequence[Slot]) -> Sheet:
+    """A task's score is the share of its judged tests that pass, averaged over trials: 0 to 1."""
     tally: Counter[Verdict | None] = Counter()
     shares: dict[int, list[float]] = defaultdict(list)
     for answer in result.answers:

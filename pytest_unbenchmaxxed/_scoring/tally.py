@@ -49,6 +49,7 @@ Section = Callable[[Scorecard, Sequence[Sheet], Evidence], Scorecard]
 def build_scorecard(
     evidence: Evidence, rules: GateRules | None, sections: Sequence[Section] = ()
 ) -> Scorecard:
+    """The sections are added in order, before the gate judges. Without `rules` there is no gate."""
     slots = evidence.manifest.slots
     results = {id(result): result for result in (*evidence.results, *evidence.current)}
     sheets = {key: score_result(result, slots) for key, result in results.items()}
@@ -67,7 +68,7 @@ def _scorecard(evidence: Evidence, shown: Sequence[Sheet], current: Sequence[She
     costs = _costs(evidence)
     known_cost = round(math.fsum(cost for cost in costs if cost), 12)
     assumed = round(math.fsum(loss.usd or 0 for loss in evidence.losses if loss.assumed), 12)
-    flagged = flagged_tasks(evidence.results)
+    flagged = _flagged_tasks(evidence.results)
     rows = ranked_rows(shown, current, slots, evidence.authors)
     return Scorecard(
         suite=manifest.id,
@@ -92,8 +93,8 @@ def _scorecard(evidence: Evidence, shown: Sequence[Sheet], current: Sequence[She
         run_assumed_cost_usd=evidence.run_assumed_usd,
         reused_answers=evidence.reused_answers,
         gate=None,
-        contestants=tuple(_with_marks(_with_open_cost(row, evidence), evidence) for row in rows),
-        validation=summarise_validation(evidence.attempts),
+        contestants=tuple(_with_marks(row, evidence) for row in rows),
+        validation=_validation(evidence.attempts),
         slots=tuple(TaskSlot(**slot.model_dump(), flagged=slot.number in flagged) for slot in slots),
         left_out=manifest.left_out,
         reader=evidence.reader,
@@ -107,18 +108,15 @@ def _costs(evidence: Evidence) -> list[float | None]:
     return [*(usage.cost_usd for usage in usages), *lost]
 
 
-def _with_open_cost(row: Row, evidence: Evidence) -> Row:
-    """Money that bought no answer belongs to no row, so a row that lacks answers cannot say what it cost."""
-    lost = any(loss.usd != 0 for loss in evidence.losses)
-    return row.model_copy(update={"cost_usd": None}) if lost and row.endpoint and not row.complete else row
-
-
 def _with_marks(row: Row, evidence: Evidence) -> Row:
     marks = {
         NOT_SEALED: not evidence.sealed,
         f"graded with reply reader {row.reader}: regrading is free": row.reader < evidence.reader,
     }
-    return row.model_copy(update={"notes": (*row.notes, *filter(marks.get, marks))})
+    # Money that bought no answer belongs to no row, so a row that lacks answers cannot say what it cost.
+    unknown = row.endpoint and not row.complete and any(loss.usd != 0 for loss in evidence.losses)
+    notes = (*row.notes, *filter(marks.get, marks))
+    return row.model_copy(update={"notes": notes, "cost_usd": None if unknown else row.cost_usd})
 
 
 def _fault_line(sheet: Sheet) -> str:
@@ -126,7 +124,7 @@ def _fault_line(sheet: Sheet) -> str:
     return f"{sheet.result.contestant.label} has {faults} ({wording.some(list(sheet.faults), 3)})"
 
 
-def summarise_validation(attempts: Sequence[Attempt]) -> Validation:
+def _validation(attempts: Sequence[Attempt]) -> Validation:
     accepted = {attempt.slot: attempt for attempt in attempts if attempt.rejection is None}.values()
     checks: dict[str, Counter[str]] = defaultdict(Counter)
     totals: dict[str, float] = defaultdict(float)
@@ -148,7 +146,7 @@ def summarise_validation(attempts: Sequence[Attempt]) -> Validation:
     )
 
 
-def flagged_tasks(results: Sequence[Result]) -> set[int]:
+def _flagged_tasks(results: Sequence[Result]) -> set[int]:
     """Tasks with a test on which models of different makers gave the same wrong result."""
     first_maker: dict[tuple[int, int, str], str] = {}
     flagged = set()

@@ -1,7 +1,7 @@
 """Makes a suite from `--ubx-tasks`: the user's own task files, a task pack, or a public data set."""
 
 import glob
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -19,12 +19,11 @@ from pytest_unbenchmaxxed._seeds import derive
 from pytest_unbenchmaxxed._sources.datasets import read_dataset
 from pytest_unbenchmaxxed._sources.datasets.rows import READ
 from pytest_unbenchmaxxed._sources.outline import Outline, seed_of
-from pytest_unbenchmaxxed._sources.packs import is_pack, read_pack
+from pytest_unbenchmaxxed._sources.packs import MAX_FILE_BYTES, is_pack, read_pack
 from pytest_unbenchmaxxed._store import Store, new_suite_id
+from pytest_unbenchmaxxed._wording import some
 
-MAX_FILE_BYTES = 1_000_000
 MARKDOWN = (".md", ".markdown")
-_NAMED = 10
 
 
 class _Broken(Exception):
@@ -32,7 +31,7 @@ class _Broken(Exception):
 
 
 @dataclass(frozen=True, repr=False)
-class Entry:
+class _Entry:
     name: str
     category: Category
     difficulty: Difficulty
@@ -41,12 +40,13 @@ class Entry:
 
 @dataclass(frozen=True, repr=False)
 class _Found:
-    entries: list[Entry]
+    entries: list[_Entry]
     left_out: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
 
 def import_tasks(path: Path, settings: Settings, sandbox: Sandbox) -> Outline:
+    """Checks every task in the sandbox, unpaid. Raises `UsageError` if one is broken, or none is left."""
     if not path.exists():
         raise UsageError(f"--ubx-tasks: {path} does not exist; name a folder of task files, or one file")
     sandbox.check()
@@ -91,14 +91,14 @@ def import_tasks(path: Path, settings: Settings, sandbox: Sandbox) -> Outline:
 
 
 def _from_dataset(path: Path, settings: Settings, sandbox: Sandbox) -> _Found:
-    _refuse_foreign_file(path)
+    if kind := _by_suffix(path):
+        raise _refusal(path, kind)
     dataset = read_dataset(path, sandbox, settings.n)
     python = registry.category("python")
-    unread = (
-        f"these fields of {path.name} play no part in grading: {_some(map(ascii, sorted(dataset.unread)))}"
-    )
-    entries = [Entry(name, python, "easy", task) for name, task in dataset.tasks]
-    return _Found(entries, dataset.left_out, [unread] if dataset.unread else [])
+    fields = some([ascii(name) for name in sorted(dataset.unread)])
+    unread = [f"these fields of {path.name} play no part in grading: {fields}"] if fields else []
+    entries = [_Entry(name, python, "easy", task) for name, task in dataset.tasks]
+    return _Found(entries, dataset.left_out, unread)
 
 
 def _from_pack(path: Path, settings: Settings, sandbox: Sandbox) -> _Found:
@@ -107,23 +107,19 @@ def _from_pack(path: Path, settings: Settings, sandbox: Sandbox) -> _Found:
     pack = read_pack(path, sandbox, settings.n)
     output = "\n\n".join(f"=== {name}\n{text}" for name, text in pack.output.items())
     saved = _save_privately(output, settings) if output else None
-    where = [f"what the scripts of {_some(pack.output)} printed is in {saved}"] if saved else []
+    where = [f"what the scripts of {some(list(pack.output))} printed is in {saved}"] if saved else []
     if pack.broken:
-        named = _some((f"{name} ({why})" for name, why in pack.broken.items()), "; ")
+        named = some([f"{name} ({why})" for name, why in pack.broken.items()], separator="; ")
         raise UsageError("; ".join([f"--ubx-tasks: mend or take out of {path}: {named}", *where]))
-    return _Found([Entry(name, repo, level, task) for name, level, task in pack.tasks], pack.left_out, where)
+    entries = [_Entry(name, repo, level, task) for name, level, task in pack.tasks]
+    return _Found(entries, pack.left_out, where)
 
 
 def _by_reason(left_out: dict[str, str]) -> str:
     names: dict[str, list[str]] = {}
     for name, why in left_out.items():
         names.setdefault(why, []).append(name)
-    return "; ".join(f"{_some(each)} ({why})" for why, each in names.items())
-
-
-def _some(names: Iterable[str], separator: str = ", ") -> str:
-    every = list(names)
-    return separator.join(every[:_NAMED]) + (f" and {len(every) - _NAMED} more" if every[_NAMED:] else "")
+    return "; ".join(f"{some(each)} ({why})" for why, each in names.items())
 
 
 def _save_privately(text: str, settings: Settings) -> Path | None:
@@ -132,14 +128,14 @@ def _save_privately(text: str, settings: Settings) -> Path | None:
     return None
 
 
-def _copies(entries: Sequence[Entry]) -> Iterator[str]:
+def _copies(entries: Sequence[_Entry]) -> Iterator[str]:
     firsts: dict[str, str] = {}
     for entry in entries:
         if (first := firsts.setdefault(entry.task.spec or entry.task.prompt, entry.name)) != entry.name:
             yield f"{entry.name} has the spec of {first}: copies make the intervals too narrow"
 
 
-def _build_all(path: Path, seed: str, settings: Settings, sandbox: Sandbox) -> list[Entry]:
+def _build_all(path: Path, seed: str, settings: Settings, sandbox: Sandbox) -> list[_Entry]:
     files = _task_files(path, settings.report_dir)[: settings.n]
     try:
         with ThreadPoolExecutor(cores()) as pool:
@@ -177,7 +173,7 @@ def _task_files(path: Path, reports: Path) -> list[Path]:
     return files
 
 
-def _build(file: Path, root: Path, seed: str, settings: Settings, sandbox: Sandbox) -> Entry:
+def _build(file: Path, root: Path, seed: str, settings: Settings, sandbox: Sandbox) -> _Entry:
     name = file.name if file == root else file.relative_to(root).as_posix()
     try:
         if file.stat().st_size > MAX_FILE_BYTES:
@@ -198,7 +194,7 @@ def _build(file: Path, root: Path, seed: str, settings: Settings, sandbox: Sandb
         raise _Broken(file, rejected) from None
     except UsageError as error:
         raise UsageError(f"{file}: {error}") from None
-    return Entry(name, category, recipe.difficulty, task)
+    return _Entry(name, category, recipe.difficulty, task)
 
 
 def _default_category(settings: Settings) -> str:
@@ -230,12 +226,6 @@ _BY_NAMES = (
     ("Exercism, as in Aider's benchmark", {".docs", ".meta"}),
     ("Parquet or Arrow", {"dataset_info.json", "state.json"}),
 )
-
-
-def _refuse_foreign_file(path: Path) -> None:
-    """Raises `UsageError` if the file's name says that it is in another format."""
-    if kind := _by_suffix(path):
-        raise _refusal(path, kind)
 
 
 def _refuse_foreign_folders(path: Path, folders: Collection[Path]) -> None:

@@ -33,15 +33,9 @@ class Outline:
         self.manifest = self.manifest.model_copy(update=fields)
 
 
-@dataclass(frozen=True)
-class Authors:
-    teacher: str
-    reviewer: str | None
-
-
 class Panel:
     def __init__(self, settings: Settings, endpoints: Endpoints, players: Sequence[Model] = ()) -> None:
-        """`players` are contestants that teach too, beside any teacher that was asked for."""
+        """`players` are contestants that teach too, beside any asked for. Raises `UsageError`."""
         asked = settings.teacher if "teacher" in settings.given or not players else ()
         teachers = [
             None if text.lower() == BUILTIN else endpoints.model(text, settings.teacher_effort)
@@ -54,16 +48,17 @@ class Panel:
             ):
                 teachers.append(replace(player, effort=settings.teacher_effort or player.effort))
         self.teachers = list({teacher and teacher.label: teacher for teacher in teachers}.values())
-        typed_reviewer = "reviewer" in settings.typed
-        self._no_review = settings.no_review and not typed_reviewer
+        """None stands for the built-in one."""
+        self._no_review = settings.no_review and "reviewer" not in settings.typed
         self._reviewers = [endpoints.model(text, settings.reviewer_effort) for text in settings.reviewer]
-        self._turns = {teacher.label: cycle(self._fit_for(teacher)) for teacher in self.teachers if teacher}
+        self._rotas = {teacher.label: cycle(self._fit_for(teacher)) for teacher in self.teachers if teacher}
 
-    def assign(self, teacher: Model | None) -> Authors:
-        if teacher is None:
-            return Authors(BUILTIN, None)
-        reviewer = next(self._turns[teacher.label], None)
-        return Authors(teacher.label, reviewer.label if reviewer else None)
+    def assign(self, place: int) -> tuple[str, str | None]:
+        """A slot's `teacher` and `reviewer`. Teachers go round by `place`, and reviewers call by call."""
+        if (teacher := self.teachers[place % len(self.teachers)]) is None:
+            return BUILTIN, None
+        reviewer = next(self._rotas[teacher.label], None)
+        return teacher.label, reviewer.label if reviewer else None
 
     def _fit_for(self, teacher: Model) -> list[Model]:
         """Reviewers of another maker; failing that, fellow teachers of one; failing that, any reviewer."""
@@ -91,6 +86,7 @@ def seed_of(settings: Settings) -> str:
 
 
 def fresh_manifest(settings: Settings, panel: Panel) -> Manifest:
+    """Only its id and time are not fixed by the settings and the seed. Nothing is saved."""
     if settings.tests < MIN_FRESH_TESTS:
         raise UsageError(
             f"--ubx-tests must be at least {MIN_FRESH_TESTS}, or a constant answer scores too well"
@@ -102,24 +98,20 @@ def fresh_manifest(settings: Settings, panel: Panel) -> Manifest:
     by_level = sorted(range(count), key=levels.__getitem__)
     kinds = dict(zip(by_level, deal(_shares(settings.category), count), strict=True))
     by_cell = sorted(by_level, key=lambda index: (levels[index], kinds[index]))
-    authors = {
-        index: panel.assign(panel.teachers[turn % len(panel.teachers)]) for turn, index in enumerate(by_cell)
-    }
-    slots = []
-    for index in range(count):
-        category = registry.category(kinds[index])
-        slots.append(
-            Slot(
-                number=index + 1,
-                category=category.name,
-                group=category.group,
-                difficulty=levels[index],
-                tests=category.test_count(settings.tests),
-                teacher=authors[index].teacher,
-                reviewer=authors[index].reviewer,
-            )
+    slots = {}
+    for place, index in enumerate(by_cell):
+        category, (teacher, reviewer) = registry.category(kinds[index]), panel.assign(place)
+        slots[index] = Slot(
+            number=index + 1,
+            category=category.name,
+            group=category.group,
+            difficulty=levels[index],
+            tests=category.test_count(settings.tests),
+            teacher=teacher,
+            reviewer=reviewer,
         )
-    return Manifest(id=new_suite_id(), created=datetime.now(UTC), seed=seed, slots=tuple(slots))
+    in_order = tuple(slots[index] for index in range(count))
+    return Manifest(id=new_suite_id(), created=datetime.now(UTC), seed=seed, slots=in_order)
 
 
 def deal(shares: Mapping[str, Fraction], count: int) -> list[str]:

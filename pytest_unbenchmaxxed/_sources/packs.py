@@ -29,8 +29,8 @@ _NO_JUDGE = re.compile(r"\b(?:not?|without|never)(?: an?| by)*(?: llm| model)? (
 _PATH = (
     r"(?:(?i:file(?:name)?|path): *)?`?([^\s`]*[./][^\s`]*[\w/]|\w+/|Makefile|Dockerfile|LICENSE|README)`?"
 )
-_SEED = re.compile(rf"# +{_PATH}([:,]?\s.*|:)?")
-_OTHER_SEED = re.compile(rf"(?:#(?!!)|//|--|;|/\*|<!--) *{_PATH}(\s+\(.*\))?\s*(?:\*/|-->)?")
+_PATH_COMMENT = re.compile(rf"# +{_PATH}([:,]?\s.*|:)?")
+_OTHER_PATH_COMMENT = re.compile(rf"(?:#(?!!)|//|--|;|/\*|<!--) *{_PATH}(\s+\(.*\))?\s*(?:\*/|-->)?")
 _ABSENT = re.compile(
     r"n[o']t (?:yet )?(?:exist|present|there)|missing|absent|\b(?:to|be|you|must|will|should) (?:creat|writ)",
     re.I,
@@ -134,7 +134,7 @@ def _read(root: Path, name: str) -> _Read:
     setup = _section(task, "Setup").script or _inlined_setup(environment)
     if folders := _folders(environment):
         setup = f"{shlex.join(['mkdir', '-p', '--', *folders])}\n{setup}"
-    pack = PackTask(instruction=instruction, files=_seeds(environment), setup=setup)
+    pack = PackTask(instruction=instruction, files=_files(environment), setup=setup)
     if any(
         _is_nameless(block)
         for each in (environment, _section(expected, "Held out test"))
@@ -144,7 +144,7 @@ def _read(root: Path, name: str) -> _Read:
     if method == "exact match":
         pack = pack.model_copy(update={"number": _number(_section(expected, "Pass criteria").text)})
     else:
-        held_out = _seeds(_section(expected, "Held out test"))
+        held_out = _files(_section(expected, "Held out test"))
         check = _section(expected, "Check").script.strip() or _default_check(held_out, method)
         script = _text(root, solution) if (root / solution).exists() else None
         pack = pack.model_copy(update={"held_out": held_out, "check": check, "solution": script})
@@ -189,9 +189,8 @@ def _method(label: str) -> tuple[str, tuple[str, ...]]:
         raise _Ungradable("it asks for a model or human judge, and only code grades here")
     if method is None:
         raise _Ungradable("its **grading method:** is not exact match, unit test or state check")
-    return method, ("its grading method also names a judge, who is not asked",) if _JUDGE.search(
-        asked
-    ) else ()
+    warning = "its grading method also names a judge, who is not asked"
+    return method, (warning,) if _JUDGE.search(asked) else ()
 
 
 def _difficulty(label: str) -> Difficulty:
@@ -199,7 +198,7 @@ def _difficulty(label: str) -> Difficulty:
     return next((level for word in label.split() for level in DIFFICULTIES if level == word), unnamed)
 
 
-def _seeds(section: Section) -> Files:
+def _files(section: Section) -> Files:
     files: Files = {}
     for path, content in (each for block in section.blocks for each in _named(block)):
         if not path.endswith("/"):
@@ -218,7 +217,7 @@ def _named(block: Block) -> list[tuple[str, str]]:
     """Paths and their contents. A block of nothing but paths makes that many empty files."""
     _, _, content = block.code.lstrip().partition("\n")
     lines = [line.strip() for line in block.code.split("\n") if line.strip()]
-    heads = [_SEED.fullmatch(line) or _OTHER_SEED.fullmatch(line) for line in lines]
+    heads = [_PATH_COMMENT.fullmatch(line) or _OTHER_PATH_COMMENT.fullmatch(line) for line in lines]
     if not heads or not heads[0]:
         return []
     # A comment such as `# utils.py holds the helpers` is a file's content.
@@ -300,7 +299,7 @@ def _lacks(task: PackTask, files: Files, ended: Finished) -> bool:
     if _NO_COMMAND.search(output) and not _OWN_COMMANDS.search(task.check):
         return True
     ours = re.findall(r"\w+", " ".join([*files, *task.held_out, "" if task.solution else task.instruction]))
-    # What a seed file fails to import may be the very bug that is to be fixed.
+    # What a given file fails to import may be the very bug that is to be fixed.
     scripts = "\n".join([task.setup, task.check, task.solution or "", *task.held_out.values()])
     needed = set(re.findall(r"(?:\bimport|\bfrom| -m) +(\w+)", scripts)).difference(ours)
     return not needed.isdisjoint(_NO_MODULE.findall(output))

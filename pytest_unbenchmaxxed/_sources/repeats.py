@@ -31,7 +31,7 @@ class Repeats:
         self._bands: defaultdict[bytes, list[int]] = defaultdict(list)
 
     def admit(self, task: Task, *, builtin: bool) -> None:
-        """Built-in tasks of a family share most of their wording, so only the same spec repeats one."""
+        """Raises `Rejected` for a repeat. A family's tasks read alike, so a built-in one must be equal."""
         spec = _spec(task)
         phrases = _phrases(spec)
         with self._lock:

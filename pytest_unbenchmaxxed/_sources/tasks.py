@@ -19,6 +19,7 @@ class SuiteTasks:
         self.suite = suite
         self.slots = {slot.number: slot for slot in self.manifest.slots}
         self.get = lru_cache(maxsize=32)(self._load)
+        """A task that it `has`. Raises `UsageError` for one that a newer version saved."""
         self.sealed = True
         """False once a task was loaded whose hidden tests an answer's code can read."""
         self._unsaved = dict(outline.tasks)

@@ -86,6 +86,7 @@ class Writer:
                     self._rejected[attempt.slot].append(attempt)
 
     def brief(self, slot: Slot) -> Brief:
+        """The slot's plain brief, which studies may then change."""
         manifest, turn = self._tasks.manifest, self._turns[slot.number]
         recipe = partial(
             draw, manifest.seed, slot.number, difficulty=slot.difficulty, turn=turn, slots=len(manifest.slots)

@@ -11,6 +11,7 @@ from pytest_unbenchmaxxed._records import Attempt, Graded, Subset, Task
 from pytest_unbenchmaxxed._sources.recipes import difficulties, draw
 from pytest_unbenchmaxxed._store import Store, StoredTask
 from pytest_unbenchmaxxed._studies.calibration.aiming import aimed, aims
+from pytest_unbenchmaxxed._studies.calibration.history import read_history
 from pytest_unbenchmaxxed._studies.calibration.saved import INVERTED, UNRELATED, calibrate
 from tests.support.scorecards import AWKWARD_LABELS, NOW, PRIVATE, identity, manifest, result
 
@@ -69,7 +70,7 @@ def by_level(who, easy, medium, hard, tasks=48):
 
 def aim_for(store, *contestants, tasks=60, builtin=True, seed="s"):
     people = [identity(who) if isinstance(who, str) else who for who in contestants]
-    return aims(store, people, ["python"] * tasks, [builtin] * tasks, seed)
+    return aims(read_history(store), people, [("python", builtin)] * tasks, seed)
 
 
 def test_planted_tasks_are_flagged_and_chosen_last(store):
@@ -222,6 +223,8 @@ def test_aimed_concepts_are_met_and_no_domain_meets_one_twice(store):
 
 def test_a_category_without_history_stays_mixed_beside_one_with(store):
     save(store, by_level("a", 1, 1, 0.5))
-    chosen, grounds = aims(store, [identity("a")], ["python", "worlds"] * 10, [True] * 20, "s")
+    chosen, grounds = aims(
+        read_history(store), [identity("a")], [("python", True), ("worlds", True)] * 10, "s"
+    )
     assert [any(aim for _, aim in chosen[start::2]) for start in (0, 1)] == [True, False]
     assert "mixed for 10 tasks" in grounds

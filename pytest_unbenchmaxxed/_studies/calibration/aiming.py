@@ -13,13 +13,11 @@ from pytest_unbenchmaxxed._scoring.intervals import Floats
 from pytest_unbenchmaxxed._seeds import stream
 from pytest_unbenchmaxxed._sources.recipes import difficulties
 from pytest_unbenchmaxxed._sources.vocabulary import CONCEPTS
-from pytest_unbenchmaxxed._store import Store
 from pytest_unbenchmaxxed._studies.calibration.history import (
     FittedHistory,
     History,
     Kind,
     PastTask,
-    read_history,
 )
 from pytest_unbenchmaxxed._studies.calibration.irt import separation
 
@@ -37,19 +35,9 @@ _AIMED_RECIPES = 2
 
 
 def aims(
-    store: Store,
-    contestants: Sequence[Identity],
-    categories: Sequence[str],
-    builtin: Sequence[bool],
-    seed: str,
-) -> tuple[list[Aim], str]:
-    """Each slot's difficulty and `Slot.aim`, and one line that says what they rest on."""
-    return aims_from(read_history(store), contestants, list(zip(categories, builtin, strict=True)), seed)
-
-
-def aims_from(
     history: History, contestants: Sequence[Identity], sources: Sequence[Source], seed: str
 ) -> tuple[list[Aim], str]:
+    """For each slot's source, a difficulty and a `Slot.aim`; and one line that says what they rest on."""
     chosen: list[Aim] = [(level, {}) for level in difficulties(seed, len(sources), "mixed")]
     models = [who for who in contestants if who.harness != "control"]
     matches = {who.label: _match(history, who) for who in models}

@@ -56,6 +56,7 @@ def mean_credits(task: PastTask) -> dict[str, float]:
 
 
 def read_history(store: Store) -> History:
+    """Leaves out controls, partial runs, and answers with a fault."""
     saved = sorted(((suite, suite.manifest()) for suite in store.suites()), key=lambda pair: pair[1].created)
     # Subsets and copied folders keep the seed, while a folder's name can change.
     kin = Counter(manifest.seed for _, manifest in saved)

@@ -49,6 +49,7 @@ class TaskFit:
 
 
 def calibrate(store: Store, suite: Suite) -> "Calibration":
+    """Fits all the store's verdicts. Raises `UsageError` if the suite has none."""
     return Calibration(read_history(store), suite.manifest())
 
 

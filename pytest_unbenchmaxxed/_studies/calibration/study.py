@@ -19,6 +19,7 @@ from pytest_unbenchmaxxed._sources.tasks import SuiteTasks
 from pytest_unbenchmaxxed._sources.teaching import Brief
 from pytest_unbenchmaxxed._store import Suite, new_suite_id
 from pytest_unbenchmaxxed._studies.calibration.aiming import aimed, aims
+from pytest_unbenchmaxxed._studies.calibration.history import read_history
 from pytest_unbenchmaxxed._studies.calibration.saved import calibrate
 from pytest_unbenchmaxxed._wording import some
 
@@ -53,9 +54,8 @@ class CalibrationStudy(Study):
                 )
         if settings.difficulty != "auto" or settings.suite or settings.tasks:
             return
-        categories = [slot.category for slot in manifest.slots]
-        builtin = [slot.teacher == BUILTIN for slot in manifest.slots]
-        chosen, grounds = aims(means.store, identities, categories, builtin, manifest.seed)
+        sources = [(slot.category, slot.teacher == BUILTIN) for slot in manifest.slots]
+        chosen, grounds = aims(read_history(means.store), identities, sources, manifest.seed)
         outline.change(
             slots=tuple(
                 slot.model_copy(update={"difficulty": difficulty, "aim": aim})

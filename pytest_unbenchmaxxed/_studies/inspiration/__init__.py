@@ -1,1 +1,4 @@
-"""Recipes from a team's recent commits or issues."""
+"""Recipes from a team's recent commits or issues, which `notes` reads and `redaction` strips of secrets.
+
+It may import what `_studies` may, but no other study.
+"""

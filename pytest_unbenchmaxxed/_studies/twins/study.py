@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import cycle
 
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._means import Means
@@ -28,13 +27,11 @@ class TwinsStudy(Study):
             raise UsageError(
                 "--ubx-variants retells public problems: give --ubx-tasks a HumanEval or MBPP file"
             )
-        twins = [
-            slot.model_copy(
-                update={"number": len(originals) + slot.number, "twin_of": slot.number}
-                | vars(authors.assign(teacher))
-            )
-            for slot, teacher in zip(originals, cycle(authors.teachers))
-        ]
+        twins = []
+        for place, slot in enumerate(originals):
+            teacher, reviewer = authors.assign(place)
+            twin = {"number": len(originals) + slot.number, "twin_of": slot.number}
+            twins.append(slot.model_copy(update=twin | {"teacher": teacher, "reviewer": reviewer}))
         outline.change(slots=(*originals, *twins))
         if None in authors.teachers:
             outline.warnings.append("without a model teacher, twins are only renamed, which is a weaker test")

@@ -1,8 +1,10 @@
-"""Contestants that work in a workspace: a coding agent's CLI, or a plain model in the shell loop."""
+"""The kinds of contestant: a chat model, a free control, a coding agent, and a model in the shell loop."""
 
 from collections.abc import Sequence
+from functools import partial
+from typing import get_args
 
-from pytest_unbenchmaxxed._categories.protocol import Category
+from pytest_unbenchmaxxed._categories.protocol import Category, Control
 from pytest_unbenchmaxxed._contestants.agents import (
     SHELL_LOOP_VERSION,
     Agent,
@@ -10,12 +12,55 @@ from pytest_unbenchmaxxed._contestants.agents import (
     load_harnesses,
     shell_loop,
 )
-from pytest_unbenchmaxxed._contestants.chat import ChatModel
-from pytest_unbenchmaxxed._contestants.contestant import API_VERSION, Contestant, Question, Setup
+from pytest_unbenchmaxxed._contestants.contestant import (
+    API_VERSION,
+    Contestant,
+    Conversation,
+    CutShort,
+    Question,
+    Setup,
+)
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._llm import Model
 from pytest_unbenchmaxxed._means import Means
-from pytest_unbenchmaxxed._records import Submission
+from pytest_unbenchmaxxed._records import Answer, Identity, Submission, Usage
+
+
+class ChatModel(Contestant):
+    model: Model
+
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+        self.identity = setup.identity
+        self.model = setup.model
+
+    def answer(self, question: Question) -> Submission:
+        conversation = Conversation(partial(question.journal.complete, self.model))
+        try:
+            answer = question.category.pose(question.task, conversation, question.sandbox)
+        except CutShort:
+            answer = Answer(text=conversation.replies[-1].text)
+        cut = next((reply.cut for reply in conversation.replies if reply.cut), None)
+        return Submission(answer=answer, cut=cut, usage=conversation.usage)
+
+
+CONTROLS: tuple[Control, ...] = get_args(Control)
+
+
+class ControlContestant(Contestant):
+    def __init__(self, name: str) -> None:
+        known = [control for control in CONTROLS if control == name.lower()]
+        if not known:
+            raise UsageError(f"no control {name!r}: use control:{', control:'.join(CONTROLS)}")
+        self.name = known[0]
+        label = f"control:{self.name}"
+        self.identity = Identity(
+            id=f"control-{self.name}", label=label, model=label, harness="control", harness_version="1"
+        )
+
+    def answer(self, question: Question) -> Submission:
+        answer = question.category.control(self.name, question.task, question.seed, question.sandbox)
+        return Submission(answer=answer, usage=Usage(cost_usd=0.0))
 
 
 def _options(means: Means) -> AgentOptions:
