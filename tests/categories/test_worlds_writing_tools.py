@@ -1,4 +1,3 @@
-import contextlib
 import json
 import random
 import re
@@ -10,7 +9,6 @@ import pytest
 from pytest_unbenchmaxxed import Answer, Recipe, Rejected, Task
 from pytest_unbenchmaxxed._english.lexicon import GENERIC
 from pytest_unbenchmaxxed._english.text import Text
-from pytest_unbenchmaxxed._sandbox import open_sandbox
 from tests.pins.pinning import category_named
 from tests.support.clients import rig
 from tests.support.model_server import Say
@@ -18,12 +16,6 @@ from tests.support.model_server import Say
 WORLDS, WRITING, TOOLS = map(category_named, ("worlds", "writing", "tools"))
 RECIPE = Recipe(seed="tests", difficulty="easy")
 each_category = pytest.mark.parametrize("category", [WORLDS, WRITING, TOOLS], ids=lambda each: each.name)
-
-
-@pytest.fixture(scope="module")
-def sandbox():
-    with contextlib.closing(open_sandbox("auto")) as opened:
-        yield opened
 
 
 def build(category, sandbox, recipe=RECIPE, extra="", own=False):

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from pytest_unbenchmaxxed import Answer, Recipe, Rejected, Task
-from tests.pins.pinning import category_named
+from tests.support.categories import installed
 
-WRITING = category_named("writing")
+WRITING = installed("writing")
 TEXT = "Big bold birds sing, loudly.\nYoung cats nap!\n\nPigs sing?"
 LINE = {"unit": "line"}
 CASES = [

@@ -1,6 +1,5 @@
 """What every built-in family must meet. benchmarks/builtin_teacher.py makes the wide checks."""
 
-import contextlib
 import json
 import os
 import random
@@ -10,13 +9,13 @@ from pathlib import Path
 
 import pytest
 
+from pytest_unbenchmaxxed import Answer, Recipe
 from pytest_unbenchmaxxed._categories.functions.cases import LARGE_SIZE
-from pytest_unbenchmaxxed._categories.functions.category import PythonCategory
 from pytest_unbenchmaxxed._categories.functions.problem import Problem
 from pytest_unbenchmaxxed._families import FAMILIES
-from pytest_unbenchmaxxed._records import DIFFICULTIES, Answer, Recipe
-from pytest_unbenchmaxxed._sandbox import open_sandbox
+from pytest_unbenchmaxxed._records import DIFFICULTIES
 from pytest_unbenchmaxxed._values import decode, size
+from tests.support.categories import installed
 from tests.support.families import composed
 
 NAMES = FAMILIES["python"]
@@ -27,7 +26,8 @@ DIGEST = """
 import hashlib, json, random
 from pytest_unbenchmaxxed._families import FAMILIES
 from tests.support.families import composed
-from pytest_unbenchmaxxed._records import DIFFICULTIES, Recipe
+from pytest_unbenchmaxxed import Recipe
+from pytest_unbenchmaxxed._records import DIFFICULTIES
 
 for turn in range(len(FAMILIES["python"])):
     for difficulty in DIFFICULTIES:
@@ -36,12 +36,6 @@ for turn in range(len(FAMILIES["python"])):
         cases = list(scope["generate_tests"](random.Random(1)))
         print(hashlib.sha256(json.dumps([task.source, cases]).encode()).hexdigest())
 """
-
-
-@pytest.fixture(scope="module")
-def sandbox():
-    with contextlib.closing(open_sandbox("auto")) as opened:
-        yield opened
 
 
 def recipe(family, difficulty, seed="one"):
@@ -97,14 +91,14 @@ def test_naive_solution_equals_the_reference_on_small_cases(family, seed):
     "difficulty", ["easy", *(pytest.param(each, marks=pytest.mark.heavy) for each in ("medium", "hard"))]
 )
 def test_task_passes_validation(family, difficulty, sandbox):
-    category, wanted = PythonCategory(), recipe(family, difficulty)
+    category, wanted = installed("python"), recipe(family, difficulty)
     task = category.build(category.compose(wanted), wanted, 30, sandbox)
     assert (task.tests, task.features) == (30, {"family": family})
 
 
 @each_family
 def test_naive_solution_times_out_on_the_large_case_only(family, sandbox):
-    category, wanted = PythonCategory(), recipe(family, "hard")
+    category, wanted = installed("python"), recipe(family, "hard")
     # Five tests hold one large one. Each costs the naive solution its whole time limit.
     task = category.build(category.compose(wanted).partition("\n## Naive\n")[0], wanted, 5, sandbox, own=True)
     answer = Answer(text=f"```python\n{composed('python', wanted).naive}\n```")

@@ -14,11 +14,10 @@ from pytest_unbenchmaxxed import Recipe, _families
 from pytest_unbenchmaxxed._families.assembly import assemble
 from pytest_unbenchmaxxed._families.kit import Draft, Rule, numbered
 from pytest_unbenchmaxxed._families.scripts import Script
-from pytest_unbenchmaxxed._sandbox import open_sandbox
 from tests.families.test_rules import (
     test_each_example_holds_for_its_own_rule_and_not_for_all_others as check_examples,
 )
-from tests.pins.pinning import category_named
+from tests.support.categories import installed
 
 TABLE = {"a": [1, (2,)], "b": {3, 4}, "c": -math.inf}
 
@@ -147,19 +146,12 @@ def test_repr_shows_nothing_of_the_task():
     assert "secret" not in repr([Draft("secret", {"Spec": "secret"}), Rule("secret", "secret", "secret")])
 
 
-def test_the_family_in_the_manual_makes_a_valid_task(tmp_path, monkeypatch):
+def test_the_family_in_the_manual_makes_a_valid_task(sandbox, tmp_path, monkeypatch):
     manual = (Path(__file__).parents[2] / "CONTRIBUTING.md").read_text(encoding="utf-8")
     (tmp_path / "tolls.py").write_text(re.search(r"```python\n(.*?)```", manual, re.S)[1])
     package = importlib.import_module("pytest_unbenchmaxxed._families.python")
     monkeypatch.setattr(package, "__path__", [*package.__path__, str(tmp_path)])
     monkeypatch.setitem(_families.FAMILIES, "python", ("tolls",))
-    python, recipe, sandbox = (
-        category_named("python"),
-        Recipe(seed="one", difficulty="medium"),
-        open_sandbox("auto"),
-    )
-    try:
-        assert python.build(python.compose(recipe), recipe, 30, sandbox).features == {"family": "tolls"}
-    finally:
-        sandbox.close()
+    python, recipe = installed("python"), Recipe(seed="one", difficulty="medium")
+    assert python.build(python.compose(recipe), recipe, 30, sandbox).features == {"family": "tolls"}
     check_examples(importlib.import_module(f"{package.__name__}.tolls").surcharges)

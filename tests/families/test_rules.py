@@ -14,7 +14,6 @@ from pytest_unbenchmaxxed._families.assembly import assemble
 from pytest_unbenchmaxxed._families.kit import Pool, Rule
 from pytest_unbenchmaxxed._families.scripts import Script
 from pytest_unbenchmaxxed._records import DIFFICULTIES
-from pytest_unbenchmaxxed._sandbox import open_sandbox
 from tests.support.sandboxes import needs_node
 
 MODULES = {
@@ -98,11 +97,10 @@ def test_a_javascript_rule_has_an_example_and_words_each_of_its_values(script):
 
 @needs_node
 @each_script
-def test_javascript_examples_hold(script):
+def test_javascript_examples_hold(sandbox, script):
     code = (
         f"const ubxExamples = [], example = (each) => ubxExamples.push(each);\n{script.text}\n"
         "function ubxTry() { return ubxExamples.map((each) => each() === true || String(each)); }"
     )
-    with contextlib.closing(open_sandbox("auto")) as sandbox:
-        outcome = sandbox.evaluate(code, "ubxTry", [[]], seconds=10, language="javascript")
+    outcome = sandbox.evaluate(code, "ubxTry", [[]], seconds=10, language="javascript")
     assert outcome == [("ok", [True] * script.text.count("\nexample("))]

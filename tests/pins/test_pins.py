@@ -1,22 +1,13 @@
 """A recipe keeps its spec, and the reference its outputs. `-m heavy -k ledger` checks one family in full."""
 
-import contextlib
-
 import pytest
 
 from pytest_unbenchmaxxed import Recipe
 from pytest_unbenchmaxxed._families import FAMILIES
-from pytest_unbenchmaxxed._sandbox import open_sandbox
 from tests.pins import pinning
 from tests.support.programs import need
 
 NAMES = [f"{category}/{family}" for category, families in FAMILIES.items() for family in families]
-
-
-@pytest.fixture(scope="module")
-def sandbox():
-    with contextlib.closing(open_sandbox("auto")) as opened:
-        yield opened
 
 
 def check(name, difficulty, pins, sandbox):

@@ -8,10 +8,10 @@ import pytest
 from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
+from pytest_unbenchmaxxed import Scorecard
 from pytest_unbenchmaxxed import _wording as wording
-from pytest_unbenchmaxxed._records import Graded, Usage
 from pytest_unbenchmaxxed._report import append_summary, markdown, page, terminal, write_reports
-from pytest_unbenchmaxxed._scorecard import GateRules, Scorecard
+from pytest_unbenchmaxxed._scorecard import GateRules
 from tests.support.scorecards import (
     AWKWARD_LABELS,
     PRIVATE,
@@ -21,10 +21,11 @@ from tests.support.scorecards import (
     manifest,
     result,
     scorecard,
+    with_verdicts,
 )
 
 SCHEMA = Path(__file__).parents[2] / "docs" / "report.schema.json"
-FAULT = Graded(slot=1, trial=1, verdicts=("fault",), fault="server error")
+FAULT = with_verdicts(1, ("fault",), fault="server error")
 RULES = GateRules(baseline="a", min_score=0.5)
 
 
@@ -149,10 +150,8 @@ def test_colour_changes_nothing_else():
         busy_scorecard(("a", "b"), tasks=501),
         scorecard(rules=RULES),
         scorecard(result("a", [FAULT]), result("b", [FAULT]), rules=RULES),
-        scorecard(
-            result("a", [Graded(slot=1, trial=1, verdicts=(None,))], partial=True), result("b", [0, 0])
-        ),
-        scorecard(result("a", [graded(1, 10, usage=Usage(cost_usd=0))]), result("b", [0]), rules=RULES),
+        scorecard(result("a", [with_verdicts(1, (None,))], partial=True), result("b", [0, 0])),
+        scorecard(result("a", [graded(1, 10, usage={"cost_usd": 0})]), result("b", [0]), rules=RULES),
         scorecard(result("a", [10]), result("b", [10]), rules=GateRules(baseline="a", margin=0)),
     ],
     ids=["busy", "large", "empty", "all faults", "nothing graded", "free", "no margin"],

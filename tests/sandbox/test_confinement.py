@@ -6,8 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from pytest_unbenchmaxxed import _values
-from pytest_unbenchmaxxed._errors import UsageError
+from pytest_unbenchmaxxed import UsageError, _values
 from pytest_unbenchmaxxed._sandbox import open_sandbox, selftest
 from pytest_unbenchmaxxed._sandbox.inside.confinement import GUARDED, HARMLESS
 from pytest_unbenchmaxxed._sandbox.launchers import source_of

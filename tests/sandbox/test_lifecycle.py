@@ -11,7 +11,8 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from pytest_unbenchmaxxed._errors import Fault, UsageError
+from pytest_unbenchmaxxed import UsageError
+from pytest_unbenchmaxxed._errors import Fault
 from pytest_unbenchmaxxed._sandbox import open_sandbox
 from pytest_unbenchmaxxed._sandbox.inside import confinement
 from tests.support.programs import need_a_sandbox

@@ -1,6 +1,6 @@
 """A small, sound task file whose parts a test can replace."""
 
-from pytest_unbenchmaxxed._records import Recipe
+from pytest_unbenchmaxxed import Recipe
 
 SPEC = """\
 `solve(loads, limit)` returns the toll for a list of loads. A load above `limit` costs twice its weight,

@@ -3,13 +3,13 @@
 import random
 from datetime import UTC, datetime, timedelta
 
+from pytest_unbenchmaxxed import Recipe
 from pytest_unbenchmaxxed._records import (
     DIFFICULTIES,
     Attempt,
     Graded,
     Identity,
     Manifest,
-    Recipe,
     Result,
     Slot,
     Usage,
@@ -50,9 +50,16 @@ def identity(label, **fields):
 
 
 def graded(slot, passed, trial=1, *, miss="wrong", usage=None, **fields):
+    """`usage` has the fields of a `Usage`."""
     verdicts = ("pass",) * passed + (miss,) * (TESTS - passed)
-    usage = usage or Usage(cost_usd=0.01, seconds=2.0, input_tokens=50, output_tokens=100)
+    if usage is None:
+        usage = Usage(cost_usd=0.01, seconds=2.0, input_tokens=50, output_tokens=100)
     return Graded(slot=slot, trial=trial, verdicts=verdicts, usage=usage, **fields)
+
+
+def with_verdicts(slot, verdicts, fault=None):
+    """A first trial's answer, of which no usage is known."""
+    return Graded(slot=slot, trial=1, verdicts=verdicts, fault=fault)
 
 
 def result(who, tasks, **fields):
@@ -130,6 +137,8 @@ def build_scorecard(evidence, rules):
 
 
 def scorecard(*results, rules=None, **fields):
+    """`rules` is a `GateRules`, or its fields."""
+    rules = GateRules(**rules) if isinstance(rules, dict) else rules
     return build_scorecard(evidence(*results, **fields), rules)
 
 

@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from pytest_unbenchmaxxed._records import Answer
+from pytest_unbenchmaxxed import Answer
 from pytest_unbenchmaxxed._sandbox.workspace import EXECUTABLES
 
 

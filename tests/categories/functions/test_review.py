@@ -2,10 +2,8 @@ import re
 
 import pytest
 
-from pytest_unbenchmaxxed import Rejected
-from pytest_unbenchmaxxed._records import DIFFICULTIES
+from pytest_unbenchmaxxed import Recipe, Rejected
 from pytest_unbenchmaxxed._replies import read_verdict
-from pytest_unbenchmaxxed._sources.recipes import draw
 from tests.support.function_tasks import REFERENCE, SPEC, recipe
 
 CLEAR = "Looks fine.\nVERDICT: CLEAR"
@@ -104,9 +102,16 @@ def test_reading_a_verdict(reply, verdict):
     assert read_verdict(reply, ["CLEAR", "AMBIGUOUS", "A"]) == verdict
 
 
-@pytest.mark.parametrize("difficulty", DIFFICULTIES)
+@pytest.mark.parametrize("difficulty", ["easy", "medium", "hard"])
 def test_the_teacher_prompt_holds_the_recipe_but_not_the_seed(python, difficulty):
-    drawn = draw("secret", 1, 1, difficulty, 0, 12)
+    drawn = Recipe(
+        seed="SECRET",
+        difficulty=difficulty,
+        domain="DOMAIN",
+        concept="IDEA",
+        twist="TWIST",
+        output_type="SHAPE",
+    )
     prompt = python.teacher_prompt(drawn, 30)
     assert all(part in prompt for part in (drawn.domain, drawn.concept, drawn.twist, drawn.output_type))
     assert drawn.seed not in prompt

@@ -5,6 +5,8 @@ from pytest_unbenchmaxxed._categories.repo import running
 from pytest_unbenchmaxxed._categories.repo.project import Check, Observation, is_same
 from tests.support.categories import installed
 
+pytestmark = pytest.mark.needs("bubblewrap")
+
 REPO = installed("repo")
 RECIPE = Recipe(seed="s", difficulty="easy")
 RIGHT = "def toll(load):\n    return load * 2 if load > 3 else load + 10\n"

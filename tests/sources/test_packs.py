@@ -6,6 +6,8 @@ from pytest_unbenchmaxxed._errors import Fault
 from pytest_unbenchmaxxed._sources.packs import is_pack, read_pack
 from tests.support.categories import installed
 
+pytestmark = pytest.mark.needs("bubblewrap")
+
 REPO = installed("repo")
 TASK = """# Setup of a doubler
 

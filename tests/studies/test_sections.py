@@ -7,10 +7,10 @@ import jsonschema
 import pytest
 from rich.cells import cell_len
 
+from pytest_unbenchmaxxed import Scorecard
 from pytest_unbenchmaxxed import _wording as wording
-from pytest_unbenchmaxxed._records import Graded, Subset
 from pytest_unbenchmaxxed._report import markdown, page, terminal
-from pytest_unbenchmaxxed._scorecard import GateRules, Scorecard
+from pytest_unbenchmaxxed._scorecard import GateRules
 from pytest_unbenchmaxxed._scoring.gate import add_own_verdicts
 from tests.support.scorecards import (
     AWKWARD_LABELS,
@@ -21,11 +21,12 @@ from tests.support.scorecards import (
     manifest,
     result,
     scorecard,
+    with_verdicts,
 )
 
 SCHEMA = Path(__file__).parents[2] / "docs" / "report.schema.json"
 EACH = 200
-FAULT = Graded(slot=1, trial=1, verdicts=("fault",), fault="server error")
+FAULT = with_verdicts(1, ("fault",), fault="server error")
 
 
 def control(name):
@@ -180,7 +181,7 @@ def test_renamed_twins_count_only_when_none_was_rewritten():
 
 
 def test_a_partial_row_has_an_index_over_its_whole_pairs():
-    unselected = Graded(slot=4, trial=1, verdicts=(None,) * 10)
+    unselected = with_verdicts(4, (None,) * 10)
     card = with_twins(["renamed"] * 2, result("a", [10, 0, 5, unselected], partial=True))
     drop = card.contestants[0].benchmaxxing
     assert (drop.index, drop.originals.tasks) == (0.5, 1)
@@ -215,13 +216,13 @@ def test_the_teachers_of_twins_are_compared_on_twins_alone():
 
 
 def test_a_subset_says_so_and_no_gate_judges_those_who_chose_it():
-    suite = manifest(60, subset=Subset(suite="whole", made=NOW, chosen_by=("a",)))
+    suite = manifest(60, subset={"suite": "whole", "made": NOW, "chosen_by": ("a",)})
     a, b, c = (result(name, [10] * 60) for name in "abc")
-    fair = scorecard(a, b, c, current=[b, c], manifest=suite, rules=GateRules(baseline="b"))
+    fair = scorecard(a, b, c, current=[b, c], manifest=suite, rules={"baseline": "b"})
     assert fair.gate.verdict == "pass"
     assert in_every_report(fair, "a subset of whole")
     assert fair.subset_of.chosen_by == ("a",)
-    built_in = scorecard(a, b, manifest=suite, rules=GateRules(baseline="a"))
+    built_in = scorecard(a, b, manifest=suite, rules={"baseline": "a"})
     own = add_own_verdicts(scorecard(a, b, manifest=suite), [True])
     for card in (built_in, own):
         assert card.gate.invalid_because == ("these tasks were chosen by the results of a",)

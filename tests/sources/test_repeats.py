@@ -3,8 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from pytest_unbenchmaxxed._categories.protocol import Rejected
-from pytest_unbenchmaxxed._records import Task
+from pytest_unbenchmaxxed import Rejected, Task
 from pytest_unbenchmaxxed._sources.repeats import Repeats
 
 

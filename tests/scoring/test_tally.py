@@ -4,10 +4,19 @@ from datetime import timedelta
 
 import pytest
 
-from pytest_unbenchmaxxed._records import Graded, Usage
-from tests.support.scorecards import MIXED, NOW, attempt, graded, identity, manifest, result, scorecard
+from tests.support.scorecards import (
+    MIXED,
+    NOW,
+    attempt,
+    graded,
+    identity,
+    manifest,
+    result,
+    scorecard,
+    with_verdicts,
+)
 
-FAULT = Graded(slot=2, trial=1, verdicts=("fault",) * 10, fault="server error")
+FAULT = with_verdicts(2, ("fault",) * 10, fault="server error")
 
 
 def test_a_score_is_the_mean_over_trials_then_tasks():
@@ -20,10 +29,7 @@ def test_a_score_is_the_mean_over_trials_then_tasks():
 
 
 def test_every_task_weighs_the_same_however_many_tests_it_has():
-    assert (
-        scorecard(result("a", [10, Graded(slot=2, trial=1, verdicts=("crash",))])).contestant("a").score
-        == 0.5
-    )
+    assert scorecard(result("a", [10, with_verdicts(2, ("crash",))])).contestant("a").score == 0.5
 
 
 @pytest.mark.parametrize(
@@ -64,7 +70,7 @@ def test_a_fault_is_never_a_score():
     [
         result("a", [10]),
         result("a", [[10, 10], [10]]),
-        result("a", [10, Graded(slot=2, trial=1, verdicts=("pass", None))]),
+        result("a", [10, with_verdicts(2, ("pass", None))]),
     ],
 )
 def test_a_whole_row_with_a_gap_has_no_score(gappy):
@@ -73,7 +79,7 @@ def test_a_whole_row_with_a_gap_has_no_score(gappy):
 
 
 def test_a_partial_row_is_scored_on_what_was_graded_and_never_ranked():
-    some = Graded(slot=1, trial=1, verdicts=("pass", "pass", "pass", "wrong") + (None,) * 6)
+    some = with_verdicts(1, ("pass", "pass", "pass", "wrong") + (None,) * 6)
     card = scorecard(result("some", [some], partial=True), result("all", [1, 1, 1]))
     whole, partial = card.contestants
     assert (partial.score, partial.rank, partial.task_scores) == (0.75, None, (0.75, None, None))
@@ -118,7 +124,7 @@ def test_a_label_finds_this_runs_row():
 def test_cost_covers_the_suite_and_the_answers():
     attempts = [attempt(1, "too easy", 0.5), attempt(1, cost=0.25), attempt(2, cost=0.25)]
     assert scorecard(result("a", [10, 10]), attempts=attempts).cost_usd == 1.02
-    card = scorecard(result("a", [10, graded(2, 10, usage=Usage(seconds=4))]), attempts=attempts)
+    card = scorecard(result("a", [10, graded(2, 10, usage={"seconds": 4})]), attempts=attempts)
     assert (card.cost_usd, card.known_cost_usd, card.contestant("a").cost_usd) == (None, 1.01, None)
     assert (card.validation.cost_per_task_usd, card.contestant("a").median_seconds) == (0.5, 3)
 

@@ -30,7 +30,7 @@ def test_a_sound_task(toll_task):
 
 
 def test_the_example_in_the_docs_is_sound(python, sandbox):
-    page = (Path(__file__).parents[2] / "docs" / "tasks.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs" / "tasks.md").read_text(encoding="utf-8")
     assert python.build(page.split("````")[1].removeprefix("markdown"), recipe(), 30, sandbox).tests == 30
 
 

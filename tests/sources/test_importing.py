@@ -11,6 +11,8 @@ from pytest_unbenchmaxxed import UsageError
 from pytest_unbenchmaxxed._sources.importing import import_tasks
 from tests.support.datasets import plus
 
+pytestmark = pytest.mark.needs("bubblewrap")
+
 TASK = "## Instruction\nMake the file done.\n"
 CHECKED = "**grading method:** state check\n\n## Check\n```bash\necho SECRET; test -e done\n```\n"
 JUDGED = "**grading method:** judge\n"

@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
 
-from pytest_unbenchmaxxed._errors import UsageError
-from pytest_unbenchmaxxed._records import Graded, Usage
+from pytest_unbenchmaxxed import UsageError
 from pytest_unbenchmaxxed._scorecard import GateRules
 from pytest_unbenchmaxxed._scoring.gate import add_own_verdicts, too_few_tasks
-from tests.support.scorecards import attempt, graded, identity, result, scorecard
+from tests.support.scorecards import attempt, graded, identity, result, scorecard, with_verdicts
 
 RULES = GateRules(baseline="old")
 OLD = result("old", [10] * 40 + [0] * 10)
@@ -13,7 +12,7 @@ SAME = result("same", [10] * 40 + [0] * 10)
 BETTER = result("better", [10] * 50)
 CLOSE = result("close", [0] * 3 + [10] * 39 + [0] * 8)
 WORSE = result("worse", [10] * 15 + [0] * 35)
-TWO_MODELS = [graded(n + 1, 10, usage=Usage(served_models=(f"v{n % 2}",))) for n in range(50)]
+TWO_MODELS = [graded(n + 1, 10, usage={"served_models": (f"v{n % 2}",)}) for n in range(50)]
 
 
 def gate(*results, rules=RULES, **fields):
@@ -57,7 +56,7 @@ def test_an_inconclusive_gate_says_what_would_decide_it():
     attempts = [attempt(n + 1, cost=0.08) for n in range(12)]
     found = gate(result("old", [10] * 12), result("new", [10] * 12), attempts=attempts)
     assert found.sentence.endswith("about 36 tasks would decide it, at a cost of about $3.60.")
-    unpriced = [graded(n + 1, 10, usage=Usage()) for n in range(12)]
+    unpriced = [graded(n + 1, 10, usage={}) for n in range(12)]
     assert gate(result("old", [10] * 12), result("new", unpriced)).sentence.endswith("at an unknown cost.")
 
 
@@ -101,7 +100,7 @@ def test_the_baseline_is_found_by_id_and_named_by_label():
         ([OLD, BETTER], {"problems": ["a worker crashed"]}, "a worker crashed"),
         ([OLD, BETTER], {"partial": True}, "partial"),
         ([OLD, result("better", [10], partial=True)], {}, "partial"),
-        ([OLD, result("better", [10] * 49 + [Graded(slot=50, trial=1, verdicts=("fault",))])], {}, "1 fault"),
+        ([OLD, result("better", [10] * 49 + [with_verdicts(50, ("fault",))])], {}, "1 fault"),
         ([OLD, result("better", TWO_MODELS)], {}, "different models (v0, v1)"),
         ([result("old", TWO_MODELS), BETTER], {}, "different models"),
         ([BETTER], {}, "the baseline was not graded"),

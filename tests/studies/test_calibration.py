@@ -5,15 +5,15 @@ from functools import partial
 import pytest
 from rich.cells import cell_len
 
-from pytest_unbenchmaxxed._errors import UsageError
+from pytest_unbenchmaxxed import Task, UsageError
 from pytest_unbenchmaxxed._families import FAMILIES
-from pytest_unbenchmaxxed._records import Attempt, Graded, Subset, Task
+from pytest_unbenchmaxxed._records import Attempt, Subset
 from pytest_unbenchmaxxed._sources.recipes import difficulties, draw
 from pytest_unbenchmaxxed._store import Store, StoredTask
 from pytest_unbenchmaxxed._studies.calibration.aiming import aimed, aims
 from pytest_unbenchmaxxed._studies.calibration.history import read_history
 from pytest_unbenchmaxxed._studies.calibration.saved import INVERTED, UNRELATED, calibrate
-from tests.support.scorecards import AWKWARD_LABELS, NOW, PRIVATE, identity, manifest, result
+from tests.support.scorecards import AWKWARD_LABELS, NOW, PRIVATE, identity, manifest, result, with_verdicts
 
 NAMES = list(FAMILIES["python"])
 CONTROL = identity("control:reference", family=None, harness="control")
@@ -121,14 +121,14 @@ def test_controls_partial_rows_and_faults_change_nothing(store):
     clean = calibrate(store, suite := save(store, *ladder(4)))
     suite.save_result(result(CONTROL, [10] * 9))
     suite.save_result(result("partial", [0] * 9, partial=True))
-    suite.save_result(result("down", [Graded(slot=1, trial=1, verdicts=("wrong", "fault"))]))
+    suite.save_result(result("down", [with_verdicts(1, ("wrong", "fault"))]))
     again = calibrate(store, suite)
     assert list(again.lines()) == list(clean.lines())
     assert again.contestant_ids == ("m0", "m1", "m2", "m3")
 
 
 def test_a_task_that_only_met_faults_has_no_numbers(store):
-    fault = Graded(slot=2, trial=1, verdicts=("fault",) * 10)
+    fault = with_verdicts(2, ("fault",) * 10)
     found = calibrate(store, save(store, result("a", [10, fault]), result("b", [0, fault])))
     assert "t02 medium no verdicts" in [" ".join(line.split()) for line in found.lines()]
     assert found.most_informative(1) == [1]
