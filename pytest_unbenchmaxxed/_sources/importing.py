@@ -31,7 +31,7 @@ class _Broken(Exception):
 
 
 @dataclass(frozen=True, repr=False)
-class _Entry:
+class _Imported:
     name: str
     category: Category
     difficulty: Difficulty
@@ -40,7 +40,7 @@ class _Entry:
 
 @dataclass(frozen=True, repr=False)
 class _Found:
-    entries: list[_Entry]
+    entries: list[_Imported]
     left_out: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
@@ -97,7 +97,7 @@ def _from_dataset(path: Path, settings: Settings, sandbox: Sandbox) -> _Found:
     python = registry.category("python")
     fields = some([ascii(name) for name in sorted(dataset.unread)])
     unread = [f"these fields of {path.name} play no part in grading: {fields}"] if fields else []
-    entries = [_Entry(name, python, "easy", task) for name, task in dataset.tasks]
+    entries = [_Imported(name, python, "easy", task) for name, task in dataset.tasks]
     return _Found(entries, dataset.left_out, unread)
 
 
@@ -111,7 +111,7 @@ def _from_pack(path: Path, settings: Settings, sandbox: Sandbox) -> _Found:
     if pack.broken:
         named = some([f"{name} ({why})" for name, why in pack.broken.items()], separator="; ")
         raise UsageError("; ".join([f"--ubx-tasks: mend or take out of {path}: {named}", *where]))
-    entries = [_Entry(name, repo, level, task) for name, level, task in pack.tasks]
+    entries = [_Imported(name, repo, level, task) for name, level, task in pack.tasks]
     return _Found(entries, pack.left_out, where)
 
 
@@ -128,14 +128,14 @@ def _save_privately(text: str, settings: Settings) -> Path | None:
     return None
 
 
-def _copies(entries: Sequence[_Entry]) -> Iterator[str]:
+def _copies(entries: Sequence[_Imported]) -> Iterator[str]:
     firsts: dict[str, str] = {}
     for entry in entries:
         if (first := firsts.setdefault(entry.task.spec or entry.task.prompt, entry.name)) != entry.name:
             yield f"{entry.name} has the spec of {first}: copies make the intervals too narrow"
 
 
-def _build_all(path: Path, seed: str, settings: Settings, sandbox: Sandbox) -> list[_Entry]:
+def _build_all(path: Path, seed: str, settings: Settings, sandbox: Sandbox) -> list[_Imported]:
     files = _task_files(path, settings.report_dir)[: settings.n]
     try:
         with ThreadPoolExecutor(cores()) as pool:
@@ -173,7 +173,7 @@ def _task_files(path: Path, reports: Path) -> list[Path]:
     return files
 
 
-def _build(file: Path, root: Path, seed: str, settings: Settings, sandbox: Sandbox) -> _Entry:
+def _build(file: Path, root: Path, seed: str, settings: Settings, sandbox: Sandbox) -> _Imported:
     name = file.name if file == root else file.relative_to(root).as_posix()
     try:
         if file.stat().st_size > MAX_FILE_BYTES:
@@ -194,7 +194,7 @@ def _build(file: Path, root: Path, seed: str, settings: Settings, sandbox: Sandb
         raise _Broken(file, rejected) from None
     except UsageError as error:
         raise UsageError(f"{file}: {error}") from None
-    return _Entry(name, category, recipe.difficulty, task)
+    return _Imported(name, category, recipe.difficulty, task)
 
 
 def _default_category(settings: Settings) -> str:

@@ -10,7 +10,6 @@ from rich.cells import cell_len
 from pytest_unbenchmaxxed import Scorecard
 from pytest_unbenchmaxxed import _wording as wording
 from pytest_unbenchmaxxed._report import markdown, page, terminal
-from pytest_unbenchmaxxed._scorecard import GateRules
 from pytest_unbenchmaxxed._scoring.gate import add_own_verdicts
 from tests.support.scorecards import (
     AWKWARD_LABELS,
@@ -189,7 +188,7 @@ def test_a_partial_row_has_an_index_over_its_whole_pairs():
 
 def test_a_twin_that_goes_as_its_original_adds_no_certainty():
     old, new = [10] * 14 + [0] * 6, [10] * 18 + [3] * 2
-    rules = GateRules(baseline="old", min_score=0.8, margin=0.01)
+    rules = {"baseline": "old", "min_score": 0.8, "margin": 0.01}
     single = scorecard(result("old", old), result("new", new), rules=rules)
     double = with_twins(["renamed"] * 20, result("old", old * 2), result("new", new * 2), rules=rules)
     for one, two in zip(single.contestants, double.contestants, strict=True):

@@ -186,9 +186,8 @@ def with_tests(bare: Problem, data_set: str, given: Inputs, sandbox: Sandbox) ->
             expected.append(problem.kept(_result(call)))
             seconds.append(call.seconds)
     problem = dataclasses.replace(problem, expected=expected, reference_seconds=int(sum(seconds)))
-    _require_repeatable(
-        problem, [test for test, each in enumerate(seconds) if each < _QUICK_SECONDS], sandbox
-    )
+    quick = [test for test, each in enumerate(seconds) if each < _QUICK_SECONDS]
+    _require_repeatable(problem, quick, sandbox)
     if given.results is not None and not problem.judge:
         _require_results(problem, given.results)
     return problem

@@ -63,11 +63,11 @@ def read_commits(path: Path) -> list[Note]:
     """Of the current branch; for a folder inside a repository, only those that touch it."""
     # Random, so that no commit message can hold it.
     separator = secrets.token_hex(16)
-    log = _run(path, f"--format={separator}%at%x00%an%x00%cn%x00%s%x00%b", "--", ".")
+    log = _git_log(path, f"--format={separator}%at%x00%an%x00%cn%x00%s%x00%b", "--", ".")
     return [_commit_note(*record.split("\0")) for record in log.split(separator)[1:]]
 
 
-def _run(path: Path, *arguments: str) -> str:
+def _git_log(path: Path, *arguments: str) -> str:
     # Inside a git hook, GIT_DIR and its like would point at another repository.
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     try:

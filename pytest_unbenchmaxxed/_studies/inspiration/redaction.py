@@ -52,7 +52,7 @@ class Redactor:
         self._parts = {part for name in names for part in name.split() if len(part) > 2 and part.istitle()}
 
     def __call__(self, text: str) -> str:
-        """One line."""
+        """The text on one line, without people and likely secrets. It goes by patterns, and can miss."""
         text = _CREDIT.sub("", _COMMENT.sub(" ", _visible(text)))
         text = _ASSIGNED_SECRET.sub(rf"\1{REMOVED}", _PRIVATE.sub(REMOVED, text))
         text = _LONG_RUN.sub(lambda run: REMOVED if _looks_random(run[0]) else run[0], text)

@@ -1,4 +1,4 @@
-"""Shows by execution that a twin is the same problem as its original."""
+"""Shows by execution that a twin is the same problem as its original. Each check raises `Rejected`."""
 
 import ast
 import dataclasses

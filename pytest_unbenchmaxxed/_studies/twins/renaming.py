@@ -105,11 +105,9 @@ class _Renamer:
                     for name in scope.keys() & declared:
                         yield from self._first(node, name, scope[name])
                 case ast.Call(func=ast.Name(id=name)) if name in self._names.functions:
-                    for keyword in node.keywords:
-                        if keyword.arg:
-                            yield from self._first(
-                                keyword, keyword.arg, f"{self._names.prefix}_{keyword.arg}"
-                            )
+                    for given in node.keywords:
+                        if given.arg:
+                            yield from self._first(given, given.arg, f"{self._names.prefix}_{given.arg}")
 
     def _first(
         self, node: ast.stmt | ast.expr | ast.arg | ast.keyword, old: str, new: str
