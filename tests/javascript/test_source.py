@@ -101,10 +101,45 @@ def test_unfinished_thinking_and_other_languages_are_no_answer():
         "#!/usr/bin/env node\nclass A extends B { static #n = 0; get größe() { return A.#n } }",
         "outer: for (const x of xs) { continue outer }\nconst fence = '```'",
         "for (let i = 0; ; i++) if (i) break\nelse i++",
+        "const big = 1e1_0, \\u0061b = 1, c\\u{64} = 2",
     ],
 )
 def test_tricky_source_is_no_syntax_error(code):
     assert JAVASCRIPT.syntax_error(code) is None
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "let using = 1; using += 1;",
+        "let a\n  [a] = [1]",
+        "let a = 1\n  in2 = 2",
+        "const s = String.raw`\\u it's (`;",
+    ],
+)
+def test_code_that_node_runs_and_the_grammar_refuses_is_read_mutated_and_guarded(statement):
+    code = f"function solve(n) {{\n  {statement}\n  return n % 3;\n}}"
+    assert found(f"Here it is:\n\n{code}\n\nIt runs in constant time.") == code
+    assert code.replace("%", " / ") in JAVASCRIPT.mutants(code)
+    assert guard_remainders(code) == code.replace("n %", " ubx_exact(n )%")
+
+
+def test_any_characters_come_through_unchanged():
+    code = "f('é\ud800😀', größe % m)"
+    assert JAVASCRIPT.mutants(code) == [code.replace("%", " / ")]
+    assert guard_remainders(code) == code.replace("größe ", " ubx_exact(größe )")
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(
+    "rest",
+    ["a" + ".b" * 100_000, "[" * 100_000 + "]" * 100_000, "String.raw`\\u" + "a\n/*" * 100_000 + "`"],
+    ids=["chained", "nested", "read again and again"],
+)
+def test_a_hostile_program_is_read_to_its_end(rest):
+    """At this size, quadratic time would never finish."""
+    assert JAVASCRIPT.mutants(f"a % m;\n{rest}")[0] == f"a  /  m;\n{rest}"
+    assert guard_remainders(f"a % m;\n{rest}") == f" ubx_exact(a )% m;\n{rest}"
 
 
 def test_a_syntax_error_names_its_line():
@@ -149,6 +184,12 @@ def test_literals_are_written_as_arguments_arrive():
         ("return (a + b) % m % 2", "returnubx_exact(ubx_exact((a+b))%m)%2"),
         ("if (ok) (-a % m)", "if(ok)(ubx_exact(-a)%m)"),
         ("t[i] %= m", "t[i]%=(ubx_exact(t[i]),false)?0:m"),
+        ("x = `${a}` * b % m", "x=ubx_exact(`${a}`*b)%m"),
+        ("x = a * { b: 1 }[k] % m", "x=ubx_exact(a*{b:1}[k])%m"),
+        ("x = a * await b % m", "x=ubx_exact(a*awaitb)%m"),
+        ("x = of[i] * b % m", "x=ubx_exact(of[i]*b)%m"),
+        ("x = o.for(a) - b % m", "x=o.for(a)-ubx_exact(b)%m"),
+        ("x = 1\n++b % m", "x=1\nubx_exact(++b)%m"),
     ],
 )
 def test_the_whole_dividend_is_guarded(code, guarded):

@@ -2,9 +2,10 @@
 
 import itertools
 import re
-from collections.abc import Iterator
 
-from pytest_unbenchmaxxed._languages.javascript.syntax import Token, partners, tokenize
+from tree_sitter import Node
+
+from pytest_unbenchmaxxed._languages.javascript.syntax import nodes
 
 
 def _both_ways(*pairs: str) -> dict[str, str]:
@@ -30,38 +31,35 @@ _MAX_MUTANTS = 2000
 
 def mutants(code: str) -> list[str]:
     """In a fixed order."""
-    edits = itertools.islice(_edits(code), _MAX_MUTANTS)
+    source = code.encode(errors="surrogatepass")
     # The spaces keep `a+-b` from turning into `a--b`.
-    return list(dict.fromkeys(f"{code[:start]} {text} {code[end:]}" for start, end, text in edits))
+    changed = (
+        source[: node.start_byte] + f" {text} ".encode() + source[node.end_byte :]
+        for node, parent in nodes(source)
+        for text in _replacements(node, parent, source)
+    )
+    distinct = dict.fromkeys(itertools.islice(changed, _MAX_MUTANTS))
+    return [each.decode(errors="surrogatepass") for each in distinct]
 
 
-def _edits(code: str) -> Iterator[tuple[int, int, str]]:
-    edge = Token("sign", ";", 0, 0, False)
-    tokens = [edge, *tokenize(code), edge]
-    closers = partners(tokens)
-    for position in range(1, len(tokens) - 1):
-        before, token, after = tokens[position - 1 : position + 2]
-        for text in _replacements(before, token, after):
-            yield token.start, token.end, text
-        if token.text == "if" and after.text == "(" and position + 1 in closers:
-            yield after.end, tokens[closers[position + 1]].start, "false"
-
-
-def _replacements(before: Token, token: Token, after: Token) -> list[str]:
-    text = token.text
-    if before.text in (".", "?."):
-        if text in ("length", "size") and after.text in (";", ")", "]", ","):
+def _replacements(node: Node, parent: Node, source: bytes) -> list[str]:
+    if node.type == "parenthesized_expression" and parent.type == "if_statement":
+        return ["(false)"]
+    if node.type in ("break_statement", "continue_statement"):
+        return [";"]
+    text = "" if node.child_count else source[node.start_byte : node.end_byte].decode(errors="replace")
+    if node.type == "property_identifier" and parent.type == "member_expression":
+        after = source[node.end_byte : node.end_byte + 100].lstrip()[:1]
+        if text in ("length", "size") and after in (b";", b")", b"]", b",", b""):
             return [f"{text} - 1"]
-        return [_METHODS[text]] if text in _METHODS and after.text == "(" else []
-    if text in _BINARY and before.ends_value and before.text not in ("function", "import", "async", "static"):
-        return [_BINARY[text]]
-    if text in ("!", "-"):
+        return [_METHODS[text]] if text in _METHODS and after == b"(" else []
+    if node.type in _BINARY and parent.type in ("binary_expression", "augmented_assignment_expression"):
+        return [_BINARY[node.type]]
+    if node.type in ("!", "-"):
         return [""]
-    if text in _BOOLEANS:
-        return [_BOOLEANS[text]]
-    if text in ("break", "continue") and after.text in (";", "}"):
-        return ["void 0"]
-    is_key = after.text == ":" and before.text in ("{", ",")
-    if (number := _DECIMAL.fullmatch(text.replace("_", ""))) and token.kind == "number" and not is_key:
+    if node.type in _BOOLEANS:
+        return [_BOOLEANS[node.type]]
+    number = _DECIMAL.fullmatch(text.replace("_", ""))
+    if number and node.type == "number" and node != parent.child_by_field_name("key"):
         return [f"({int(number[1]) + step}{number[2]})" for step in (1, -1)]
     return []

@@ -5,7 +5,7 @@ from collections import defaultdict
 from importlib import resources
 from typing import Any
 
-from pytest_unbenchmaxxed._languages.javascript.syntax import Token, partners, tokenize
+from pytest_unbenchmaxxed._languages.javascript.syntax import nodes
 from pytest_unbenchmaxxed._values import decode, encode
 
 MAX_SAFE_INTEGER = 2**53 - 1
@@ -14,7 +14,6 @@ ROUNDED = "ubx: rounded"
 """What `GUARD` throws."""
 
 _LONG_NUMBER = re.compile(r"\d{16}|e\+|\$int")
-_WITHIN_A_PRODUCT = (".", "?.", "*", "/", "%", "**", "!", "~", "++", "--", "new")
 
 
 def leaves_range(text: str, kinds: tuple[type, ...]) -> bool:
@@ -31,31 +30,17 @@ def leaves_range(text: str, kinds: tuple[type, ...]) -> bool:
 
 def guard_remainders(code: str) -> str:
     """`a * b % m` hides its overflow behind a small result, so `GUARD` gets to check each dividend."""
-    tokens = list(tokenize(code))
-    openers = partners(tokens)
-    insertions = []
-    for position, token in enumerate(tokens):
-        if token.text in ("%", "%="):
-            start = tokens[_dividend_start(tokens, openers, position)].start
-            if token.text == "%":
-                insertions += [(start, " ubx_exact("), (token.start, ")")]
+    source, insertions = code.encode(errors="surrogatepass"), []
+    for sign, parent in nodes(source):
+        if sign.type in ("%", "%=") and (left := parent.child_by_field_name("left")):
+            if sign.type == "%":
+                insertions += [(left.start_byte, b" ubx_exact("), (sign.start_byte, b")")]
             else:
-                insertions.append((token.end, f" (ubx_exact({code[start : token.start]}), false) ? 0 : "))
+                target = source[left.start_byte : left.end_byte]
+                insertions.append((sign.end_byte, b" (ubx_exact(%b), false) ? 0 : " % target))
     for place, text in sorted(insertions, reverse=True):
-        code = code[:place] + text + code[place:]
-    return code
-
-
-def _dividend_start(tokens: list[Token], openers: dict[int, int], position: int) -> int:
-    while position:
-        before, first = tokens[position - 1], tokens[position]
-        is_prefix = before.text in ("+", "-") and not tokens[position - 2].ends_value
-        # Two values in a row are two statements, the first of which has no semicolon.
-        joins = before.ends_value and first.kind == "sign"
-        if not (joins or is_prefix or before.text in _WITHIN_A_PRODUCT):
-            break
-        position = min(position - 1, openers.get(position - 1, position))
-    return position
+        source = source[:place] + text + source[place:]
+    return source.decode(errors="surrogatepass")
 
 
 def with_tolerance(expected: list[str]) -> list[str]:

@@ -1,11 +1,15 @@
-"""Reads JavaScript: its tokens, and enough syntax to tell it from the prose around it.
+"""Reads JavaScript: a program by tree-sitter's grammar, and a reply by its tokens alone.
 
-Node may exist only inside a container, so it cannot be asked. Finer syntax errors crash there.
+The grammar would misjudge replies, as it refuses some code that Node runs. Node may exist only inside a
+container, so it cannot be asked. Finer syntax errors crash there.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
+
+import tree_sitter_javascript
+from tree_sitter import Language, Node, Parser
 
 from pytest_unbenchmaxxed._replies import Flaw, Syntax
 
@@ -20,8 +24,8 @@ _TOKEN = re.compile(
     r"""
     (?P<space>[\s\ufeff]+|//.*|/\*[\s\S]*?(?:\*/|\Z)|\A\#!.*)
     |(?P<literal>"(?:[^"\\\n]|\\[\s\S])*+"|'(?:[^'\\\n]|\\[\s\S])*+')
-    |(?P<number>0[xob][\da-f_]+n?|(?:\d[\d_]*\.?[\d_]*|\.\d[\d_]*)(?:e[+-]?\d+)?n?)
-    |(?P<word>\#?[\w$]+)
+    |(?P<number>0[xob][\da-f_]+n?|(?:\d[\d_]*\.?[\d_]*|\.\d[\d_]*)(?:e[+-]?[\d_]+)?n?)
+    |(?P<word>\#?(?:[\w$]|\\u[\da-f]{4}|\\u\{[\da-f]+\})++)
     |(?P<sign>\.\.\.|=>|\+\+|--|\?\.(?!\d)|[=!]==?|(?:>>>|<<|>>|\*\*|&&|\|\||\?\?|[-+*/%&|^<>])=?
         |[][(){}=!~?:;,.])
     |(?P<stray>.)
@@ -40,8 +44,25 @@ _FUNCTION = r"(?:async\b\s*)?(?:function\b|\(|[\w$]+\s*=>)"
 _MARKUP = re.compile(r"```|^<[\w:]+>|</[\w:]+>|<\||\|>|\[THINK\]|\[/[A-Z]+\]", re.M)
 
 
+def nodes(source: bytes) -> Iterator[tuple[Node, Node]]:
+    """Each node with its parent, in the order of the text. `Node.parent` is slow in a deep tree."""
+    # After an error the parser may read the rest again at every token, so the text ends when reads run out.
+    reads = iter(range(len(source) // 10 + 1000))
+
+    def read(offset: int, _: object) -> bytes:
+        return b"" if next(reads, None) is None else source[offset : offset + 1024]
+
+    # Threads cannot share a parser.
+    root = Parser(Language(tree_sitter_javascript.language())).parse(read).root_node
+    pending = [(child, root) for child in reversed(root.children)]
+    while pending:
+        node, parent = pending.pop()
+        yield node, parent
+        pending += [(child, node) for child in reversed(node.children)]
+
+
 @dataclass(frozen=True, repr=False, slots=True)
-class Token:
+class _Token:
     kind: str
     """`literal`, `number`, `word`, `sign` or `stray`. A template's `${` and `}` are the signs `(` and `)`."""
     text: str
@@ -51,9 +72,9 @@ class Token:
     """An operator after it is a binary one, and a slash divides."""
 
 
-def tokenize(code: str) -> Iterator[Token]:
+def _tokenize(code: str) -> Iterator[_Token]:
     """Any text has tokens. Comments and white space are left out."""
-    position, last = 0, Token("sign", ";", 0, 0, False)
+    position, last = 0, _Token("sign", ";", 0, 0, False)
     opened: list[str] = []
     while position < len(code):
         character = code[position]
@@ -61,14 +82,14 @@ def tokenize(code: str) -> Iterator[Token]:
         if (character == "`" or resumes) and (piece := _TEMPLATE_PIECE.match(code, position + 1)):
             if resumes:
                 opened.pop()
-                yield Token("sign", ")", position, position + 1, True)
-            last = Token("literal", code[position : piece.end()], position, piece.end(), True)
+                yield _Token("sign", ")", position, position + 1, True)
+            last = _Token("literal", code[position : piece.end()], position, piece.end(), True)
             if piece[0].endswith("{"):
                 opened.append("${")
                 yield last
-                last = Token("sign", "(", piece.end() - 1, piece.end(), False)
+                last = _Token("sign", "(", piece.end() - 1, piece.end(), False)
         elif character == "/" and not last.ends_value and (pattern := _PATTERN.match(code, position)):
-            last = Token("literal", pattern[0], *pattern.span(), True)
+            last = _Token("literal", pattern[0], *pattern.span(), True)
         else:
             found = _TOKEN.match(code, position)
             assert found and found.lastgroup
@@ -76,12 +97,12 @@ def tokenize(code: str) -> Iterator[Token]:
                 position = found.end()
                 continue
             ends_value = _ends_value(found.lastgroup, found[0], last, opened)
-            last = Token(found.lastgroup, found[0], *found.span(), ends_value)
+            last = _Token(found.lastgroup, found[0], *found.span(), ends_value)
         yield last
         position = last.end
 
 
-def _ends_value(kind: str, text: str, last: Token, opened: list[str]) -> bool:
+def _ends_value(kind: str, text: str, last: _Token, opened: list[str]) -> bool:
     """Also keeps `opened`, in which a bracket stands as the token before it."""
     if text in _CLOSERS:
         opened.append(last.text)
@@ -91,18 +112,6 @@ def _ends_value(kind: str, text: str, last: Token, opened: list[str]) -> bool:
     if kind == "word":
         return last.text in (".", "?.") or not _BEFORE_A_VALUE.fullmatch(text)
     return kind != "sign" or (text in ("++", "--") and last.ends_value)
-
-
-def partners(tokens: Sequence[Token]) -> dict[int, int]:
-    """The position of each bracket's other half."""
-    found, opened = {}, []
-    for position, token in enumerate(tokens):
-        if token.text in _CLOSERS:
-            opened.append(position)
-        elif token.text in _CLOSERS.values() and opened:
-            other = opened.pop()
-            found[other], found[position] = position, other
-    return found
 
 
 def _defines(code: str, function: str) -> bool:
@@ -126,9 +135,9 @@ def _first_flaw(code: str) -> Flaw | None:
     def flaw(position: int, message: str) -> Flaw:
         return Flaw(code.count("\n", 0, position) + 1, message, code.count("\n", 0, statement) + 1)
 
-    opened: list[Token] = []
-    last, statement = Token("sign", ";", 0, 0, False), 0
-    for token in tokenize(code):
+    opened: list[_Token] = []
+    last, statement = _Token("sign", ";", 0, 0, False), 0
+    for token in _tokenize(code):
         same_line = "\n" not in code[last.end : token.start]
         if not opened and not same_line:
             statement = code.rfind("\n", 0, token.start) + 1
@@ -148,7 +157,7 @@ def _first_flaw(code: str) -> Flaw | None:
     return None
 
 
-def _is_operand(token: Token) -> bool:
+def _is_operand(token: _Token) -> bool:
     return token.kind != "sign" and not _KEYWORDS.fullmatch(token.text)
 
 
