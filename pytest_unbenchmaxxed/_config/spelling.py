@@ -3,6 +3,7 @@
 import re
 from difflib import SequenceMatcher, get_close_matches
 from fnmatch import fnmatchcase
+from functools import cache
 from typing import Any
 
 from pytest_unbenchmaxxed._config.settings import OPTIONS, Option
@@ -15,6 +16,7 @@ _FILLER = {
 """Words that people add to a setting's name without meaning anything else."""
 
 
+@cache
 def letters(name: str) -> str:
     """What all spellings of a name share."""
     return re.sub(r"[\W_]", "", name.lower())

@@ -47,7 +47,7 @@ class Variables:
 def read_environment(environment: Mapping[str, str], spoken_for: Collection[str]) -> Variables:
     """`spoken_for` names variables that are known to be no settings."""
     # The manual's spelling comes last, and so wins.
-    names = sorted(environment, key=lambda name: name in {option.variable for option in OPTIONS})
+    names = sorted(environment, key={option.variable for option in OPTIONS}.__contains__)
     return _sort([Variable(name, environment[name], f"${name}") for name in names], spoken_for)
 
 

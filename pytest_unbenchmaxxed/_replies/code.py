@@ -77,7 +77,7 @@ def read_code(reply: str, function: str, syntax: Syntax) -> str | None:
     reader, text = _Reader(function, syntax), _with_real_fences(clean_text(reply))
     # A source file may hold fences and marks in its strings.
     may_be_a_file = len(text) <= LONGEST_ANSWER and not text.startswith("```")
-    if may_be_a_file and reader.is_sound(text) and not _LONE_WORD.search(text):
+    if may_be_a_file and reader.is_a_file(text) and not _LONE_WORD.search(text):
         return text
     unsound = None
     for passage in reversed(passages(text)):
@@ -126,7 +126,7 @@ class _Reader:
     def _one_block(self, passage: str) -> str | None:
         """Code whose own strings hold fences: the whole passage, or all from its first fence to its last."""
         blocks = [each for each in segments(passage) if each.fenced]
-        if blocks and self.is_sound(passage):
+        if blocks and self.is_a_file(passage):
             return passage
         if len(blocks) < 2:
             return None
@@ -220,6 +220,10 @@ class _Reader:
 
     def is_sound(self, code: str) -> bool:
         return self._budget > 0 and self._defines(code) and self._error(code) is None
+
+    def is_a_file(self, text: str) -> bool:
+        """Between triple quotes any reply parses, but then it defines nothing."""
+        return self.is_sound(text) and self._defines("".join(_STRING.split(text)[::2]))
 
     def _error(self, code: str) -> Flaw | None:
         self._budget -= max(min(len(code), _LONGEST_MENDED), _LEAST_COST)

@@ -77,8 +77,9 @@ def test_nothing_private_reaches_what_is_published(project, monkeypatch, workers
 
     private = project.path / ".private"
     published = [p for p in project.path.rglob("*") if p.is_file() and not p.is_relative_to(private)]
-    assert {"stdout", "junit.xml", "summary.md", "page.html"} <= {path.name for path in published}
+    assert {"junit.xml", "summary.md", "page.html"} <= {path.name for path in published}
     assert [path for path in published if b"MARK_" in path.read_bytes()] == []
+    assert "MARK_" not in result.stdout.str() + result.stderr.str()
 
     kept = b"".join(path.read_bytes() for path in private.rglob("*.json"))
     assert b"MARK_seed" in kept and b"MARK_answer" in kept and b"MARK_key" not in kept

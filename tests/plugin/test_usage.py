@@ -48,11 +48,11 @@ def test_a_missing_key_names_its_variable(project, monkeypatch):
     assert "OPENROUTER_API_KEY" in result.errlines[0] and not result.outlines
 
 
-def test_an_empty_budget_stops_the_run(project, monkeypatch):
+def test_an_empty_budget_is_warned_of_before_paying(project, monkeypatch):
     monkeypatch.setenv("UBX_BUDGET", "")
-    result = project.run(*GOOD)
-    assert result.ret == 4 and "$UBX_BUDGET is empty" in result.errlines[0]
-    assert not project.server.requests
+    project.run(*GOOD, "--ubx-dry-run").stdout.fnmatch_lines(
+        ["ubx: warning: $UBX_BUDGET is empty*", "*dry run*"]
+    )
 
 
 def test_a_rejected_key_stops_the_run_at_once(project):

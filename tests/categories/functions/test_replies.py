@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import assume, given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from pytest_unbenchmaxxed._languages.python import PYTHON
@@ -84,9 +84,8 @@ PROSE = st.text(st.sampled_from("ab '\".,:\n#*é"), max_size=40)
 
 
 @given(before=PROSE, after=PROSE, literal=st.text(max_size=20), newline=st.sampled_from(["\n", "\r\n"]))
+@example(before="'''", after="'''", literal="", newline="\n")
 def test_any_prose_and_any_string_leave_the_block_intact(before, after, literal, newline):
-    # Between triple quotes the reply is itself Python source, which is taken whole.
-    assume(not any(quotes in before and quotes in after for quotes in ("'''", '"""')))
     code = f"def solve():\n    return {literal!r}"
     reply = f"<think>{DRAFT}</think>{before}\n{fenced(code, 'python')}\n{after}"
     assert extract(reply.replace("\n", newline)) == code
