@@ -6,7 +6,7 @@ import pytest
 from rich.cells import cell_len
 
 from pytest_unbenchmaxxed import Task, UsageError
-from pytest_unbenchmaxxed._families import FAMILIES
+from pytest_unbenchmaxxed._families import FAMILIES, family_for
 from pytest_unbenchmaxxed._records import Attempt, Subset
 from pytest_unbenchmaxxed._sources.recipes import difficulties, draw
 from pytest_unbenchmaxxed._store import Store, StoredTask
@@ -195,17 +195,30 @@ def test_auto_aims_at_the_level_of_those_named_and_keeps_variety(store):
         chosen, grounds = aim_for(store, *contestants)
         levels = Counter(level for level, _ in chosen)
         assert (levels[wanted], len(levels)) == (52, 3)
-        assert sorted(Counter(aim.get("family") for _, aim in chosen).values()) == [12] * 5
+        families = Counter(aim.get("family") for _, aim in chosen)
+        assert (families.pop(None), len(families)) == (12, (len(NAMES) + 1) // 2)
+        assert max(families.values()) - min(families.values()) <= 1
         assert grounds == "Difficulty auto aims at 2 contestants, going by 48 graded tasks."
     assert aim_for(store, "best") == aim_for(store, "best") != aim_for(store, "best", seed="other")
 
 
-def test_auto_prefers_families_that_separate_and_gets_them(store):
-    telling = set(NAMES[1::2])
-    save(store, result("a", [10] * 48), result("b", [10, 0] * 24))
+@pytest.mark.parametrize("gained", [(), ("new",)])
+def test_auto_prefers_families_that_separate_and_gets_them(store, monkeypatch, gained):
+    telling, tasks = set(NAMES[::2]), 6 * len(NAMES)
+    passed = [0 if NAMES[(800 + task) % len(NAMES)] in telling else 10 for task in range(tasks)]
+    save(store, result("a", [10] * tasks), result("b", passed))
+    monkeypatch.setitem(FAMILIES, "python", (*NAMES, *gained))
     for number, (level, aim) in enumerate(aim_for(store, "a", "b")[0], 1):
         recipe = aimed(partial(draw, "s", number, difficulty=level, turn=0, slots=60), aim, 0)
-        assert not aim or NAMES[recipe.turn % len(NAMES)] == aim["family"] in telling
+        assert not aim or family_for("python", recipe) == aim["family"] in telling
+
+
+def test_a_saved_aim_goes_by_its_familys_name_and_else_by_its_turn():
+    drawn = partial(draw, "s", 1, difficulty="easy", turn=0, slots=1)
+    for category, names in FAMILIES.items():
+        for name in names:
+            assert family_for(category, aimed(drawn, {"family": name, "turn": "805"}, 0)) == name
+    assert aimed(drawn, {"family": "of another package", "turn": "805"}, 0).turn == 805
 
 
 def test_aimed_concepts_are_met_and_no_domain_meets_one_twice(store):

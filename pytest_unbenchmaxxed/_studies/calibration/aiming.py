@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from pytest_unbenchmaxxed import _wording as wording
+from pytest_unbenchmaxxed._families import FAMILIES
 from pytest_unbenchmaxxed._records import DIFFICULTIES, Difficulty, Identity, Recipe
 from pytest_unbenchmaxxed._scoring.intervals import Floats
 from pytest_unbenchmaxxed._seeds import stream
@@ -68,6 +69,10 @@ def aimed(draw: Callable[[int], Recipe], aim: Mapping[str, str], index: int) -> 
     A concept is looked for among the slot's own draws, so no domain meets it twice in a suite.
     """
     recipe = draw(index)
+    # The name comes first, since a saved turn gives another family once the category has gained one.
+    for names in FAMILIES.values():
+        if aim.get("family") in names:
+            return recipe.model_copy(update={"turn": names.index(aim["family"])})
     if "turn" in aim:
         return recipe.model_copy(update={"turn": int(aim["turn"])})
     if "concept" not in aim:
@@ -100,13 +105,14 @@ def _best(
     model: FittedHistory, abilities: Floats, source: Source, tasks: Sequence[PastTask], seed: str
 ) -> list[Aim]:
     """The best concepts, or the better half of the families, each at its best level; best first."""
-    _, builtin = source
-    # A category takes its families by `Recipe.turn`, so the turn that last gave a family gives it again.
-    turns = {task.kind.topic: task.turn for task in tasks if task.kind and task.kind.topic}
+    category, builtin = source
+    # Another package's category does not list its families, so all we have is the turn that last gave each.
+    met = {task.kind.topic: {"turn": str(task.turn)} for task in tasks if task.kind and task.kind.topic}
+    met |= {name: {"family": name} for name in FAMILIES.get(category, ()) if name in met}
     if not builtin:
         kinds = [Kind(*source, level, concept) for level in DIFFICULTIES for concept in CONCEPTS[level]]
     else:
-        families = sorted(turns) if len(turns) >= _FEWEST_FAMILIES else [""]
+        families = sorted(met) if len(met) >= _FEWEST_FAMILIES else [""]
         kinds = [Kind(*source, level, family) for level in DIFFICULTIES for family in families]
     stream(seed, "ties", source).shuffle(kinds)
     expected = np.array([model.expected_difficulty(kind) for kind in kinds])
@@ -116,7 +122,7 @@ def _best(
     if not builtin:
         return [(level, {"concept": concept}) for concept, level in levels.items()][:_CONCEPTS_KEPT]
     kept = list(levels.items())[: max(_FEWEST_FAMILIES, math.ceil(len(levels) / 2))]
-    return [(level, {"family": name, "turn": str(turns[name])} if name else {}) for name, level in kept]
+    return [(level, met.get(name, {})) for name, level in kept]
 
 
 def _deal(best: Sequence[Aim], slots: int, seed: str, source: Source) -> list[Aim]:
