@@ -18,8 +18,6 @@ from pytest_unbenchmaxxed._seeds import derive
 # Not the package's version: saved answers stay good until the way of asking changes.
 API_VERSION = "1"
 MAX_NAMES_KEPT = 20
-_SAME_REQUEST = ("plain", "ollama", "openai", "vllm", "llamacpp")
-"""Kinds of endpoint that ask a model for the same thing. The last two differ at the effort `none`."""
 
 
 @dataclass(frozen=True)
@@ -63,21 +61,19 @@ class Setup:
 
     def ids(self) -> Iterator[str]:
         """Its id, and then those under which the same request may be saved."""
-        dialect = self.model.endpoint.dialect
+        endpoint = self.model.endpoint
         if self._routed and self.output_cap == OPENROUTER_OUTPUT_CAP:
-            yield self._id(dialect, None)
-        yield self._id(dialect, self.output_cap)
-        alike = _SAME_REQUEST[:-2] if self.model.effort == "none" else _SAME_REQUEST
-        if dialect in alike:
-            yield from (self._id(other, self.output_cap) for other in alike if other != dialect)
+            yield self._id(endpoint.kind, None)
+        for kind in (endpoint.kind, *endpoint.kinds_alike(self.model.effort)):
+            yield self._id(kind, self.output_cap)
 
     @property
     def _routed(self) -> bool:
         return self.model.endpoint.is_openrouter
 
-    def _id(self, dialect: str, cap: int | None) -> str:
+    def _id(self, kind: str, cap: int | None) -> str:
         model, options = self.model, self.options
-        asked = (model.endpoint.url, dialect, model.name, model.effort, cap, options.temperature)
+        asked = (model.endpoint.url, kind, model.name, model.effort, cap, options.temperature)
         routing = (options.provider, options.allow_data_collection) if self._routed else None
         return derive(asked, routing, self.harness, self.version, self.harness_settings)[:16]
 

@@ -2,15 +2,26 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+import httpx
 from pydantic import AliasChoices, AliasPath, Field
 
-from pytest_unbenchmaxxed._llm.server_errors import read_error
+from pytest_unbenchmaxxed._llm.server_errors import ErrorReply, read_error
 from pytest_unbenchmaxxed._llm.tool_calls import Fragment
-from pytest_unbenchmaxxed._llm.wire import CAP_FIELDS, Amount, Ask, Bill, Count, Finish, IncomingReply, Maybe
+from pytest_unbenchmaxxed._llm.wire import (
+    CAP_FIELDS,
+    Amount,
+    Ask,
+    Bill,
+    Count,
+    Finish,
+    IncomingReply,
+    Maybe,
+    server_sent_events,
+)
 from pytest_unbenchmaxxed._records import Record
 
 _OTHER_CAP = dict(zip(CAP_FIELDS, reversed(CAP_FIELDS), strict=True))
@@ -23,6 +34,12 @@ _FINISHES: dict[Finish, str] = {
     "calls": "tool_calls",
 }
 _SERVER_GAVE_UP = re.compile("error|abort(ed)?|cancell?ed|insufficient_system_resource|network_error")
+_API_PATHS = {
+    "api.groq.com": "/openai/v1",
+    "api.fireworks.ai": "/inference/v1",
+    "generativelanguage.googleapis.com": "/v1beta/openai",
+    "openrouter.ai": "/api/v1",
+}
 
 
 @dataclass(frozen=True)
@@ -36,6 +53,20 @@ class ChatFormat:
     reasoning_off: tuple[Literal["effort", "template"], ...] = ("effort",)
     """How `@none` is said."""
     path: str = "/chat/completions"
+    models_path: str = "/models"
+    stream_type: str = "text/event-stream"
+
+    def likely_url(self, url: str) -> str | None:
+        given = httpx.URL(url)
+        path = re.sub(r"/(api(/chat|/generate)?|chat|completions|models)$", "", given.path.rstrip("/"))
+        versioned = re.match(r".*?/v\d\w*(/openai)?(?=/|$)", path)
+        likely = _API_PATHS.get(given.host) or (versioned[0] if versioned else f"{path}/v1")
+        return None if likely == given.path else str(given.copy_with(path=likely))
+
+    def models(self, body: Mapping[str, Any]) -> Sequence[Any]:
+        rows = body.get("data")
+        # One page of a list cannot show that a model is missing.
+        return rows if isinstance(rows, list) and not body.get("has_more") else ()
 
     def headers(self, key: str | None) -> Mapping[str, str]:
         return {"Authorization": f"Bearer {key}"} if key else {}
@@ -66,6 +97,9 @@ class ChatFormat:
         sent_back = {name for message in body["messages"] for name in message}
         # At the top of the body, `reasoning` is the effort.
         return _OPTIONAL.intersection(body) | _REASONING.intersection(sent_back).difference(body)
+
+    def events(self, lines: AsyncIterator[bytes]) -> AsyncGenerator[str | ErrorReply, None]:
+        return server_sent_events(lines)
 
     def read(self, data: str, incoming: IncomingReply) -> None:
         if data.strip() == "[DONE]":

@@ -212,11 +212,10 @@ class Client:
             return self._catalogs[endpoint]
 
     def _fetch_catalog(self, endpoint: Endpoint) -> Catalog | Failure:
-        body = self._get(endpoint, "/models")
+        body = self._get(endpoint, endpoint.wire.models_path)
         if isinstance(body, Failure):
             return body
-        rows = body.get("data") if isinstance(body, dict) else None
-        catalog = Catalog(rows if isinstance(rows, list) else ())
+        catalog = Catalog(endpoint.wire.models(body) if isinstance(body, dict) else ())
         return catalog or Failure("fault", "it lists no model", "check the address")
 
     def _get(self, endpoint: Endpoint, path: str) -> object:
@@ -276,9 +275,9 @@ class Client:
 
     def _cut_prompt(self, call: _Call, exchange: Exchange) -> Failure | None:
         endpoint, prices, bill = call.terms.model.endpoint, call.terms.prices, exchange.incoming.bill
-        paid = endpoint.dialect != "ollama" and bool(bill.cost or (prices and prices.input))
+        paid = endpoint.kind != "ollama" and bool(bill.cost or (prices and prices.input))
         # These two refuse a prompt that is too long.
-        if endpoint.dialect in ("openrouter", "openai") or not self._cut_prompts.was_cut(
+        if endpoint.kind in ("openrouter", "openai") or not self._cut_prompts.was_cut(
             exchange.request, bill, paid=paid
         ):
             return None

@@ -12,7 +12,7 @@ from pytest_unbenchmaxxed._llm.chat_completions import ChatFormat
 from pytest_unbenchmaxxed._llm.makers import maker_of
 from pytest_unbenchmaxxed._llm.wire import WireFormat
 
-DIALECTS: dict[str, WireFormat] = {
+KINDS: dict[str, WireFormat] = {
     "openrouter": ChatFormat(usage_on_request=False),
     "openai": ChatFormat(cap="max_completion_tokens", may_store=True),
     "ollama": ChatFormat(),
@@ -20,7 +20,10 @@ DIALECTS: dict[str, WireFormat] = {
     "llamacpp": ChatFormat(reasoning_off=("effort", "template")),
     "plain": ChatFormat(may_store=True),
 }
-"""Each kind of server, as `kind=` names it, and its wire format."""
+"""Each kind of server, as `kind=` names it, and the wire format that it speaks.
+
+A name is part of its contestants' ids, so changing one would make users pay for their answers again.
+"""
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 BASE_URL = "base-url"
 OPENAI_URL = "https://api.openai.com/v1"
@@ -31,18 +34,22 @@ _SHIPPED: dict[str, tuple[str, str | None]] = {
     "openai": (OPENAI_URL, "OPENAI_API_KEY"),
     "ollama": ("http://localhost:11434/v1", None),
 }
-_STRICT_HOSTS = (".azure.com", ".anthropic.com", ".googleapis.com", ".x.ai", ".deepseek.com", ".mistral.ai")
+_STRICT_HOSTS = (
+    *(".azure.com", ".anthropic.com", ".googleapis.com", ".x.ai", ".deepseek.com", ".mistral.ai"),
+    *(
+        ".groq.com",
+        ".together.xyz",
+        ".together.ai",
+        ".fireworks.ai",
+        ".router.huggingface.co",
+        ".openrouter.ai",
+    ),
+)
 _FIELDS = ("url", "kind", "key", "model", "input", "output", "cached")
 # OpenRouter's own request fields go to the `openrouter` endpoint only.
-_KINDS = tuple(dialect for dialect in DIALECTS if dialect != "openrouter")
+_CHOOSABLE_KINDS = tuple(kind for kind in KINDS if kind != "openrouter")
 # What most providers charge for cached input, as a share of the input price.
 _USUAL_CACHED_SHARE = 0.1
-_API_PATHS = {
-    "api.groq.com": "/openai/v1",
-    "api.fireworks.ai": "/inference/v1",
-    "generativelanguage.googleapis.com": "/v1beta/openai",
-    "openrouter.ai": "/api/v1",
-}
 
 
 @dataclass(frozen=True)
@@ -73,7 +80,7 @@ class Prices:
 class Endpoint:
     name: str
     url: str
-    dialect: str = "plain"
+    kind: str = "plain"
     key_variable: str | None = None
     """The variable that must hold a key; None where the endpoint can do without."""
     key: str | None = field(default=None, repr=False, compare=False)
@@ -85,15 +92,22 @@ class Endpoint:
     @property
     def refuses_unknown_names(self) -> bool:
         """If so a name that it answers to is real, though its list may leave out aliases and deployments."""
-        return self.dialect in ("openrouter", "openai") or httpx.URL(self.url).host.endswith(_STRICT_HOSTS)
+        return self.kind in ("openrouter", "openai") or f".{httpx.URL(self.url).host}".endswith(_STRICT_HOSTS)
+
+    def kinds_alike(self, effort: str | None) -> tuple[str, ...]:
+        """The other kinds that ask a model for the same thing at this effort."""
+        alike = ["plain", "ollama", "openai"]
+        if effort != "none":  # These two each switch reasoning off in a way of their own.
+            alike += ["vllm", "llamacpp"]
+        return tuple(kind for kind in alike if kind != self.kind) if self.kind in alike else ()
 
     @property
     def is_openrouter(self) -> bool:
-        return self.dialect == "openrouter"
+        return self.kind == "openrouter"
 
     @property
     def wire(self) -> WireFormat:
-        return DIALECTS[self.dialect]
+        return KINDS[self.kind]
 
     @property
     def headers(self) -> dict[str, str]:
@@ -101,12 +115,7 @@ class Endpoint:
 
     @property
     def likely_url(self) -> str | None:
-        """The address that was probably meant, if this one does not end as an API's does."""
-        url = httpx.URL(self.url)
-        path = re.sub(r"/(api(/chat|/generate)?|chat|completions|models)$", "", url.path.rstrip("/"))
-        versioned = re.match(r".*?/v\d\w*(/openai)?(?=/|$)", path)
-        likely = _API_PATHS.get(url.host) or (versioned[0] if versioned else f"{path}/v1")
-        return None if likely == url.path else str(url.copy_with(path=likely))
+        return self.wire.likely_url(self.url)
 
 
 @dataclass(frozen=True)
@@ -169,7 +178,7 @@ class Endpoints:
         if "url" in fields:
             endpoint = replace(endpoint, url=_normal_url(fields["url"], source), url_is_given=True)
         if "kind" in fields:
-            endpoint = replace(endpoint, dialect=_dialect(name, fields["kind"], source))
+            endpoint = replace(endpoint, kind=_kind(name, fields["kind"], source))
         if "key" in fields:
             endpoint = replace(endpoint, key_variable=_key_variable(name, fields["key"], source))
         if fields.keys() & {"model", "input", "output", "cached"}:
@@ -188,9 +197,9 @@ def _shipped(variables: Mapping[str, str], base_url: str | None) -> dict[str, En
         endpoints["openrouter"] = replace(endpoints["openrouter"], url=url)
     url = _normal_url(base_url, "--ubx-base-url") if base_url else ""
     variable = "UBX_API_KEY" if variables.get("UBX_API_KEY", "").strip() else None
-    # api.openai.com turns the plain dialect's `max_tokens` away.
-    dialect = "openai" if url == OPENAI_URL else "plain"
-    return endpoints | {BASE_URL: Endpoint(BASE_URL, url, dialect, variable)}
+    # api.openai.com turns the plain kind's `max_tokens` away.
+    kind = "openai" if url == OPENAI_URL else "plain"
+    return endpoints | {BASE_URL: Endpoint(BASE_URL, url, kind, variable)}
 
 
 def _split_effort(text: str) -> tuple[str, str | None]:
@@ -247,12 +256,12 @@ def _parse_line(line: str, source: str) -> tuple[str, dict[str, str]]:
     return name, fields
 
 
-def _dialect(name: str, kind: str, source: str) -> str:
+def _kind(name: str, kind: str, source: str) -> str:
     kind = kind.lower().replace(".", "")
     if name == "openrouter":
         raise UsageError(f"{source}: the kind of openrouter is fixed; remove kind=")
-    if kind not in _KINDS:
-        raise UsageError(f"{source}: kind= must be one of {', '.join(_KINDS)}")
+    if kind not in _CHOOSABLE_KINDS:
+        raise UsageError(f"{source}: kind= must be one of {', '.join(_CHOOSABLE_KINDS)}")
     return kind
 
 

@@ -2,14 +2,12 @@
 
 import asyncio
 import json
-import re
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing, suppress
 from dataclasses import replace
 
 import httpx
-from httpx_sse import EventSource
 
 from pytest_unbenchmaxxed._llm.endpoints import Endpoint
 from pytest_unbenchmaxxed._llm.failures import (
@@ -35,8 +33,6 @@ _DEAD_SECONDS = 60
 _OVERSIZE = Failure(
     "fault", "the reply is over the size limit", "check the server, or lower --ubx-max-tokens"
 )
-# Older llama.cpp reports a failure in a field of its own, which a reader of events drops.
-_ERROR_FIELD = re.compile(rb"^error:", re.MULTILINE)
 _BROKEN_CONNECTION = (httpx.HTTPError, OSError)
 
 
@@ -113,7 +109,7 @@ class Exchange:
         return Failure("retry-once", what, fix)
 
     async def _read(self, response: httpx.Response, deadline: asyncio.Timeout) -> Failure | None:
-        streams = "text/event-stream" in response.headers.get("content-type", "")
+        streams = self._endpoint.wire.stream_type in response.headers.get("content-type", "")
         if not response.is_success:
             self.incoming.error = await _error_of(response)
         elif streams:
@@ -149,16 +145,13 @@ class Exchange:
 
     async def _read_events(self, response: httpx.Response, deadline: asyncio.Timeout) -> None:
         incoming = self.incoming
-        lines = httpx.Response(
-            200, headers={"content-type": "text/event-stream"}, content=self._lines(response)
-        )
-        async with aclosing(EventSource(lines).aiter_sse()) as events:
+        async with aclosing(self._endpoint.wire.events(self._lines(response))) as events:
             async for event in events:
                 self._event_bytes = 0
-                if event.event == "error":
-                    incoming.error = read_error_text(event.data)
-                elif event.data.strip():
-                    self._add(event.data, deadline)
+                if isinstance(event, ErrorReply):
+                    incoming.error = event
+                elif event.strip():
+                    self._add(event, deadline)
                 # After a finish, the bill may still follow an error.
                 if incoming.ended or incoming.oversize or (incoming.error and not incoming.finish):
                     break
@@ -177,11 +170,11 @@ class Exchange:
                 raise _Oversize
             whole, newline, rest = data.rpartition(b"\n")
             if newline:
-                yield _as_events(bytes(pending) + whole + newline)
+                yield bytes(pending) + whole + newline
                 pending.clear()
             pending += rest
         # The last event counts even without its closing blank line.
-        yield _as_events(bytes(pending) + b"\n\n")
+        yield bytes(pending) + b"\n\n"
 
     def _add(self, data: str, deadline: asyncio.Timeout) -> None:
         started, finish = self.incoming.started, self.incoming.finish
@@ -251,10 +244,6 @@ async def get_json(http: httpx.AsyncClient, endpoint: Endpoint, path: str, timeo
 def _ends_in_a_block(text: str) -> bool:
     *_, last = segments(text)
     return last.fenced
-
-
-def _as_events(lines: bytes) -> bytes:
-    return _ERROR_FIELD.sub(b"event: error\ndata:", lines)
 
 
 async def _text(chunks: AsyncIterator[bytes]) -> str:

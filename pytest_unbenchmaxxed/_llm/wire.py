@@ -1,17 +1,21 @@
 """What a wire format is, what it is asked, and the reply that it fills in.
 
-To add one, write a module like `chat_completions`, and list it in `endpoints`.
+To add one, write a module like `chat_completions`, and give it a kind in `endpoints.KINDS`.
 """
 
 import json
+import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping, Sequence
+from contextlib import aclosing
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, Protocol, TypeVar
 
+import httpx
+from httpx_sse import EventSource
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
-from pytest_unbenchmaxxed._llm.server_errors import ErrorReply
+from pytest_unbenchmaxxed._llm.server_errors import ErrorReply, read_error_text
 from pytest_unbenchmaxxed._llm.tool_calls import CallAssembler, Fragment, Tool
 from pytest_unbenchmaxxed._records import Cut, Message
 
@@ -19,6 +23,8 @@ CAP_FIELDS = ("max_tokens", "max_completion_tokens")
 """The output cap's names. Where one is refused the other is sent, so a call never goes without."""
 MAX_REPLY_CHARACTERS = 4_000_000
 _MAX_NAME_CHARACTERS = 200
+# Older llama.cpp reports a failure in a field of its own, which a reader of events drops.
+_ERROR_FIELD = re.compile(rb"^error:", re.MULTILINE)
 Finish = Literal["stop", "calls", "truncated", "refused", "malformed"]
 """Why the model stopped. `malformed`: the server could not parse its tool call."""
 Join = Callable[[dict[str, Any], dict[str, Any]], bool]
@@ -30,7 +36,10 @@ Count = Annotated[int, Field(ge=0, lt=2**53)]
 
 @dataclass(frozen=True)
 class Ask:
-    """What one call asks of a model, in no format yet. None leaves a setting to the server."""
+    """What one call asks of a model. None leaves a setting to the server.
+
+    Messages and tools have the shape of OpenAI's chat completions, which any other format translates.
+    """
 
     model: str
     messages: Sequence[Message] = field(repr=False)
@@ -147,9 +156,25 @@ class IncomingReply:
 
 
 class WireFormat(Protocol):
+    """How requests, replies and the list of models are written. Several kinds of server may share one."""
+
     @property
     def path(self) -> str:
         """Where calls go, below the endpoint's address."""
+
+    @property
+    def models_path(self) -> str:
+        """Where the server lists its models, below the endpoint's address."""
+
+    @property
+    def stream_type(self) -> str:
+        """The content type of a stream. A reply of any other type is read whole."""
+
+    def likely_url(self, url: str) -> str | None:
+        """The address that was probably meant, if this one does not end as the format's addresses do."""
+
+    def models(self, body: Mapping[str, Any]) -> Sequence[Any]:
+        """The whole list in the reply from `models_path`, or none of it. Each row's `id` names a model."""
 
     def headers(self, key: str | None) -> Mapping[str, str]: ...
 
@@ -159,11 +184,23 @@ class WireFormat(Protocol):
     def optional_fields(self, body: Mapping[str, Any]) -> frozenset[str]:
         """The fields of this body that can be left out or renamed without changing what is measured."""
 
+    def events(self, lines: AsyncIterator[bytes]) -> AsyncGenerator[str | ErrorReply, None]:
+        """Splits a stream, which comes some whole lines at a time. Blank events are skipped later."""
+
     def read(self, data: str, incoming: IncomingReply) -> None:
         """Adds one event of a stream, or a whole reply, to `incoming`. Raises `ValueError` if unreadable.
 
         An error goes through `read_error`, which knows every server's shape.
         """
+
+
+async def server_sent_events(lines: AsyncIterator[bytes]) -> AsyncGenerator[str | ErrorReply, None]:
+    """The `events` of any format that streams `text/event-stream`."""
+    content = (_ERROR_FIELD.sub(b"event: error\ndata:", each) async for each in lines)
+    response = httpx.Response(200, headers={"content-type": "text/event-stream"}, content=content)
+    async with aclosing(EventSource(response).aiter_sse()) as events:
+        async for event in events:
+            yield read_error_text(event.data) if event.event == "error" else event.data
 
 
 def _publishable(name: str | None) -> tuple[str, ...]:

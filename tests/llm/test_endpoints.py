@@ -95,7 +95,7 @@ def test_bad_addresses_are_refused_unquoted(url):
 def test_lines_give_a_kind_and_prices():
     lines = [LOCAL + " kind = llama.cpp input=1 output=2  # mine", "", "local model=big input=$3 output=4"]
     endpoint = Endpoints({}, None, lines).model("local:m").endpoint
-    assert endpoint.dialect == "llamacpp"
+    assert endpoint.kind == "llamacpp"
     assert endpoint.prices == {None: Prices(1e-6, 2e-6), "big": Prices(3e-6, 4e-6)}
 
 
@@ -137,3 +137,21 @@ def test_makers():
     makers = [{maker_of(name) for name in group} for group in groups]
     assert all(len(maker) == 1 for maker in makers)
     assert len(set.union(*makers)) == len(groups)
+
+
+@pytest.mark.parametrize(
+    ("hosts", "strict"),
+    [
+        ("api.groq.com api.together.xyz api.fireworks.ai router.huggingface.co openrouter.ai", True),
+        ("myopenrouter.ai own.endpoints.huggingface.cloud localhost", False),
+    ],
+)
+def test_known_hosts_are_trusted_to_refuse_unknown_names(hosts, strict):
+    for host in hosts.split():
+        assert Endpoints({}, f"https://{host}/v1", []).model("m").endpoint.refuses_unknown_names == strict
+
+
+@pytest.mark.parametrize(("more", "rows"), [(False, 1), (True, 0)])
+def test_one_page_of_a_list_of_models_is_no_list(more, rows):
+    wire = Endpoints({}, None, []).model("ollama:m").endpoint.wire
+    assert len(wire.models({"data": [{"id": "a"}], "has_more": more})) == rows

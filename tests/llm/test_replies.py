@@ -22,17 +22,11 @@ def test_text_and_usage():
     reply = reply_to(say, temperature=0.0)
     assert (reply.message, reply.cut) == ({"role": "assistant", "content": "héllo"}, None)
     assert reply.usage.seconds > 0
-    assert reply.usage.model_dump(exclude={"seconds", "waited", "notes", "listed_instead"}) == {
-        "input_tokens": 7,
-        "output_tokens": 9,
-        "cost_usd": pytest.approx(25e-6),
-        "served_models": ("acme/one-2",),
-        "providers": ("Host",),
-        "max_tokens": 32_000,
-        "temperature": 0.0,
-        "effort_in_force": None,
-        "tool_calls": 0,
-    }
+    usage = reply.usage
+    assert (usage.input_tokens, usage.output_tokens, usage.cost_usd) == (7, 9, pytest.approx(25e-6))
+    assert (usage.served_models, usage.providers) == (("acme/one-2",), ("Host",))
+    assert (usage.max_tokens, usage.temperature, usage.effort_in_force) == (32_000, 0.0, None)
+    assert usage.tool_calls == 0
 
 
 WHOLE = {"choices": [{"message": {"content": "ab"}, "finish_reason": "stop"}]}

@@ -145,9 +145,20 @@ def test_required_parameters_are_those_that_the_model_lists():
 
 
 class Words:
-    """A wire format in which each event is a word, and a full stop ends the reply."""
+    """A wire format in which each line is a word, and a full stop ends the reply."""
 
-    path = "/words"
+    path, models_path, stream_type = "/words", "/v1/models", "text/words"
+
+    def likely_url(self, url):
+        return None
+
+    def models(self, body):
+        return [{"id": row["id"].upper()} for row in body["data"]]
+
+    async def events(self, lines):
+        async for some in lines:
+            for line in some.splitlines():
+                yield line.decode()
 
     def headers(self, key):
         return {"X-Key": key}
@@ -164,16 +175,17 @@ class Words:
 
 
 def test_a_new_wire_format_is_one_class_and_one_line(monkeypatch):
-    monkeypatch.setitem(endpoints.DIALECTS, "words", Words())
-    with rig(Raw(["hi", "."]), HttpError(402)) as it:
+    monkeypatch.setitem(endpoints.KINDS, "words", Words())
+    with rig(Raw(b"hi\n\n.", "text/words"), HttpError(402)) as it:
         it.server.any_path = True
-        model = Model(Endpoint("own", it.server.url, "words", key=KEY), "m")
+        model = Model(Endpoint("own", it.server.url.removesuffix("/v1"), "words", key=KEY), "m")
+        assert it.client.listed(model) == ("ACME/ONE",)
         assert it.client.complete(model, HELLO).text == "hi."
         with pytest.raises(Halt, match="add credit"):
             it.client.complete(model, HELLO)
     request = it.server.requests[0]
     assert (request.path, request.headers["X-Key"], request.body) == (
-        "/v1/words",
+        "/words",
         KEY,
         {"say": "prompt-MARKER"},
     )
