@@ -238,10 +238,11 @@ def user(text):
     [
         ({"prompt_tokens": 1026}, [], True),
         ({"prompt_tokens": 2048}, ["local input=1 output=1"], True),
-        ({"prompt_tokens": 400}, [], True),
-        ({"prompt_tokens": 400, "prompt_tokens_details": {"cached_tokens": 2400}}, [], False),
-        ({"prompt_tokens": 400}, ["local input=1 output=1"], False),
+        ({"prompt_tokens": 403}, [], True),
+        ({"prompt_tokens": 403, "prompt_tokens_details": {"cached_tokens": 2400}}, [], False),
+        ({"prompt_tokens": 403}, ["local input=1 output=1"], False),
         ({"prompt_tokens": len(STORY) // 7}, [], False),
+        ({"prompt_tokens": 400}, [], False),  # A round figure is a placeholder.
         ({"prompt_tokens": 1}, [], False),
         ({"prompt_tokens": 0}, [], False),
         ({}, [], False),
@@ -256,7 +257,7 @@ def test_a_prompt_that_the_server_cut_is_a_fault(usage, lines, cut):
 
 
 def test_a_count_that_leaves_out_the_cached_start_is_no_cut():
-    with rig(Say("a", input_tokens=2800), Say("a", input_tokens=130)) as it:
+    with rig(Say("a", input_tokens=2800), Say("a", input_tokens=133)) as it:
         assert [it.ask("local:m", user(text)).text for text in (STORY, STORY + STORY[:500])] == ["a", "a"]
         with pytest.raises(Fault, match="cut the prompt"):
             it.ask("local:m", user(STORY.upper()))
