@@ -14,7 +14,7 @@ import numpy as np
 
 from pytest_unbenchmaxxed._scoring.intervals import Sample
 from pytest_unbenchmaxxed._studies.calibration.irt import sigmoid
-from pytest_unbenchmaxxed._studies.home_advantage import home_advantages
+from pytest_unbenchmaxxed._studies.tournaments import home_advantages
 
 SUITES = 1000
 SIZES = (12, 60, 150, 300, 600, 1200)

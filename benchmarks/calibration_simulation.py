@@ -17,7 +17,7 @@ from pytest_unbenchmaxxed._scoring.intervals import Z_TAIL
 from pytest_unbenchmaxxed._studies.calibration.aiming import aims
 from pytest_unbenchmaxxed._studies.calibration.history import History, Kind, PastTask, credit
 from pytest_unbenchmaxxed._studies.calibration.irt import sigmoid
-from pytest_unbenchmaxxed._studies.calibration.saved import INVERTED, UNRELATED, Calibration
+from pytest_unbenchmaxxed._studies.calibration.study import INVERTED, UNRELATED, Calibration
 
 STORES = 100
 TASKS = 120

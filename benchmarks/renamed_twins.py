@@ -12,7 +12,7 @@ from pytest_unbenchmaxxed._records import Recipe
 from pytest_unbenchmaxxed._sandbox import open_sandbox
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._sources.datasets import read_dataset
-from pytest_unbenchmaxxed._studies.twins.category import TwinCategory
+from pytest_unbenchmaxxed._studies.twins.study import TwinCategory
 
 
 def count_failures(path: Path, sandbox: Sandbox) -> int:

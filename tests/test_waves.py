@@ -6,12 +6,11 @@ import pytest
 
 from pytest_unbenchmaxxed import UsageError
 from pytest_unbenchmaxxed._config.sources import Sources, resolve
-from pytest_unbenchmaxxed._grading.ledger import Ledger
+from pytest_unbenchmaxxed._grading.grader import Ledger
 from pytest_unbenchmaxxed._means import Means
 from pytest_unbenchmaxxed._run.board import Board
 from pytest_unbenchmaxxed._run.plan import draw_up
-from pytest_unbenchmaxxed._run.results import score
-from pytest_unbenchmaxxed._run.waves import Run
+from pytest_unbenchmaxxed._run.waves import Run, score
 from tests.support.model_server import HttpError, ModelServer, Say
 from tests.support.scripted import cast
 

@@ -1,4 +1,4 @@
-"""Grades one answer, and turns whatever goes wrong into a fault that quotes nothing."""
+"""Grades answers and collects their verdicts. Whatever goes wrong is a fault that quotes nothing."""
 
 import threading
 from collections import deque
@@ -9,7 +9,7 @@ from typing import Protocol
 
 from pytest_unbenchmaxxed._categories import registry
 from pytest_unbenchmaxxed._errors import Fault, UsageError, describe_bug
-from pytest_unbenchmaxxed._records import Outcome, Record, Seat, Submission, Task
+from pytest_unbenchmaxxed._records import Graded, Outcome, Record, Seat, Submission, Task, Usage, Verdict
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 
 FAULT = Outcome(verdict="fault")
@@ -126,3 +126,38 @@ class Lookahead:
             except IndexError:
                 return
             judgement.set_result(self._grade(seat))
+
+
+class Ledger:
+    """For one thread. A test's later verdict replaces the earlier; an answer keeps its first fault."""
+
+    def __init__(self, tests: Mapping[Seat, int]) -> None:
+        """`tests` is the number of hidden tests of each answer. They are counted from 1."""
+        self._verdicts: dict[Seat, list[Verdict | None]] = {seat: [None] * n for seat, n in tests.items()}
+        self._fingerprints = {seat: [""] * n for seat, n in tests.items()}
+        self.faults: dict[Seat, str] = {}
+        self.arrived = 0
+
+    def verdict(self, seat: Seat, test: int) -> Verdict | None:
+        return self._verdicts[seat][test - 1]
+
+    def record(self, seat: Seat, test: int, verdict: Verdict, fingerprint: str, fault: str) -> None:
+        self.arrived += self.verdict(seat, test) is None
+        self._verdicts[seat][test - 1] = verdict
+        self._fingerprints[seat][test - 1] = fingerprint
+        if fault:
+            self.faults.setdefault(seat, fault)
+
+    def graded(self, contestant: int, usage: Mapping[Seat, Usage]) -> tuple[Graded, ...]:
+        return tuple(
+            Graded(
+                slot=seat.slot,
+                trial=seat.trial,
+                verdicts=tuple(verdicts),
+                fingerprints=tuple(self._fingerprints[seat]) if any(self._fingerprints[seat]) else (),
+                usage=usage.get(seat),
+                fault=self.faults.get(seat),
+            )
+            for seat, verdicts in self._verdicts.items()
+            if seat.contestant == contestant
+        )

@@ -9,16 +9,13 @@ import pytest
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._grading.grader import FAULT, check_early
 from pytest_unbenchmaxxed._plugin import command, host
-from pytest_unbenchmaxxed._plugin.conclusion import INTERRUPTED, conclude
+from pytest_unbenchmaxxed._plugin.conclusion import INTERRUPTED, Terminal, conclude
 from pytest_unbenchmaxxed._plugin.distribution import MAX_DEFAULT_WORKERS, Distribution, choose_workers
 from pytest_unbenchmaxxed._plugin.items import collect_and_run
-from pytest_unbenchmaxxed._plugin.layout import Layout, Selection, SlotShape
-from pytest_unbenchmaxxed._plugin.terminal import Terminal
-from pytest_unbenchmaxxed._plugin.verdicts import closing_report, verdict_report
+from pytest_unbenchmaxxed._plugin.layout import Layout, Selection, SlotShape, closing_report, verdict_report
 from pytest_unbenchmaxxed._run.board import Board
-from pytest_unbenchmaxxed._run.plan import Plan
+from pytest_unbenchmaxxed._run.plan import Plan, missing_work
 from pytest_unbenchmaxxed._run.waves import Run
-from pytest_unbenchmaxxed._run.work import missing_work
 from pytest_unbenchmaxxed._sandbox.pool import cores
 
 

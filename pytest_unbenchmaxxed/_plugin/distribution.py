@@ -11,8 +11,7 @@ from pytest_unbenchmaxxed._errors import Fault, UsageError, describe_bug
 from pytest_unbenchmaxxed._grading.grader import FAULT
 from pytest_unbenchmaxxed._plugin.arguments import WORKER_KEY
 from pytest_unbenchmaxxed._plugin.internals import AnswerScheduling, outlive_lost_machines
-from pytest_unbenchmaxxed._plugin.layout import Layout, Selection
-from pytest_unbenchmaxxed._plugin.verdicts import verdict_report
+from pytest_unbenchmaxxed._plugin.layout import Layout, Selection, verdict_report
 from pytest_unbenchmaxxed._records import Seat
 from pytest_unbenchmaxxed._run.waves import Run
 from pytest_unbenchmaxxed._sandbox.pool import cores

@@ -10,8 +10,7 @@ import pytest
 
 from pytest_unbenchmaxxed._grading.grader import Grader, Judgement, Lookahead
 from pytest_unbenchmaxxed._plugin.internals import ParametrizedItem, deselect, run_unreported
-from pytest_unbenchmaxxed._plugin.layout import ROOT, HiddenCase, ItemGroup, Layout
-from pytest_unbenchmaxxed._plugin.verdicts import verdict_report
+from pytest_unbenchmaxxed._plugin.layout import ROOT, HiddenCase, ItemGroup, Layout, verdict_report
 from pytest_unbenchmaxxed._records import DIFFICULTIES, Seat
 
 BACKSTOP_SECONDS = 1800

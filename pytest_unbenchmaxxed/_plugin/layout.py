@@ -1,13 +1,16 @@
-"""The shape of a run as every process knows it: enough to collect the same items, and nothing private."""
+"""What the processes of a run tell each other: which items there are, and their verdicts. None is private."""
 
 import re
+import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from pytest_unbenchmaxxed._grading.ledger import Ledger
-from pytest_unbenchmaxxed._records import Seat, Verdict
+import pytest
+
+from pytest_unbenchmaxxed._grading.grader import Ledger
+from pytest_unbenchmaxxed._records import Outcome, Seat, Verdict
 
 Properties = list[tuple[str, object]]
 
@@ -132,3 +135,58 @@ def _selectable(labels: Sequence[str]) -> list[str]:
     names = [re.sub(r"[^\w:+./-]|(?<=:):|^:|:$", "_", label.replace("@", "+")) for label in labels]
     uses = Counter(names)
     return [name if uses[name] == 1 else f"{name}.{index + 1}" for index, name in enumerate(names)]
+
+
+Ending = Literal["passed", "failure", "error"]
+MISSES = {
+    "wrong": "the result is not the expected one",
+    "crash": "the code raised an exception or exited",
+    "timeout": "the code ran past its time limit",
+    "memory": "the code ran past its memory limit",
+    "no-code": "the reply holds no answer in the form asked for",
+    "truncated": "the reply hit the output cap",
+    "refused": "the model refused",
+    "late": "the model was still writing at --ubx-timeout",
+    "filtered": "the provider's content filter blocked the call twice",
+    "overflow": "the conversation outgrew the model's context",
+}
+
+
+def verdict_report(nodeid: str, outcome: Outcome, fault: str) -> pytest.TestReport:
+    """Its attribute `ubx` reaches the controller, which adds the properties and closes the case."""
+    verdict = outcome.verdict
+    ending: Ending = "passed" if verdict == "pass" else "error" if verdict == "fault" else "failure"
+    fault = fault if verdict == "fault" else ""
+    report = case_report(nodeid, ending, f"{verdict}: {MISSES.get(verdict, fault)}", outcome.seconds)
+    report.ubx = (verdict, outcome.fingerprint, fault)  # type: ignore[attr-defined]
+    return report
+
+
+def case_report(nodeid: str, ending: Ending, message: str, seconds: float = 0.0) -> pytest.TestReport:
+    now = time.time()
+    return pytest.TestReport(
+        nodeid,
+        (ROOT, None, nodeid.rpartition("::")[2]),
+        {},
+        "passed" if ending == "passed" else "failed",
+        None if ending == "passed" else message,
+        "setup" if ending == "error" else "call",
+        duration=seconds,
+        start=now - seconds,
+        stop=now,
+    )
+
+
+def closing_report(report: pytest.TestReport) -> pytest.TestReport:
+    """The teardown that ends a case in JUnit. Made on the controller, it need not travel."""
+    closing = pytest.TestReport.__new__(pytest.TestReport)
+    vars(closing).update(
+        vars(report),
+        when="teardown",
+        outcome="passed",
+        longrepr=None,
+        duration=0,
+        start=report.stop,
+        ubx=None,
+    )
+    return closing

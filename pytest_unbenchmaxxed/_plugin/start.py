@@ -27,7 +27,7 @@ from pytest_unbenchmaxxed._run.plan import Plan, draw_up
 from pytest_unbenchmaxxed._run.resuming import settle
 from pytest_unbenchmaxxed._run.waves import Run
 from pytest_unbenchmaxxed._studies import STUDIES
-from pytest_unbenchmaxxed._studies.calibration.saved import calibrate
+from pytest_unbenchmaxxed._studies.calibration.study import calibrate
 from pytest_unbenchmaxxed._wording import plain
 
 

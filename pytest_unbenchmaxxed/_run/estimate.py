@@ -11,8 +11,7 @@ from typing import NamedTuple
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._llm import Model
 from pytest_unbenchmaxxed._records import Usage
-from pytest_unbenchmaxxed._run.plan import Plan
-from pytest_unbenchmaxxed._run.work import Work
+from pytest_unbenchmaxxed._run.plan import Plan, Work
 from pytest_unbenchmaxxed._store import Store
 from pytest_unbenchmaxxed._wording import count
 

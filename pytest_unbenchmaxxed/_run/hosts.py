@@ -9,9 +9,8 @@ from pytest_unbenchmaxxed._config.settings import Settings
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._llm import BASE_URL, OPENAI_URL, Model
 from pytest_unbenchmaxxed._llm.catalog import meant_by
-from pytest_unbenchmaxxed._run.plan import Plan
+from pytest_unbenchmaxxed._run.plan import Plan, Work
 from pytest_unbenchmaxxed._run.resuming import labels_in
-from pytest_unbenchmaxxed._run.work import Work
 from pytest_unbenchmaxxed._wording import not_listed
 
 # OpenAI's own clients follow these, so people expect `openai:` to.

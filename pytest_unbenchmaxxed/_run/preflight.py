@@ -3,13 +3,12 @@
 import os
 from collections.abc import Iterator
 
-from pytest_unbenchmaxxed._contestants.kinds import ControlContestant
+from pytest_unbenchmaxxed._contestants.roster import ControlContestant
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._run.board import Board
 from pytest_unbenchmaxxed._run.estimate import dollars, estimate
 from pytest_unbenchmaxxed._run.hosts import announcements, refuse_unchosen_hosts
-from pytest_unbenchmaxxed._run.plan import Plan, categories_of
-from pytest_unbenchmaxxed._run.work import Work
+from pytest_unbenchmaxxed._run.plan import Plan, Work, categories_of
 from pytest_unbenchmaxxed._scoring.gate import too_few_tasks
 from pytest_unbenchmaxxed._wording import count
 

@@ -11,7 +11,7 @@ from pytest_unbenchmaxxed._contestants.contestant import Question
 from pytest_unbenchmaxxed._errors import BadSettings, Fault, Halt, UsageError, describe_bug
 from pytest_unbenchmaxxed._records import BUILTIN, Seat, Slot
 from pytest_unbenchmaxxed._run.board import Board
-from pytest_unbenchmaxxed._run.work import Work
+from pytest_unbenchmaxxed._run.plan import Work
 from pytest_unbenchmaxxed._sandbox.pool import cores
 from pytest_unbenchmaxxed._seeds import derive
 from pytest_unbenchmaxxed._sources.teaching import Unfilled, Writer

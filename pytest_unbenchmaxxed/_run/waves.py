@@ -1,18 +1,24 @@
-"""A run as a loop of waves: choose some answers, get their tasks, buy them, grade them, and look."""
+"""A run as a loop of waves (get tasks, buy answers, grade, look), and the scorecard at its end."""
 
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
+from pytest_unbenchmaxxed import _replies
+from pytest_unbenchmaxxed._contestants.contestant import Setup
 from pytest_unbenchmaxxed._errors import Fault, Halt
-from pytest_unbenchmaxxed._grading.grader import Grader, Judgement
-from pytest_unbenchmaxxed._records import Seat, Submission, Usage
+from pytest_unbenchmaxxed._grading.grader import Grader, Judgement, Ledger
+from pytest_unbenchmaxxed._records import Loss, Result, Seat, Submission, Usage
 from pytest_unbenchmaxxed._run.board import Board
 from pytest_unbenchmaxxed._run.hosts import unlisted
-from pytest_unbenchmaxxed._run.plan import Plan
+from pytest_unbenchmaxxed._run.plan import Plan, Work, missing_work
 from pytest_unbenchmaxxed._run.preflight import preflight
+from pytest_unbenchmaxxed._run.resuming import conditions_of, conditions_to_save
 from pytest_unbenchmaxxed._run.supply import Supplier
-from pytest_unbenchmaxxed._run.work import Work, missing_work
 from pytest_unbenchmaxxed._sandbox.pool import cores
+from pytest_unbenchmaxxed._scorecard import Scorecard
+from pytest_unbenchmaxxed._scoring.tally import Evidence, build_scorecard
+from pytest_unbenchmaxxed._store import Suite
 from pytest_unbenchmaxxed._wording import count
 
 Look = Callable[[Sequence[Seat], Mapping[Seat, Judgement]], Sequence[Seat]]
@@ -102,3 +108,75 @@ class Run:
     def _give_up(self, seats: Sequence[Seat], fault: str, problems: Sequence[str]) -> None:
         self._faults |= dict.fromkeys(seats, fault)
         self.problems += problems
+
+
+def score(run: Run, ledger: Ledger) -> Scorecard:
+    """Saves the results too. Hold the suite's `reporting` lock."""
+    plan, suite, budget = run.plan, run.plan.suite, run.plan.means.budget
+    current, problems = _results(run, ledger), list(run.problems)
+    shown = _save(current, suite, problems)
+    options = plan.means.options
+    evidence = Evidence(
+        manifest=plan.manifest,
+        attempts=suite.attempts(),
+        results=shown,
+        current=current,
+        authors={text: Setup(text, model, options).identity for text, model in plan.tasks.authors.items()},
+        endpoints_seen=len(suite.endpoints_seen()),
+        sandbox=plan.means.sandbox.kind,
+        partial=any(result.partial for result in current),
+        problems=list(dict.fromkeys(problems)),
+        run_cost_usd=None if budget.unpriced_calls or budget.unbilled_replies else budget.spent,
+        run_assumed_usd=budget.assumed,
+        losses=[*suite.losses(), *(Loss(usd=each.usage.cost_usd) for each in suite.unfinished_replies())],
+        reused_answers=run.reused,
+        data_collection_allowed=plan.settings.allow_data_collection or suite.privacy_relaxed(),
+        now=datetime.now(UTC),
+        reader=_replies.VERSION,
+        sealed=plan.tasks.sealed,
+    )
+    return build_scorecard(evidence, plan.rules, [study.section for study in plan.studies])
+
+
+def _results(run: Run, ledger: Ledger) -> list[Result]:
+    plan = run.plan
+    return [
+        Result(
+            contestant=contestant.identity,
+            trials=plan.trials,
+            answers=(graded := ledger.graded(index, run.usage)),
+            partial=any(None in answer.verdicts for answer in graded),
+            sandbox=plan.means.sandbox.kind,
+            finished=datetime.now(UTC),
+            conditions=conditions_to_save(plan.settings, plan.trials),
+            reader=_replies.VERSION,
+        )
+        for index, contestant in enumerate(plan.contestants)
+    ]
+
+
+def _save(current: Sequence[Result], suite: Suite, problems: list[str]) -> list[Result]:
+    """Gives the results to show. One that is partial or has faults never replaces a better one."""
+    earlier = {
+        result.contestant.id: result.model_copy(update={"conditions": conditions_of(result, suite)})
+        for result in suite.results()
+    }
+    shown = []
+    for result in current:
+        saved = earlier.pop(result.contestant.id, None)
+        replaces = saved is None or _standing(result) >= _standing(saved)
+        has_verdicts = any(any(answer.verdicts) for answer in result.answers)
+        if replaces and has_verdicts:
+            try:
+                suite.save_result(result)
+            except Halt as halt:
+                problems.append(str(halt))
+        if saved and result.partial and not replaces:
+            shown.append(saved)
+        elif has_verdicts:
+            shown.append(result)
+    return [*shown, *earlier.values()]
+
+
+def _standing(result: Result) -> tuple[bool, bool]:
+    return not result.partial, not result.faults

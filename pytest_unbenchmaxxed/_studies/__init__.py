@@ -4,7 +4,7 @@
 """
 
 from pytest_unbenchmaxxed._studies.calibration.study import CalibrationStudy
-from pytest_unbenchmaxxed._studies.inspiration.study import InspirationStudy
+from pytest_unbenchmaxxed._studies.inspiration import InspirationStudy
 from pytest_unbenchmaxxed._studies.tournaments import TournamentStudy
 from pytest_unbenchmaxxed._studies.twins.study import TwinsStudy
 

@@ -6,8 +6,7 @@ import pytest
 
 from pytest_unbenchmaxxed._config.sources import Sources, resolve
 from pytest_unbenchmaxxed._contestants.agents import Agent, load_harnesses
-from pytest_unbenchmaxxed._contestants.kinds import ShellLoopModel
-from pytest_unbenchmaxxed._contestants.roster import enter
+from pytest_unbenchmaxxed._contestants.roster import ShellLoopModel, enter
 from pytest_unbenchmaxxed._means import Means
 from pytest_unbenchmaxxed._sandbox.workspace import Workspaces
 

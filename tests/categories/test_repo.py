@@ -1,7 +1,6 @@
 import pytest
 
 from pytest_unbenchmaxxed import Answer, Recipe, Rejected
-from pytest_unbenchmaxxed._categories.repo import running
 from pytest_unbenchmaxxed._categories.repo.project import Check, Observation, is_same
 from tests.support.categories import installed
 

@@ -7,8 +7,7 @@ from pydoc_data.topics import topics
 import pytest
 
 from pytest_unbenchmaxxed import Answer, Recipe, Rejected, Task
-from pytest_unbenchmaxxed._english.lexicon import GENERIC
-from pytest_unbenchmaxxed._english.text import Text
+from pytest_unbenchmaxxed._english.text import GENERIC, Text
 from tests.pins.pinning import category_named
 from tests.support.clients import rig
 from tests.support.model_server import Say

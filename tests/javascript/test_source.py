@@ -3,7 +3,7 @@
 import pytest
 
 from pytest_unbenchmaxxed._languages.javascript import JAVASCRIPT
-from pytest_unbenchmaxxed._languages.javascript.numbers import guard_remainders, with_tolerance
+from pytest_unbenchmaxxed._languages.javascript.mutants import guard_remainders, with_tolerance
 
 SOLVE = "function solve(n) {\n  return n * 3;\n}"
 

@@ -11,10 +11,9 @@ from pytest_unbenchmaxxed._llm.catalog import is_listed
 from pytest_unbenchmaxxed._means import Means
 from pytest_unbenchmaxxed._run.board import Board
 from pytest_unbenchmaxxed._run.hosts import unlisted
-from pytest_unbenchmaxxed._run.plan import draw_up
+from pytest_unbenchmaxxed._run.plan import draw_up, missing_work
 from pytest_unbenchmaxxed._run.preflight import preflight
 from pytest_unbenchmaxxed._run.resuming import settle
-from pytest_unbenchmaxxed._run.work import missing_work
 from tests.support import scorecards
 from tests.support.model_server import ModelServer, Say
 from tests.support.project import KEY, TAUGHT

@@ -11,7 +11,7 @@ from pytest_unbenchmaxxed._categories import taskfile
 from pytest_unbenchmaxxed._categories.protocol import Rejected
 from pytest_unbenchmaxxed._categories.worlds.category import WorldsCategory
 from pytest_unbenchmaxxed._categories.writing.category import WritingCategory
-from pytest_unbenchmaxxed._english.lexicon import GENERIC
+from pytest_unbenchmaxxed._english.text import GENERIC
 from pytest_unbenchmaxxed._languages.javascript import JAVASCRIPT
 from pytest_unbenchmaxxed._languages.python import PYTHON
 from pytest_unbenchmaxxed._records import Answer, Recipe, Task

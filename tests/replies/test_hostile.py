@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_unbenchmaxxed._categories.writing.building import extract
+from pytest_unbenchmaxxed._categories.writing.category import extract
 from pytest_unbenchmaxxed._languages.javascript import JAVASCRIPT
 from pytest_unbenchmaxxed._languages.python import PYTHON
 from pytest_unbenchmaxxed._replies import marks, read_answers, read_document, read_number, read_verdict

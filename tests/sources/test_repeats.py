@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from pytest_unbenchmaxxed import Rejected, Task
-from pytest_unbenchmaxxed._sources.repeats import Repeats
+from pytest_unbenchmaxxed._sources.teaching import Repeats
 
 
 def words(seed):

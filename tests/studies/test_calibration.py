@@ -12,7 +12,7 @@ from pytest_unbenchmaxxed._sources.recipes import difficulties, draw
 from pytest_unbenchmaxxed._store import Store, StoredTask
 from pytest_unbenchmaxxed._studies.calibration.aiming import aimed, aims
 from pytest_unbenchmaxxed._studies.calibration.history import read_history
-from pytest_unbenchmaxxed._studies.calibration.saved import INVERTED, UNRELATED, calibrate
+from pytest_unbenchmaxxed._studies.calibration.study import INVERTED, UNRELATED, calibrate
 from tests.support.scorecards import AWKWARD_LABELS, NOW, PRIVATE, identity, manifest, result, with_verdicts
 
 NAMES = list(FAMILIES["python"])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pytest_unbenchmaxxed._studies.calibration import irt
-from pytest_unbenchmaxxed._studies.home_advantage import home_advantages
+from pytest_unbenchmaxxed._studies.tournaments import home_advantages
 
 
 def extreme(rng, tasks, contestants):

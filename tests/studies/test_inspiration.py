@@ -7,7 +7,7 @@ from datetime import date
 import pytest
 
 from pytest_unbenchmaxxed import Recipe, UsageError
-from pytest_unbenchmaxxed._studies.inspiration.study import MAX_ITEM, MAX_TOTAL, inspired, read_inspiration
+from pytest_unbenchmaxxed._studies.inspiration import MAX_ITEM, MAX_TOTAL, inspired, read_inspiration
 from tests.support.programs import need
 
 RECIPE = Recipe(seed="s", difficulty="easy", domain="a bakery", concept="a heap")

@@ -7,15 +7,14 @@ from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 from pytest_unbenchmaxxed._categories.functions import prompts
-from pytest_unbenchmaxxed._categories.functions.building import FunctionBuilder
+from pytest_unbenchmaxxed._categories.functions.building import FunctionBuilder, Review
 from pytest_unbenchmaxxed._categories.functions.grading import FLOOR_SECONDS, FunctionGrader
 from pytest_unbenchmaxxed._categories.functions.problem import Problem, Solution, loaded
-from pytest_unbenchmaxxed._categories.functions.review import Review
 from pytest_unbenchmaxxed._categories.functions.selection import sample_mutants
 from pytest_unbenchmaxxed._categories.protocol import Category, Control, Rejected, Workspace
 from pytest_unbenchmaxxed._families import compose
 from pytest_unbenchmaxxed._languages import Language
-from pytest_unbenchmaxxed._languages.javascript import JAVASCRIPT, numbers
+from pytest_unbenchmaxxed._languages.javascript import JAVASCRIPT, mutants
 from pytest_unbenchmaxxed._languages.python import PYTHON
 from pytest_unbenchmaxxed._records import Answer, Outcome, Recipe, Task
 from pytest_unbenchmaxxed._replies import fenced
@@ -113,27 +112,27 @@ class JavaScriptCategory(FunctionCategory):
         task = super().build(source, recipe, tests, sandbox, own=own)
         problem = Problem.of(task)
         _require_exact(problem, Solution(problem.reference, self.language, sandbox))
-        problem = dataclasses.replace(problem, expected=numbers.with_tolerance(problem.expected))
+        problem = dataclasses.replace(problem, expected=mutants.with_tolerance(problem.expected))
         return task.model_copy(update={"data": problem.data()})
 
 
 def _require_exact(problem: Problem, reference: Solution) -> None:
     """A result may pass 2^53, as a BigInt. An argument may not: its type would vary with its size."""
-    if any(numbers.leaves_range(text, (int, float)) for text in problem.inputs):
+    if any(mutants.leaves_range(text, (int, float)) for text in problem.inputs):
         raise Rejected(
             "an argument leaves 2^53",
             "Keep every number in the arguments below 2^53, or pass long integers as decimal strings.",
         )
-    if any(numbers.leaves_range(text, (float,)) for text in [*problem.expected, *problem.example_outputs]):
+    if any(mutants.leaves_range(text, (float,)) for text in [*problem.expected, *problem.example_outputs]):
         raise Rejected(
             "a result leaves 2^53",
             "The reference returns a Number past 2^53, which is rounded. Use BigInt, or lower the bounds.",
         )
-    guarded = numbers.guard_remainders(reference.code)
+    guarded = mutants.guard_remainders(reference.code)
     if guarded == reference.code:
         return
-    with dataclasses.replace(reference, code=f"{guarded}\n{numbers.GUARD}").run(problem.inputs) as calls:
-        if any(numbers.ROUNDED in call.detail for call in calls):
+    with dataclasses.replace(reference, code=f"{guarded}\n{mutants.GUARD}").run(problem.inputs) as calls:
+        if any(mutants.ROUNDED in call.detail for call in calls):
             raise Rejected(
                 "the reference takes a remainder past 2^53",
                 "The left side of a `%` in the reference is a Number past 2^53, so it is already rounded. "

@@ -14,6 +14,7 @@ from pytest_unbenchmaxxed._categories.repo import prompts
 from pytest_unbenchmaxxed._categories.repo.project import (
     Change,
     Check,
+    CheckRunner,
     Files,
     Observation,
     Project,
@@ -21,10 +22,10 @@ from pytest_unbenchmaxxed._categories.repo.project import (
     digest,
     is_blank,
     is_same,
+    open_runner,
     refuse_clashes,
     show_check,
 )
-from pytest_unbenchmaxxed._categories.repo.running import CheckRunner, open_runner
 from pytest_unbenchmaxxed._families import FAMILIES
 from pytest_unbenchmaxxed._records import Task
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox

@@ -10,12 +10,13 @@ from pytest_unbenchmaxxed._categories.repo.project import (
     Observation,
     Project,
     judge,
+    open_runner,
     shortened,
     show_check,
     show_files,
     show_seen,
+    slipped_reference,
 )
-from pytest_unbenchmaxxed._categories.repo.running import open_runner, slipped_reference
 from pytest_unbenchmaxxed._errors import Fault
 from pytest_unbenchmaxxed._records import Answer, Outcome, Task
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox

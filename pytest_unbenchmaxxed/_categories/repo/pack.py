@@ -10,8 +10,7 @@ from importlib import resources
 from pathlib import PurePosixPath
 
 from pytest_unbenchmaxxed._categories.protocol import Control, Workspace
-from pytest_unbenchmaxxed._categories.repo.project import Check, Files, Observation, show_seen
-from pytest_unbenchmaxxed._categories.repo.running import slips
+from pytest_unbenchmaxxed._categories.repo.project import Check, Files, Observation, show_seen, slips
 from pytest_unbenchmaxxed._errors import Fault
 from pytest_unbenchmaxxed._records import Answer, Outcome, Record
 from pytest_unbenchmaxxed._replies import read_number

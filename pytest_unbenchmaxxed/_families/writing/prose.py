@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from pytest_unbenchmaxxed._english import constraints as c
-from pytest_unbenchmaxxed._english.lexicon import (
+from pytest_unbenchmaxxed._english.text import (
     ACROSTICS,
     ADJECTIVES,
     ADVERBS,
@@ -18,8 +18,8 @@ from pytest_unbenchmaxxed._english.lexicon import (
     NOUNS,
     PREPOSITIONS,
     VERBS,
+    Text,
 )
-from pytest_unbenchmaxxed._english.text import Text
 from pytest_unbenchmaxxed._families.kit import Draft
 from pytest_unbenchmaxxed._records import DIFFICULTIES, Recipe
 from pytest_unbenchmaxxed._replies import fenced

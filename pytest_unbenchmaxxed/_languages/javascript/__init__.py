@@ -7,7 +7,7 @@ from typing import Any
 
 from pytest_unbenchmaxxed._languages import Language
 from pytest_unbenchmaxxed._languages.javascript import mutants, syntax
-from pytest_unbenchmaxxed._languages.javascript.numbers import MAX_SAFE_INTEGER
+from pytest_unbenchmaxxed._languages.javascript.mutants import MAX_SAFE_INTEGER
 from pytest_unbenchmaxxed._sandbox.limits import MAX_VALUE_BYTES
 from pytest_unbenchmaxxed._values import show
 

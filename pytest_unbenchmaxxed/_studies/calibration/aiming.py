@@ -12,8 +12,7 @@ from pytest_unbenchmaxxed._families import FAMILIES
 from pytest_unbenchmaxxed._records import DIFFICULTIES, Difficulty, Identity, Recipe
 from pytest_unbenchmaxxed._scoring.intervals import Floats
 from pytest_unbenchmaxxed._seeds import stream
-from pytest_unbenchmaxxed._sources.recipes import difficulties
-from pytest_unbenchmaxxed._sources.vocabulary import CONCEPTS
+from pytest_unbenchmaxxed._sources.recipes import CONCEPTS, difficulties
 from pytest_unbenchmaxxed._studies.calibration.history import (
     FittedHistory,
     History,

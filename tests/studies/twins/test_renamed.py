@@ -1,9 +1,9 @@
 import pytest
 
 from pytest_unbenchmaxxed import Answer, Recipe
-from pytest_unbenchmaxxed._studies.twins.category import TwinCategory
 from pytest_unbenchmaxxed._studies.twins.renaming import rename
 from pytest_unbenchmaxxed._studies.twins.statement import Statement, parameters_of
+from pytest_unbenchmaxxed._studies.twins.study import TwinCategory
 from tests.support.categories import installed
 from tests.support.twins import problem
 

@@ -3,10 +3,10 @@ import re
 import pytest
 
 from pytest_unbenchmaxxed import Answer, Recipe, Rejected
-from pytest_unbenchmaxxed._studies.twins.category import TwinCategory
 from pytest_unbenchmaxxed._studies.twins.draft import require_repacking
 from pytest_unbenchmaxxed._studies.twins.snippets import IDENTITY
 from pytest_unbenchmaxxed._studies.twins.statement import Statement, require_disguised
+from pytest_unbenchmaxxed._studies.twins.study import TwinCategory
 from tests.support.categories import installed
 from tests.support.datasets import mbpp_plus, plus
 from tests.support.twins import memoriser, problem, solver, twin_teacher
