@@ -1,6 +1,7 @@
 """The outside resources of one command. Each starts when it is first needed."""
 
 from contextlib import ExitStack
+from dataclasses import fields
 from functools import cached_property
 from typing import Any
 
@@ -21,12 +22,7 @@ class Means:
         self.store = Store(settings.private_dir)
         self.budget = Budget(settings.budget)
         self.options = RequestOptions(
-            max_tokens=settings.max_tokens,
-            temperature=settings.temperature,
-            timeout=settings.timeout,
-            retries=settings.retries,
-            allow_data_collection=settings.allow_data_collection,
-            provider=settings.provider,
+            **{each.name: settings.values[each.name] for each in fields(RequestOptions)}
         )
         self.sandbox_arguments: dict[str, Any] = {
             "choice": settings.sandbox,

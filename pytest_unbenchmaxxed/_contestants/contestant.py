@@ -9,7 +9,7 @@ from typing import Any
 
 from pytest_unbenchmaxxed._calls import Journal
 from pytest_unbenchmaxxed._categories.protocol import Category
-from pytest_unbenchmaxxed._llm import OPENROUTER_OUTPUT_CAP, Model, RequestOptions
+from pytest_unbenchmaxxed._llm import OPENROUTER_OUTPUT_CAP, SAMPLING, Model, RequestOptions
 from pytest_unbenchmaxxed._means import Means
 from pytest_unbenchmaxxed._records import Identity, Message, Reply, Submission, Task, Usage
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
@@ -73,7 +73,11 @@ class Setup:
 
     def _id(self, kind: str, cap: int | None) -> str:
         model, options = self.model, self.options
-        asked = (model.endpoint.url, kind, model.name, model.effort, cap, options.temperature)
+        sampling = {name: getattr(options, name) for name in SAMPLING} | {"max_tokens": cap}
+        # These two have always had a place. Any other counts only when it is set, so that saved ids stay.
+        placed = sampling.pop("max_tokens"), sampling.pop("temperature")
+        others = sorted((name, value) for name, value in sampling.items() if value is not None)
+        asked = (model.endpoint.url, kind, model.name, model.effort, *placed, *others)
         routing = (options.provider, options.allow_data_collection) if self._routed else None
         return derive(asked, routing, self.harness, self.version, self.harness_settings)[:16]
 

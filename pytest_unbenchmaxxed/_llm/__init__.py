@@ -12,7 +12,7 @@ from pytest_unbenchmaxxed._llm.endpoints import (
 )
 from pytest_unbenchmaxxed._llm.makers import maker_of
 from pytest_unbenchmaxxed._llm.openrouter import OPENROUTER_OUTPUT_CAP
-from pytest_unbenchmaxxed._llm.request import RequestOptions
+from pytest_unbenchmaxxed._llm.request import SAMPLING, RequestOptions
 from pytest_unbenchmaxxed._llm.tool_calls import sendable
 
 __all__ = [
@@ -21,6 +21,7 @@ __all__ = [
     "ONLY_REASONING",
     "OPENAI_URL",
     "OPENROUTER_OUTPUT_CAP",
+    "SAMPLING",
     "Client",
     "Endpoint",
     "Endpoints",

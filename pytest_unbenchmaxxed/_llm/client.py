@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import httpx
 import tenacity
@@ -110,8 +110,8 @@ class Client:
     def output_cap(self, model: Model) -> int | None:
         return self._terms(model).output_cap
 
-    def temperature(self, model: Model) -> float | None:
-        return self._terms(model).temperature
+    def sampling(self, model: Model) -> dict[str, Any]:
+        return self._terms(model).sampling
 
     def listed(self, model: Model) -> tuple[str, ...]:
         """The names that the model's endpoint lists; none if it gives no list."""
@@ -382,8 +382,7 @@ def _reply(call: _Call, exchange: Exchange, cut: Cut | None) -> Reply:
         waited=exchange.waited,
         served_models=incoming.served_models,
         providers=incoming.providers,
-        max_tokens=terms.output_cap,
-        temperature=terms.temperature,
+        **terms.sampling,
         effort_in_force=None
         if terms.effort_in_force == terms.model.effort
         else terms.effort_in_force or "default",

@@ -11,7 +11,7 @@ from pydantic import Field, ValidationError
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._llm.catalog import Catalog
 from pytest_unbenchmaxxed._llm.endpoints import EFFORTS, MILLION, Model, Prices
-from pytest_unbenchmaxxed._llm.request import Terms
+from pytest_unbenchmaxxed._llm.request import SAMPLING, Terms
 from pytest_unbenchmaxxed._llm.wire import Amount, Ask, Count, Maybe
 from pytest_unbenchmaxxed._records import Record
 
@@ -261,7 +261,7 @@ class OpenRouterTerms(Terms):
             routing |= {"order": list(self.options.provider), "allow_fallbacks": False}
         # A provider may otherwise ignore what is being measured. Where none lists a cap, none would be left.
         takes_cap = not (self._lacks("max_tokens") and self._lacks("max_completion_tokens"))
-        if takes_cap and body.keys() & {"reasoning", "tools", "temperature"}:
+        if takes_cap and body.keys() & {"reasoning", "tools", *SAMPLING} - {"max_tokens"}:
             routing["require_parameters"] = True
         if self.budgeted and (ceiling := self._dearest_rates(prompt_tokens)):
             # Without this, a provider that is dearer than the worst case could break the budget.

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
@@ -22,6 +22,8 @@ _UNCAPPED_REASONING_TOKENS = 128_000
 
 @dataclass(frozen=True)
 class RequestOptions:
+    """Each field holds the setting of its name. A new one counts as `SAMPLING` unless it is excepted."""
+
     max_tokens: int | None = None
     temperature: float | None = None
     timeout: float = 300.0
@@ -30,6 +32,12 @@ class RequestOptions:
     allow_data_collection: bool = False
     provider: tuple[str, ...] = ()
     """The only OpenRouter providers that may answer, in order of preference."""
+
+
+_PATIENCE = ("timeout", "retries")
+_ROUTING = ("allow_data_collection", "provider")
+SAMPLING = tuple(each.name for each in fields(RequestOptions) if each.name not in _PATIENCE + _ROUTING)
+"""The options that shape a model's reply, and so are part of a contestant's id. None leaves one unsent."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -73,6 +81,12 @@ class Terms:
     @property
     def temperature(self) -> float | None:
         return self.options.temperature
+
+    @property
+    def sampling(self) -> dict[str, Any]:
+        """What is really sent for each of `SAMPLING`."""
+        asked = {name: getattr(self.options, name) for name in SAMPLING}
+        return asked | {"max_tokens": self.output_cap, "temperature": self.temperature}
 
     @property
     def effort_in_force(self) -> str | None:

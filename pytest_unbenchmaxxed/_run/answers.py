@@ -6,10 +6,12 @@ from dataclasses import replace
 from functools import cache, cached_property
 from itertools import product
 
+from pytest_unbenchmaxxed._config.settings import BY_NAME
 from pytest_unbenchmaxxed._contestants.contestant import Contestant, Setup
+from pytest_unbenchmaxxed._llm import SAMPLING
 from pytest_unbenchmaxxed._means import Means
 from pytest_unbenchmaxxed._records import Identity, Result, Seat, Submission, Task, Usage
-from pytest_unbenchmaxxed._run.resuming import conditions_of
+from pytest_unbenchmaxxed._run.resuming import DEFAULT, conditions_of, value_of
 from pytest_unbenchmaxxed._seeds import derive
 from pytest_unbenchmaxxed._store import Suite
 from pytest_unbenchmaxxed._wording import count
@@ -133,8 +135,7 @@ class SavedAnswers:
         return (
             setup.model.endpoint.is_openrouter
             and any(earlier.contestant.id in _under(setup, each).ids() for each in asked)
-            and sent.max_tokens == client.output_cap(setup.model)
-            and sent.temperature == client.temperature(setup.model)
+            and sent.model_dump(include=set(SAMPLING)) == client.sampling(setup.model)
         )
 
     def _other_requests(self, seat: Seat) -> Iterator[str]:
@@ -163,28 +164,22 @@ class SavedAnswers:
 
 
 def _under(setup: Setup, settings: dict[str, str]) -> Setup:
-    cap, temperature = settings.get("max_tokens"), settings.get("temperature")
-    options = replace(
-        setup.options,
-        max_tokens=int(float(cap)) if cap else None,
-        temperature=float(temperature) if temperature else None,
-    )
+    options = replace(setup.options, **{name: value_of(name, settings) for name in SAMPLING})
     return replace(setup, options=options)
 
 
 def _difference(setup: Setup, earlier: Identity, sent: Usage) -> str:
-    now, options = setup.identity, setup.options
+    now = setup.identity
     if earlier.endpoint != now.endpoint:
         return f"they came from {earlier.endpoint}, not from {now.endpoint}"
     if earlier.harness_version != now.harness_version:
         return f"they came from {now.harness} {earlier.harness_version}, not {now.harness_version}"
-    flags = []
-    if sent.temperature != options.temperature:
-        flags.append(
-            f"--ubx-temperature {'default' if sent.temperature is None else f'{sent.temperature:g}'}"
-        )
-    if sent.max_tokens != setup.output_cap:
-        flags.append(f"--ubx-max-tokens {sent.max_tokens or 'default'}")
+    asked = vars(setup.options) | {"max_tokens": setup.output_cap}
+    flags = [
+        f"{BY_NAME[name].flag} {DEFAULT if then is None else str(then).removesuffix('.0')}"
+        for name in SAMPLING
+        if (then := getattr(sent, name)) != asked[name]
+    ]
     if flags:
         return f"they were asked for with {' '.join(flags)}"
     return "they were asked for at another address, or with other provider, privacy or agent settings"

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 from pytest_unbenchmaxxed._config.settings import BY_NAME, Settings, having
 from pytest_unbenchmaxxed._config.sources import Sources, resolve
@@ -117,6 +118,15 @@ class _Entry:
     """Whether a provider pin applied to it."""
 
 
+class _Fit(NamedTuple):
+    """How well an entry's conditions suit a command. More is better, and earlier fields count first."""
+
+    models_reused: int
+    is_named: bool
+    few_unasked_settings: int
+    few_trials: int
+
+
 def _graded(suite: Suite) -> Iterator[_Entry]:
     for result in suite.results():
         if (who := result.contestant).harness != "control":
@@ -147,12 +157,16 @@ def _conditions_for(
         request = _request(settings.given | _without(taken(conditions), set(settings.typed)))
         return [entry for entry in entries if entry.name in named and _request(entry.conditions) == request]
 
-    def fit(entry: _Entry) -> tuple[int, bool, int, int]:
-        covered = {each.name for each in reused(entry.conditions)}
-        # Of two ways in which all have answered, the command means the one that it spells out.
-        unasked = len(entry.conditions.keys() & set(IN_REQUEST) - settings.given.keys()) * (covered == named)
-        trials = int(entry.conditions.get("trials", 1)) * (entry.name in named)
-        return len(covered), entry.name in named, -unasked, -trials
+    def fit(entry: _Entry) -> _Fit:
+        covered, is_named = {each.name for each in reused(entry.conditions)}, entry.name in named
+        unasked = [name for name in IN_REQUEST if name in entry.conditions and name not in settings.given]
+        return _Fit(
+            models_reused=len(covered),
+            is_named=is_named,
+            # Of two ways in which all have answered, the command means the one that it spells out.
+            few_unasked_settings=-len(unasked) if covered == named else 0,
+            few_trials=-int(entry.conditions.get("trials", 1)) if is_named else 0,
+        )
 
     conditions = max(entries, key=fit).conditions if entries else _as_conditions(last)
     if pinnable := [entry for entry in reused(conditions) if entry.routed]:
@@ -173,9 +187,16 @@ def _commonest_pin(entries: Sequence[_Entry]) -> dict[str, str]:
     return max(entries, key=fit).conditions
 
 
-def _request(conditions: Mapping[str, str]) -> list[float | None]:
-    texts = (conditions.get(name, BY_NAME[name].default) for name in IN_REQUEST)
-    return [float(text) if text else None for text in texts]
+def _request(conditions: Mapping[str, str]) -> list[object]:
+    return [value_of(name, conditions) for name in IN_REQUEST]
+
+
+def value_of(name: str, saved: Mapping[str, str]) -> Any:
+    """A setting's value under saved conditions, or in a saved command."""
+    if not (text := saved.get(name, BY_NAME[name].default)):
+        return None
+    # Release 0.1 also took a whole number such as `4000.000`.
+    return BY_NAME[name].read(re.sub(r"\.0+$", ".0", text.strip()))
 
 
 def _name(label: str) -> str:

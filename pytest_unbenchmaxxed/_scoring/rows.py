@@ -6,6 +6,7 @@ from statistics import median
 from typing import TypeVar
 
 from pytest_unbenchmaxxed import _wording as wording
+from pytest_unbenchmaxxed._config.settings import BY_NAME, having
 from pytest_unbenchmaxxed._records import DIFFICULTIES, Identity, Slot
 from pytest_unbenchmaxxed._scorecard import Breakdown, Row
 from pytest_unbenchmaxxed._scoring.sheets import Sheet, mean
@@ -103,6 +104,7 @@ _WORDS = {
     "timeout": ("timeout {:g} s", "default timeout"),
     "agent_requests": ("at most {:.0f} requests", "default request limit"),
 }
+"""How a row words a condition that is given, and one that is not. Any other goes by its name."""
 
 
 def _tell_apart(rows: Sequence[Row], sheets: Sequence[Sheet]) -> list[Row]:
@@ -134,6 +136,10 @@ def _conditions(row: Row, sheet: Sheet) -> dict[str, str]:
         name: given.format(float(asked[name])) if name in asked else default
         for name, (given, default) in _WORDS.items()
     }
+    # A pin is among the contestant's own notes, and the trials come last.
+    for name in having(condition=True):
+        if name not in (*_WORDS, "provider", "trials"):
+            words[name] = f"{name} {BY_NAME[name].read(asked[name])}" if name in asked else f"default {name}"
     if row.endpoint in ("openrouter", "base-url") and f"{row.endpoint}:" not in row.label.lower():
         words["endpoint"] = f"at {row.endpoint}"
     return words | {"trials": wording.count(row.trials, "trial")}
