@@ -10,14 +10,12 @@ from typing import NamedTuple
 
 import pytest
 
-from pytest_unbenchmaxxed import Recipe, _families
+from pytest_unbenchmaxxed import _families
 from pytest_unbenchmaxxed._families.assembly import assemble
 from pytest_unbenchmaxxed._families.kit import Draft, Rule, numbered
 from pytest_unbenchmaxxed._families.scripts import Script
-from tests.families.test_rules import (
-    test_each_example_holds_for_its_own_rule_and_not_for_all_others as check_examples,
-)
-from tests.support.categories import installed
+from pytest_unbenchmaxxed._records import DIFFICULTIES
+from tests.families import test_families, test_rules
 
 TABLE = {"a": [1, (2,)], "b": {3, 4}, "c": -math.inf}
 
@@ -146,12 +144,18 @@ def test_repr_shows_nothing_of_the_task():
     assert "secret" not in repr([Draft("secret", {"Spec": "secret"}), Rule("secret", "secret", "secret")])
 
 
-def test_the_family_in_the_manual_makes_a_valid_task(sandbox, tmp_path, monkeypatch):
+def test_the_family_in_the_manual_passes_the_tests_of_a_family(sandbox, tmp_path, monkeypatch):
     manual = (Path(__file__).parents[2] / "CONTRIBUTING.md").read_text(encoding="utf-8")
     (tmp_path / "tolls.py").write_text(re.search(r"```python\n(.*?)```", manual, re.S)[1])
     package = importlib.import_module("pytest_unbenchmaxxed._families.python")
     monkeypatch.setattr(package, "__path__", [*package.__path__, str(tmp_path)])
     monkeypatch.setitem(_families.FAMILIES, "python", ("tolls",))
-    python, recipe = installed("python"), Recipe(seed="one", difficulty="medium")
-    assert python.build(python.compose(recipe), recipe, 30, sandbox).features == {"family": "tolls"}
-    check_examples(importlib.import_module(f"{package.__name__}.tolls").surcharges)
+    monkeypatch.setattr(test_families, "NAMES", ("tolls",))
+    for difficulty in DIFFICULTIES:
+        test_families.test_other_seeds_give_other_specs_and_valid_code("tolls", difficulty)
+        test_families.test_task_passes_validation("tolls", difficulty, sandbox)
+    test_families.test_naive_solution_equals_the_reference_on_small_cases("tolls", "one")
+    test_families.test_naive_solution_times_out_on_the_large_case_only("tolls", sandbox)
+    pool = importlib.import_module(f"{package.__name__}.tolls").surcharges
+    test_rules.test_each_example_holds_for_its_own_rule_and_not_for_all_others(pool)
+    test_rules.test_a_number_changes_a_sentence_exactly_when_it_changes_the_code(pool)
