@@ -2,8 +2,7 @@ from collections import Counter
 
 import pytest
 
-from pytest_unbenchmaxxed._sources import recipes
-from pytest_unbenchmaxxed._sources.recipes import difficulties, draw
+from pytest_unbenchmaxxed._sources.recipes import CONCEPTS, PLACES, VENTURES, difficulties, draw
 
 
 def suite(seed, n, choice, attempts=(1,)):
@@ -23,7 +22,7 @@ def test_no_domain_and_concept_pair_repeats(choice, n):
 def test_concepts_are_spread_evenly_and_fit(choice):
     recipes = suite("s", 180, choice)
     assert len(set(Counter(each.concept for each in recipes).values())) == 1
-    assert all(each.output_type in recipes.CONCEPTS[each.difficulty][each.concept] for each in recipes)
+    assert all(each.output_type in CONCEPTS[each.difficulty][each.concept] for each in recipes)
 
 
 def test_the_seed_reproduces_recipes_and_its_neighbour_shares_none():
@@ -36,7 +35,7 @@ def test_the_seed_reproduces_recipes_and_its_neighbour_shares_none():
 def test_mixed_is_balanced(n):
     counts = Counter(difficulties("s", n, "mixed"))
     assert counts.total() == n
-    assert max(counts.values()) - min(counts[level] for level in recipes.CONCEPTS) <= 1
+    assert max(counts.values()) - min(counts[level] for level in CONCEPTS) <= 1
 
 
 def test_a_suite_past_the_vocabulary_still_gets_recipes():
@@ -44,7 +43,7 @@ def test_a_suite_past_the_vocabulary_still_gets_recipes():
 
 
 def test_the_vocabulary_has_the_shape_that_drawing_relies_on():
-    concepts = [concept for level in recipes.CONCEPTS.values() for concept in level]
-    assert [len(level) for level in recipes.CONCEPTS.values()] == [30] * 3
+    concepts = [concept for level in CONCEPTS.values() for concept in level]
+    assert [len(level) for level in CONCEPTS.values()] == [30] * 3
     assert len(set(concepts)) == 90
-    assert len(set(recipes.VENTURES)) * len(set(recipes.PLACES)) * 30 > 100_000
+    assert len(set(VENTURES)) * len(set(PLACES)) * 30 > 100_000
