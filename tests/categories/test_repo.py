@@ -108,7 +108,7 @@ def test_a_symlink_is_not_part_of_an_answer(task, sandbox):
     [("while True: pass", "timeout"), ("1 / 0", "crash"), ("open('main.py', 'w'); print(0)", "wrong")],
 )
 def test_trouble_costs_one_check(task, sandbox, monkeypatch, trouble, verdict):
-    monkeypatch.setattr(project, "CPU_SECONDS", 1)
+    monkeypatch.setattr("pytest_unbenchmaxxed._categories.repo.project.CPU_SECONDS", 1)
     code = f"import sys\nif sys.argv[1] == '4':\n    {trouble}\n{RIGHT}"
     assert verdicts(task, sandbox, {"tolls.py": code}) == ["pass", verdict, "pass"]
 
