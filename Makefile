@@ -34,7 +34,7 @@ test-install: $(VENV)/installed
 	$(BIN)/pytest -m heavy tests/heavy/test_install.py
 
 test-chaos: $(VENV)/installed
-	$(BIN)/pytest -m heavy tests/heavy/test_chaos.py
+	$(BIN)/pytest -m heavy tests/heavy/test_chaos.py tests/plugin --ignore tests/plugin/test_ci_recipe.py
 
 test-real-model: $(VENV)/installed
 	tests/heavy/smollm-server.sh install
@@ -58,7 +58,7 @@ test-container: $(VENV)/installed
 	$(BIN)/pytest -m heavy --require-programs tests/sandbox tests/heavy/test_workspace_container.py
 
 test-families: $(VENV)/installed
-	$(BIN)/pytest -m heavy tests/families tests/javascript tests/pins
+	$(BIN)/pytest -m heavy tests/families tests/javascript tests/pins tests/categories
 
 # The peers are installed without their model clients, which grading does not use.
 bench: $(VENV)/installed

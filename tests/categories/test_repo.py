@@ -62,7 +62,12 @@ def verdicts(task, sandbox, files):
 
 @pytest.mark.parametrize(
     ("turn", "kind", "difficulty"),
-    [(0, "bug", "hard"), (1, "feature", "easy"), (2, "migration", "medium"), (3, "logs", "hard")],
+    [
+        pytest.param(0, "bug", "hard", marks=pytest.mark.heavy),
+        (1, "feature", "easy"),
+        (2, "migration", "medium"),
+        pytest.param(3, "logs", "hard", marks=pytest.mark.heavy),
+    ],
 )
 def test_built_in_jobs_pass_with_the_reference_and_fail_untouched(sandbox, turn, kind, difficulty):
     recipe = Recipe(seed="s", difficulty=difficulty, turn=turn)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.docs.stand_ins import CATALOG, answering_from
+from tests.support.forks import run_pytest
 from tests.support.model_server import ModelServer
 from tests.support.programs import need_a_sandbox
 
@@ -46,7 +47,7 @@ def follow_the_tutorial(pytester, monkeypatch, *new_suite_flags):
                 assert program == "pytest"
                 if "--ubx-suite" not in arguments:
                     arguments += ["--ubx-seed", "tutorial", *new_suite_flags]
-                result = pytester.runpytest_subprocess(*arguments)
+                result = run_pytest(*arguments)
                 printed = [wording(line) for line in result.outlines]
                 for line in shown.splitlines():
                     start = wording(line)

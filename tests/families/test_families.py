@@ -20,6 +20,7 @@ from tests.support.families import composed
 
 NAMES = FAMILIES["python"]
 ROOT = Path(__file__).parents[2]
+HEAVY = pytest.mark.heavy
 each_family = pytest.mark.parametrize("family", NAMES)
 
 DIGEST = """
@@ -52,6 +53,7 @@ def test_families_are_taken_in_turn():
     assert [task.family for task in taken] == list(NAMES * 4)[5:21]
 
 
+@HEAVY
 def test_a_seed_gives_the_same_tasks_and_cases_whatever_the_hash_seed():
     first, second = (
         subprocess.check_output(
@@ -75,7 +77,7 @@ def test_other_seeds_give_other_specs_and_valid_code(family, difficulty):
 
 
 @each_family
-@pytest.mark.parametrize("seed", ["one", "two"])
+@pytest.mark.parametrize("seed", ["one", pytest.param("two", marks=HEAVY)])
 def test_naive_solution_equals_the_reference_on_small_cases(family, seed):
     task = composed("python", recipe(family, "hard", seed))
     reference, naive = load(task.reference, "solve"), load(task.naive, "solve")
@@ -88,7 +90,7 @@ def test_naive_solution_equals_the_reference_on_small_cases(family, seed):
 
 @each_family
 @pytest.mark.parametrize(
-    "difficulty", ["easy", *(pytest.param(each, marks=pytest.mark.heavy) for each in ("medium", "hard"))]
+    "difficulty", ["easy", *(pytest.param(each, marks=HEAVY) for each in ("medium", "hard"))]
 )
 def test_task_passes_validation(family, difficulty, sandbox):
     category, wanted = installed("python"), recipe(family, difficulty)
@@ -96,7 +98,9 @@ def test_task_passes_validation(family, difficulty, sandbox):
     assert (task.tests, task.features) == (30, {"family": family})
 
 
-@each_family
+@pytest.mark.parametrize(
+    "family", [NAMES[1], *(pytest.param(n, marks=HEAVY) for n in NAMES if n != NAMES[1])]
+)
 def test_naive_solution_times_out_on_the_large_case_only(family, sandbox):
     category, wanted = installed("python"), recipe(family, "hard")
     # Five tests hold one large one. Each costs the naive solution its whole time limit.

@@ -108,7 +108,12 @@ def processes_of(session):
 
 @pytest.mark.parametrize(
     ("stop", "workers"),
-    [(signal.SIGINT, "0"), (signal.SIGINT, "2"), (signal.SIGTERM, "0"), (signal.SIGKILL, "0")],
+    [
+        (signal.SIGINT, "0"),
+        pytest.param(signal.SIGINT, "2", marks=pytest.mark.heavy),
+        pytest.param(signal.SIGTERM, "0", marks=pytest.mark.heavy),
+        (signal.SIGKILL, "0"),
+    ],
 )
 def test_a_run_stopped_while_generating_resumes_and_pays_only_for_the_rest(project, stop, workers):
     release = threading.Event()

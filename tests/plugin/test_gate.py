@@ -1,6 +1,7 @@
 """The gate as CI sees it: an exit status, a last line and a JUnit case."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,18 @@ from tests.support.scripted import cast, factor_in
 
 EQUAL = ("--ubx-models", "acme/good,bolt/good", "--ubx-baseline", "acme/good")
 WIDE = ("--ubx-margin", "0.7")
+
+
+@pytest.fixture
+def eight_tasks(project, tmp_path_factory):
+    """The flags that grade on a saved suite. It is validated once, and copied for each test."""
+    kept, private = tmp_path_factory.getbasetemp() / "eight-tasks", project.path / ".private"
+    if kept.exists():
+        shutil.copytree(kept, private)
+    else:
+        assert project.run(*project.tasks(8), "--ubx-generate").ret == 0
+        shutil.copytree(private, kept)
+    return "--ubx-suite", "latest"
 
 
 def gate_case(project):
@@ -40,8 +53,8 @@ def gate_case(project):
         ),
     ],
 )
-def test_verdict_status_and_junit_case(project, flags, verdict, status, ending):
-    result = project.run(*project.tasks(8), *flags, "--junitxml=junit.xml")
+def test_verdict_status_and_junit_case(project, eight_tasks, flags, verdict, status, ending):
+    result = project.run(*eight_tasks, *flags, "--junitxml=junit.xml")
     assert (result.ret, project.report["gate"]["verdict"]) == (status, verdict)
     assert result.outlines[-1] == project.report["gate"]["sentence"]
     assert [type(each) for each in gate_case(project).result] == ([ending] if ending else [])
@@ -51,20 +64,20 @@ def test_verdict_status_and_junit_case(project, flags, verdict, status, ending):
 
 
 @pytest.mark.parametrize("trouble", ["fault", "another model"])
-def test_it_is_invalid_when_one_answer_is_in_doubt(project, trouble):
+def test_it_is_invalid_when_one_answer_is_in_doubt(project, eight_tasks, trouble):
     def respond(request):
         if request.model == "bolt/good" and factor_in(request.prompt) == 2:
             return HttpError(500) if trouble == "fault" else Say(cast(request), model="bolt/newer")
         return cast(request)
 
     project.server.respond = respond
-    assert project.run(*project.tasks(8), *EQUAL, *WIDE, "--ubx-retries", "0").ret == 11
+    assert project.run(*eight_tasks, *EQUAL, *WIDE, "--ubx-retries", "0").ret == 11
     assert project.report["gate"]["verdict"] == "invalid"
 
 
-def test_it_is_invalid_when_one_model_answered_for_both_sides(project):
+def test_it_is_invalid_when_one_model_answered_for_both_sides(project, eight_tasks):
     project.server.respond = lambda request: Say(cast(request), model="loaded.gguf")
-    result = project.run(*project.tasks(8), *EQUAL, *WIDE)
+    result = project.run(*eight_tasks, *EQUAL, *WIDE)
     assert result.ret == 11
     assert "answered by one model (loaded.gguf)" in result.outlines[-1]
     two_routes = ("--ubx-models", "acme/good,acme/good:nitro,acme/good@low", "--ubx-baseline", "acme/good")
@@ -103,9 +116,9 @@ def pytest_runtest_logfinish(nodeid):
 @pytest.mark.parametrize(
     ("conftest", "workers"), [(CRASH, "2"), (MISMATCH, "2"), (STOP, "0")], ids=["crash", "mismatch", "exit"]
 )
-def test_it_never_passes_when_pytest_itself_goes_wrong(project, conftest, workers):
+def test_it_never_passes_when_pytest_itself_goes_wrong(project, eight_tasks, conftest, workers):
     project.write("conftest.py", conftest)
-    result = project.run(*project.tasks(8), *EQUAL, *WIDE, "-n", workers, "--junitxml=junit.xml")
+    result = project.run(*eight_tasks, *EQUAL, *WIDE, "-n", workers, "--junitxml=junit.xml")
     assert (result.ret, project.report["gate"]["verdict"]) == (11, "invalid")
     assert not project.report["complete"]
     if conftest == CRASH:

@@ -15,6 +15,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -27,6 +28,8 @@ PRELOADED = (
     "anyio",
     "pytest_html.plugin",
     "pytest_timeout",
+    "xdist.plugin",
+    "xdist.dsession",
 )
 
 
@@ -77,6 +80,8 @@ def _serve():
     for name, module in list(sys.modules.items()):
         if name.startswith(("pytest_", "xdist", "anyio")):
             module.__doc__ = "PYTEST_DONT_REWRITE"
+    for record in sys.modules["pytest_unbenchmaxxed._records"].Record.__subclasses__():
+        record.model_rebuild(raise_errors=False)
     gc.freeze()
     for line in sys.stdin:
         if not (child := os.fork()):
@@ -94,7 +99,15 @@ def _become_pytest(order):
     os.environ.update(order["environment"])
     sys.path.insert(0, order["cwd"])
     sys.argv[1:] = order["arguments"]
-    runpy.run_module("pytest", run_name="__main__", alter_sys=True)
+    try:
+        runpy.run_module("pytest", run_name="__main__", alter_sys=True)
+    except SystemExit as ending:
+        # As Python ends, but without freeing the objects, which would copy every page of the template.
+        threading._shutdown()
+        atexit._run_exitfuncs()
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(ending.code or 0)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import pytest
 from pytest_unbenchmaxxed import Answer, Recipe
 
 
-@pytest.mark.parametrize("difficulty", ["easy", "medium"])
+@pytest.mark.parametrize("difficulty", ["easy", pytest.param("medium", marks=pytest.mark.heavy)])
 def test_a_model_written_task_is_accepted_and_solved(python, sandbox, difficulty):
     folder = Path(__file__).parent / "model-written" / difficulty
     replies = {path.stem: path.read_text(encoding="utf-8") for path in folder.glob("*.md")}
