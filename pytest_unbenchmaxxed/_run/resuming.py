@@ -205,7 +205,8 @@ def _name(label: str) -> str:
 
 
 def labels_in(command: Mapping[str, str]) -> list[str]:
-    return command.get("models", "").lower().replace(",", " ").split()
+    """The list may be written as an array. It is not checked, since release 0.1 took any name."""
+    return re.findall(r"""[^\s,"'\[\]]+""", command.get("models", "").lower())
 
 
 def _standing(settings: Settings) -> dict[str, str]:

@@ -90,6 +90,7 @@ WARM = {"temperature": "0.7", "standing_temperature": "0"}
         ([earlier("a", temperature=0.2), earlier("a"), earlier("b")], {}, "a,b", {}, (None, None, None)),
         ([earlier("a", 3), earlier("b")], {}, "a,b", {}, (None, None, None)),
         ([earlier("control:mutant", 2), earlier("a", 3)], {}, "b", {}, (3, None, None)),
+        ([earlier("a", 2)], {"models": '["b"]', "temperature": "1"}, "b", {}, (None, 1, None)),
         ([], {"models": "a", "temperature": "1", "budget": "5"}, "b", {}, (None, 1, None)),
         ([earlier("a", temperature=0.2), earlier("b")], {}, "openrouter:b", {}, (None, None, None)),
         # An interrupted command, typed again.
