@@ -64,7 +64,7 @@ def verdicts(task, sandbox, files):
     ("turn", "kind", "difficulty"),
     [
         pytest.param(0, "bug", "hard", marks=pytest.mark.heavy),
-        (1, "feature", "easy"),
+        pytest.param(1, "feature", "easy", marks=pytest.mark.heavy),
         (2, "migration", "medium"),
         pytest.param(3, "logs", "hard", marks=pytest.mark.heavy),
     ],

@@ -100,6 +100,7 @@ def test_calibration_then_the_most_informative_tasks_then_auto(project, plain):
     assert project.calls() == {"m2x": 9, "m3x": 4}
 
 
+@pytest.mark.heavy
 def test_auto_difficulty_aims_once_there_are_verdicts(project):
     flags = (*TAUGHT[:2], "--ubx-no-review", "--ubx-tests", "5", "--ubx-models", "acme/good,bolt/half")
     auto = ("--ubx-difficulty", "auto", "--ubx-dry-run")

@@ -36,6 +36,7 @@ def test_the_documented_category_installs_and_runs(project, tmp_path, monkeypatc
 
 
 @pytest.mark.needs("bubblewrap", "node")
+@pytest.mark.heavy
 def test_every_shipped_category_in_one_run(project):
     def idle(request):
         """Calls the first tool that it is offered, once, and then gives up."""

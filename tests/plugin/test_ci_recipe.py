@@ -99,6 +99,7 @@ class Runner:
 
 
 @pytest.mark.needs("gpg")
+@pytest.mark.heavy
 def test_a_cancelled_job_resumes_from_its_encrypted_store(project, tmp_path, monkeypatch):
     runner, answered, cancelled = Runner(tmp_path), Counter(), threading.Event()
 

@@ -173,6 +173,7 @@ def saved_replies(project):
     return finished + unfinished
 
 
+@pytest.mark.heavy
 def test_a_kill_while_grading_an_endless_loop_leaves_no_process(project):
     project.server.respond = lambda request: "```python\ndef solve(xs):\n    while True: pass\n```"
     with project.start(*project.tasks(4, tests=30), "--ubx-models", "cog/bad", "-n", "2") as process:

@@ -8,8 +8,9 @@ import pytest
 
 @pytest.mark.parametrize(
     ("concurrency", "trials", "status"),
-    [("32", "32", 0), pytest.param("512", "100", 4, marks=pytest.mark.heavy)],
+    [("32", "32", 0), ("512", "100", 4)],
 )
+@pytest.mark.heavy
 def test_many_threads_fit_under_a_small_address_space_or_are_refused_unpaid(
     project, concurrency, trials, status
 ):

@@ -67,7 +67,8 @@ def test_remote_workers_give_the_same_verdicts(project, machines):
     assert project.verdicts("remote.xml") == project.verdicts()
 
 
-@pytest.mark.parametrize("survivors", [1, pytest.param(0, marks=pytest.mark.heavy)])
+@pytest.mark.parametrize("survivors", [1, 0])
+@pytest.mark.heavy
 def test_a_machine_that_dies_makes_the_run_incomplete(project, machines, survivors):
     workers = [machines(DIE), *(machines() for _ in range(survivors))]
     status, output = run(
