@@ -57,7 +57,7 @@ class Setup:
     @property
     def output_cap(self) -> int | None:
         """As asked for, before a model's own limit lowers it."""
-        return self.options.max_tokens or (OPENROUTER_OUTPUT_CAP if self._routed else None)
+        return self.options.tuned(self.model).max_tokens or (OPENROUTER_OUTPUT_CAP if self._routed else None)
 
     def ids(self) -> Iterator[str]:
         """Its id, and then those under which the same request may be saved."""
@@ -72,12 +72,13 @@ class Setup:
         return self.model.endpoint.is_openrouter
 
     def _id(self, kind: str, cap: int | None) -> str:
-        model, options = self.model, self.options
+        model, options = self.model, self.options.tuned(self.model)
         sampling = {name: getattr(options, name) for name in SAMPLING} | {"max_tokens": cap}
         # These two have always had a place. Any other counts only when it is set, so that saved ids stay.
         placed = sampling.pop("max_tokens"), sampling.pop("temperature")
         others = sorted((name, value) for name, value in sampling.items() if value is not None)
-        asked = (model.endpoint.url, kind, model.name, model.effort, *placed, *others)
+        own = (*model.endpoint.particulars, *model.tuning.particulars)
+        asked = (model.endpoint.url, kind, model.name, model.effort, *placed, *others, *own)
         routing = (options.provider, options.allow_data_collection) if self._routed else None
         return derive(asked, routing, self.harness, self.version, self.harness_settings)[:16]
 

@@ -185,13 +185,13 @@ class Client:
             terms.require_bounded_cost(trouble)
 
     def _terms(self, model: Model) -> Terms:
-        budgeted = self.budget.limit_usd is not None
+        options, budgeted = self.options.tuned(model), self.budget.limit_usd is not None
         if not model.endpoint.is_openrouter:
-            return Terms(model, self.options, budgeted=budgeted)
+            return Terms(model, options, budgeted=budgeted)
         row = self._row(model)
         providers = self._providers_of(model.endpoint, row) if row and budgeted else ()
         return openrouter.OpenRouterTerms(
-            model, self.options, row, providers, self.budget.limit_usd or math.inf, budgeted=budgeted
+            model, options, row, providers, self.budget.limit_usd or math.inf, budgeted=budgeted
         )
 
     def _row(self, model: Model) -> openrouter.CatalogRow | None:
@@ -261,7 +261,10 @@ class Client:
         self._raise_if_halted()
         request = call.terms.request(call.messages, call.tools, call.lessons.refused)
         exchange = Exchange(
-            request, self.options.timeout, call.lessons.tried.set, address_works=bool(call.lessons.working)
+            request,
+            call.terms.options.timeout,
+            call.lessons.tried.set,
+            address_works=bool(call.lessons.working),
         )
         with self.budget.reserve(
             request.worst_case, self._raise_if_halted, model=request.model.label, doubt=request.doubt
@@ -313,7 +316,8 @@ def _require_key(model: Model) -> None:
 def _find_twins(all_terms: Iterable[Terms]) -> Iterator[str]:
     labels = defaultdict(list)
     for terms in all_terms:
-        labels[terms.model.endpoint, terms.model.name, terms.effort_in_force].append(terms.model.label)
+        model = terms.model
+        labels[model.endpoint, model.name, model.tuning, terms.effort_in_force].append(model.label)
     for same in labels.values():
         if len(same) > 1:
             yield f"{' and '.join(same)} are likely to be one setting, run and paid for more than once"

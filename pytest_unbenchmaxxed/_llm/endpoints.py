@@ -1,9 +1,12 @@
 """Where models live, and how `[ENDPOINT:]MODEL[@EFFORT]` names one."""
 
+import json
 import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
+from urllib.parse import parse_qsl
 
 import httpx
 
@@ -45,11 +48,24 @@ _STRICT_HOSTS = (
         ".openrouter.ai",
     ),
 )
-_FIELDS = ("url", "kind", "key", "model", "input", "output", "cached")
+_PRICE_FIELDS = ("model", "input", "output", "cached", "cache_write")
+_FIELDS = ("url", "kind", "key", "query", *_PRICE_FIELDS)
+_FRAMING_HEADERS = (
+    "host",
+    "content-length",
+    "content-type",
+    "transfer-encoding",
+    "connection",
+    "accept-encoding",
+)
+_CREDENTIAL = re.compile("auth|key|token|secret|password|cookie|^sig|^code$", re.IGNORECASE)
 # OpenRouter's own request fields go to the `openrouter` endpoint only.
-_CHOOSABLE_KINDS = tuple(kind for kind in KINDS if kind != "openrouter")
+CHOOSABLE_KINDS = tuple(kind for kind in KINDS if kind != "openrouter")
 # What most providers charge for cached input, as a share of the input price.
 _USUAL_CACHED_SHARE = 0.1
+# What those that count writes to the cache charge for one.
+_USUAL_WRITE_PREMIUM = 1.25
+Pairs = tuple[tuple[str, str], ...]
 
 
 @dataclass(frozen=True)
@@ -60,6 +76,12 @@ class Prices:
     output: float
     cached: float | None = field(default=None, compare=False)
     """For input that the server had cached. If it is not known, the usual discount is guessed."""
+    cache_write: float | None = field(default=None, compare=False)
+    """For input that the server says it wrote to its cache; by default, at the usual premium."""
+
+    @property
+    def written(self) -> float:
+        return self.input * _USUAL_WRITE_PREMIUM if self.cache_write is None else self.cache_write
 
     @property
     def guesses_cached(self) -> bool:
@@ -68,11 +90,17 @@ class Prices:
     def without_guess(self) -> "Prices":
         return replace(self, cached=self.input) if self.guesses_cached else self
 
-    def cost(self, input_tokens: int, output_tokens: int, cached_tokens: int = 0) -> float:
-        """`input_tokens` includes the cached ones."""
+    def cost(
+        self, input_tokens: int, output_tokens: int, cached_tokens: int = 0, written_tokens: int = 0
+    ) -> float:
+        """`input_tokens` includes those read from the cache, and those written to it."""
         cached = self.input * _USUAL_CACHED_SHARE if self.cached is None else self.cached
+        plain = input_tokens - cached_tokens - written_tokens
         return (
-            (input_tokens - cached_tokens) * self.input + cached_tokens * cached + output_tokens * self.output
+            plain * self.input
+            + cached_tokens * cached
+            + written_tokens * self.written
+            + output_tokens * self.output
         )
 
 
@@ -88,6 +116,19 @@ class Endpoint:
     """The user's prices by model name; None stands for every other model."""
     url_is_given: bool = field(default=False, compare=False)
     """The user wrote this address in `ubx_endpoints`."""
+    query: Pairs = field(default=(), repr=False)
+    own_headers: Pairs = field(default=(), repr=False)
+    """The user's, by lower-case name. Their values are secret, as are those of `query`."""
+
+    @property
+    def particulars(self) -> list[tuple[str, Pairs]]:
+        """The query and headers that could choose another model. Credentials change, and choose none."""
+        parts = {"query": self.query, "headers": self.own_headers}
+        kept = {
+            part: tuple(pair for pair in pairs if not _CREDENTIAL.search(pair[0]))
+            for part, pairs in parts.items()
+        }
+        return [(part, pairs) for part, pairs in kept.items() if pairs]
 
     @property
     def refuses_unknown_names(self) -> bool:
@@ -111,11 +152,36 @@ class Endpoint:
 
     @property
     def headers(self) -> dict[str, str]:
-        return {"Accept-Encoding": "identity", **self.wire.headers(self.key)}
+        own = dict(self.own_headers)
+        ours = {"Accept-Encoding": "identity", **self.wire.headers(self.key)}
+        return {name: value for name, value in ours.items() if name.lower() not in own} | own
+
+    def address(self, path: str) -> httpx.URL:
+        url = httpx.URL(self.url + path)
+        return url.copy_merge_params(dict(self.query)) if self.query else url
 
     @property
     def likely_url(self) -> str | None:
         return self.wire.likely_url(self.url)
+
+
+@dataclass(frozen=True, repr=False)
+class Tuning:
+    """A contestant's own settings, which go with every call of its model. None leaves one to the run."""
+
+    system: str | None = None
+    """Goes before any system prompt of a harness."""
+    extra: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    """Further fields of the request, as JSON values. None of `RESERVED_FIELDS`."""
+    temperature: float | None = None
+    max_tokens: int | None = None
+    timeout: float | None = None
+
+    @property
+    def particulars(self) -> list[tuple[str, str]]:
+        """What is sent and has no place among the run's options."""
+        extra = json.dumps(self.extra, sort_keys=True) if self.extra else None
+        return [(name, value) for name, value in (("system", self.system), ("extra", extra)) if value]
 
 
 @dataclass(frozen=True)
@@ -125,6 +191,7 @@ class Model:
     effort: str | None = None
     names_endpoint: bool = field(default=True, repr=False, compare=False)
     """False where the name alone already means this endpoint."""
+    tuning: Tuning = field(default=Tuning(), repr=False)
 
     @property
     def maker(self) -> str:
@@ -144,7 +211,11 @@ class Endpoints:
         self._default = BASE_URL if base_url else "openrouter"
         self._endpoints = _shipped(variables, base_url)
         for number, line in enumerate(filter(str.strip, lines), 1):
-            self._add(line, f"ubx_endpoints, line {number}")
+            source = f"ubx_endpoints, line {number}"
+            name, fields = _parse_line(line, source)
+            self.define(
+                name, fields, source, query=dict(parse_qsl(fields.get("query", ""), keep_blank_values=True))
+            )
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -167,8 +238,20 @@ class Endpoints:
         prefix = prefix.strip().lower()
         return (prefix, rest.strip()) if colon and prefix in self._endpoints else (None, text)
 
-    def _add(self, line: str, source: str) -> None:
-        name, fields = _parse_line(line, source)
+    def define(
+        self,
+        name: str,
+        fields: Mapping[str, str],
+        source: str,
+        *,
+        query: Mapping[str, str] | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> None:
+        """Adds an endpoint, or adds to one. `fields` are those of a line of `ubx_endpoints`.
+
+        Raises `UsageError`, which quotes no value.
+        """
+        name = _endpoint_name(name, source)
         if "url" in fields and name in (BASE_URL, "openrouter"):
             mover = "--ubx-base-url" if name == BASE_URL else "$OPENROUTER_BASE_URL"
             raise UsageError(f"{source}: the address of {name} is set by {mover}; remove url=")
@@ -181,9 +264,16 @@ class Endpoints:
             endpoint = replace(endpoint, kind=_kind(name, fields["kind"], source))
         if "key" in fields:
             endpoint = replace(endpoint, key_variable=_key_variable(name, fields["key"], source))
-        if fields.keys() & {"model", "input", "output", "cached"}:
-            cached = _price(fields, "cached", source) if "cached" in fields else None
-            prices = Prices(_price(fields, "input", source), _price(fields, "output", source), cached)
+        if query:
+            endpoint = replace(endpoint, query=tuple(sorted({**dict(endpoint.query), **query}.items())))
+        if headers:
+            own = dict(endpoint.own_headers) | dict(_header(*pair, source) for pair in headers.items())
+            endpoint = replace(endpoint, own_headers=tuple(sorted(own.items())))
+        if fields.keys() & _PRICE_FIELDS:
+            cache = (
+                _price(fields, each, source) if each in fields else None for each in ("cached", "cache_write")
+            )
+            prices = Prices(_price(fields, "input", source), _price(fields, "output", source), *cache)
             endpoint = replace(endpoint, prices={**endpoint.prices, fields.get("model"): prices})
         self._endpoints[name] = endpoint
 
@@ -230,20 +320,36 @@ def _normal_url(text: str, source: str) -> str:
     if url.userinfo or url.query or url.fragment:
         raise UsageError(
             f"{source}: remove the user, password, query or fragment from the address; "
-            "a key belongs in an environment variable"
+            "a key belongs in an environment variable, and a query in the endpoint's `query`"
         )
     return str(url).rstrip("/?#").removesuffix("/chat/completions")
 
 
-def _parse_line(line: str, source: str) -> tuple[str, dict[str, str]]:
-    """No message quotes a value, since it may be a pasted key."""
-    name, *words = re.sub(r"\s*=\s*", "=", re.split(r"\s#", line)[0]).split() or [""]
-    name = name.lower().removesuffix(":")
+def _header(name: str, value: str, source: str) -> tuple[str, str]:
+    name, value = name.strip().lower(), value.strip()
+    if not re.fullmatch(r"[\w.-]+", name, re.ASCII):
+        raise UsageError(f"{source}: a header's name holds only letters, digits, - and _")
+    if name in _FRAMING_HEADERS:
+        raise UsageError(f"{source}: the header {name} is set for each request; remove it")
+    if not re.fullmatch(r"[ -~]*", value):
+        raise UsageError(f"{source}: the value of the header {name} must be one line of ASCII")
+    return name, value
+
+
+def _endpoint_name(text: str, source: str) -> str:
+    name = text.lower().removesuffix(":")
     if not re.fullmatch(r"[a-z][a-z0-9_-]*", name) or name == "control":
         raise UsageError(
             f"{source}: start with a name of letters, digits, - and _ (not 'control'), "
             "as in: local url=http://127.0.0.1:8080/v1"
         )
+    return name
+
+
+def _parse_line(line: str, source: str) -> tuple[str, dict[str, str]]:
+    """No message quotes a value, since it may be a pasted key."""
+    name, *words = re.sub(r"\s*=\s*", "=", re.split(r"\s#", line)[0]).split() or [""]
+    name = _endpoint_name(name, source)
     fields: dict[str, str] = {}
     for position, word in enumerate(words, 2):
         key, _, value = word.partition("=")
@@ -260,8 +366,8 @@ def _kind(name: str, kind: str, source: str) -> str:
     kind = kind.lower().replace(".", "")
     if name == "openrouter":
         raise UsageError(f"{source}: the kind of openrouter is fixed; remove kind=")
-    if kind not in _CHOOSABLE_KINDS:
-        raise UsageError(f"{source}: kind= must be one of {', '.join(_CHOOSABLE_KINDS)}")
+    if kind not in CHOOSABLE_KINDS:
+        raise UsageError(f"{source}: kind= must be one of {', '.join(CHOOSABLE_KINDS)}")
     return kind
 
 
@@ -280,6 +386,6 @@ def _price(fields: Mapping[str, str], name: str, source: str) -> float:
     except ValueError:
         price = math.nan
     if not 0 <= price < math.inf:
-        wanted = "cached=" if name == "cached" else "both input= and output="
+        wanted = "both input= and output=" if name in ("input", "output") else f"{name}="
         raise UsageError(f"{source}: give {wanted} in USD per million tokens, such as 0.25")
     return price / MILLION

@@ -79,7 +79,7 @@ class Exchange:
         self.failure = self._judge(failure)
 
     async def _try(self, http: httpx.AsyncClient) -> Failure | None:
-        url, request = self._endpoint.url + self._endpoint.wire.path, self.request
+        url, request = self._endpoint.address(self._endpoint.wire.path), self.request
         try:
             async with (
                 asyncio.timeout(self._timeout) as deadline,
@@ -228,7 +228,7 @@ async def get_json(http: httpx.AsyncClient, endpoint: Endpoint, path: str, timeo
     try:
         async with (
             asyncio.timeout(timeout),
-            http.stream("GET", endpoint.url + path, headers=endpoint.headers) as response,
+            http.stream("GET", endpoint.address(path), headers=endpoint.headers) as response,
         ):
             if response.is_success:
                 return json.loads(await _text(response.aiter_bytes()))

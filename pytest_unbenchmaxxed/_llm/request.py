@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._llm.catalog import Catalog, is_listed
 from pytest_unbenchmaxxed._llm.endpoints import Model, Prices
 from pytest_unbenchmaxxed._llm.tool_calls import Tool
-from pytest_unbenchmaxxed._llm.wire import Ask
+from pytest_unbenchmaxxed._llm.wire import CAP_FIELDS, Ask
 from pytest_unbenchmaxxed._records import Message
 
 # Room for what a server adds: its chat template, and its instructions on calling tools.
@@ -18,6 +18,13 @@ _TEMPLATE_TOKENS = 256
 _TOOL_TEMPLATE_TOKENS = 1024
 # How far a model may reason where the output cap does not cover reasoning.
 _UNCAPPED_REASONING_TOKENS = 128_000
+RESERVED_FIELDS = frozenset(
+    {"model", "models", "messages", "input", "prompt", "system", "instructions", "tools", "functions"}
+    | {*CAP_FIELDS, "max_output_tokens", "max_new_tokens", "n_predict", "n", "best_of"}
+    | {"stream", "stream_options", "store", "background", "conversation", "previous_response_id"}
+    | {"provider", "plugins"}
+)
+"""What `extra` may not set, since it would undo the question, the budget or the tasks' privacy."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,12 @@ class RequestOptions:
     allow_data_collection: bool = False
     provider: tuple[str, ...] = ()
     """The only OpenRouter providers that may answer, in order of preference."""
+
+    def tuned(self, model: Model) -> "RequestOptions":
+        """The options in force for this model."""
+        own = {each.name: getattr(model.tuning, each.name, None) for each in fields(self)}
+        given: dict[str, Any] = {name: value for name, value in own.items() if value is not None}
+        return replace(self, **given)
 
 
 _PATIENCE = ("timeout", "retries")
@@ -128,18 +141,20 @@ class Terms:
 
     def request(self, messages: Sequence[Message], tools: Sequence[Tool], refused: frozenset[str]) -> Request:
         """`refused` are the optional fields that the endpoint has turned away."""
-        endpoint, prices = self.model.endpoint, self.prices
+        endpoint, prices, tuning = self.model.endpoint, self.prices, self.model.tuning
+        messages = _with_system(tuning.system, messages)
         ask = Ask(self.model.name, messages, tools, self.output_cap, self.model.effort, self.temperature)
         # No tokenizer makes more than one token of a byte, and escaped JSON is never shorter than UTF-8.
         tokens = len(json.dumps([messages, tools])) + (_TOOL_TEMPLATE_TOKENS if tools else _TEMPLATE_TOKENS)
-        body = self._body(ask, refused, tokens)
+        tokens += len(json.dumps(tuning.extra)) if tuning.extra else 0
+        body = _merged(self._body(ask, refused, tokens), tuning.extra)
         return Request(
             model=self.model,
             ask=ask,
             headers={"Content-Type": "application/json", **self._headers()},
             body=json.dumps(body).encode(),
             fields=frozenset(body),
-            optional=endpoint.wire.optional_fields(body),
+            optional=endpoint.wire.optional_fields(body).difference(tuning.extra),
             worst_case=self._worst_case(tokens),
             doubt=_UNCAPPED_REASONING_TOKENS * prices.output if prices else 0.0,
         )
@@ -155,3 +170,24 @@ class Terms:
         if prices is None or (self.output_cap is None and prices.output):
             return None
         return prompt_tokens * max(prices.input, prices.cached or 0) + (self.output_cap or 0) * prices.output
+
+
+def _with_system(system: str | None, messages: Sequence[Message]) -> Sequence[Message]:
+    """Many chat templates take only one system message."""
+    if not system:
+        return messages
+    if messages and messages[0]["role"] == "system":
+        return [messages[0] | {"content": f"{system}\n\n{messages[0]['content']}"}, *messages[1:]]
+    return [{"role": "system", "content": system}, *messages]
+
+
+def _merged(body: Mapping[str, Any], extra: Mapping[str, Any]) -> dict[str, Any]:
+    """A table adds to the one that is there, so `reasoning = {summary = "auto"}` keeps the effort."""
+    merged = dict(body)
+    for name, value in extra.items():
+        if isinstance(value, Mapping) and isinstance(body.get(name), Mapping):
+            value = _merged(body[name], value)
+        elif isinstance(value, list) and isinstance(body.get(name), list):
+            value = [*body[name], *(each for each in value if each not in body[name])]
+        merged[name] = value
+    return merged
