@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from pytest_unbenchmaxxed._categories.protocol import Category, Chat, Rejected, Workspace
+    from pytest_unbenchmaxxed._categories.protocol import Category, Chat, Miss, Rejected, Workspace
     from pytest_unbenchmaxxed._errors import UsageError
     from pytest_unbenchmaxxed._plugin.hookspecs import pytest_ubx_gate
     from pytest_unbenchmaxxed._records import Answer, Outcome, Recipe, Task
@@ -18,6 +18,7 @@ __all__ = [
     "Answer",
     "Category",
     "Chat",
+    "Miss",
     "Outcome",
     "Recipe",
     "Rejected",
@@ -30,7 +31,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    **dict.fromkeys(("Category", "Chat", "Rejected", "Workspace"), "_categories.protocol"),
+    **dict.fromkeys(("Category", "Chat", "Miss", "Rejected", "Workspace"), "_categories.protocol"),
     **dict.fromkeys(("Answer", "Outcome", "Recipe", "Task"), "_records"),
     "Sandbox": "_sandbox.interface",
     "Scorecard": "_scorecard",

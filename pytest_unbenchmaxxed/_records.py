@@ -155,6 +155,8 @@ class Submission(Record):
     usage: Usage = Usage()
     timeout: float | None = None
     """The time that was allowed: a late answer says nothing about another limit."""
+    steps: tuple[Message, ...] = ()
+    """What an agent and its model said to each other. It is for people to read, and is not graded."""
 
 
 class Slot(Record):
@@ -172,6 +174,8 @@ class Slot(Record):
     """The public problem that this task retells."""
     aim: dict[str, str] = {}
     """The recipe features that calibration chose for this slot."""
+    name: str = ""
+    """An imported task's own id or file. It may be published only if the suite's origin is `public`."""
 
     @property
     def unit(self) -> int:

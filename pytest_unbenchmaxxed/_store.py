@@ -190,7 +190,7 @@ class Suite:
 
     @contextmanager
     def locked(
-        self, work: Literal["paying", "reporting"], on_wait: Callable[[], None] = lambda: None
+        self, work: Literal["paying", "reporting", "viewing"], on_wait: Callable[[], None] = lambda: None
     ) -> Iterator[None]:
         """Keep a second run from doing the same work. The lock ends with its process."""
         lock = FileLock(self.folder / f"{work}.lock", mode=0o600)
@@ -356,6 +356,25 @@ class Suite:
 
     def save_misses(self, items: set[str]) -> None:
         self._save("misses", Misses(items=tuple(sorted(items))))
+
+    @property
+    def pages(self) -> Path:
+        """The viewer's folder. All of it can be made again."""
+        return self.folder / "view"
+
+    def page_names(self) -> set[str]:
+        return {path.name for path in _listing(self.pages)}
+
+    def save_page(self, name: str, text: str) -> None:
+        """`text` is ASCII."""
+        try:
+            self.pages.mkdir(mode=0o700, exist_ok=True)
+            _write_atomically(self.pages / name, text)
+        except OSError as error:
+            raise _out_of_reach("write", self.pages, error) from None
+
+    def drop_page(self, name: str) -> None:
+        (self.pages / name).unlink(missing_ok=True)
 
     def endpoints_seen(self) -> list[str]:
         """A name for each address that was sent some of the suite."""

@@ -1,11 +1,11 @@
 """What a kind of task must provide."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, Protocol
 
-from pytest_unbenchmaxxed._records import Answer, Group, Message, Outcome, Recipe, Task
+from pytest_unbenchmaxxed._records import Answer, Group, Message, Outcome, Recipe, Task, Verdict
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 
 Control = Literal["reference", "examples", "mutant"]
@@ -40,6 +40,22 @@ class Workspace:
     """A shell script that runs in the workspace before the agent."""
     answer_file: str | None = None
     """Its content becomes the answer's text. Without it, the answer is the files and the last message."""
+
+
+@dataclass(frozen=True, repr=False)
+class Miss:
+    """How an answer fails a hidden test, for the viewer. It is private, and any part may be left out."""
+
+    test: int | None = None
+    """Counted from 1."""
+    input: str = ""
+    expected: str = ""
+    got: str = ""
+    note: str = ""
+
+
+Change = tuple[str | None, str | None]
+"""A file's text before and after; None where there is no such file."""
 
 
 class Category(ABC):
@@ -113,3 +129,25 @@ class Category(ABC):
         outcomes = enumerate(self.grade(task, answer, sandbox), 1)
         missed = [f"h{number:02}: {each.verdict}" for number, each in outcomes if each.verdict != "pass"]
         return "\n".join(missed) or "Every hidden test passes."
+
+    def failing_tests(
+        self, task: Task, answer: Answer, verdicts: Mapping[int, Verdict], sandbox: Sandbox
+    ) -> list[Miss]:
+        """For the viewer: some of the tests that the answer fails, the easiest to read first.
+
+        `verdicts` holds the misses that were saved, by test number, so that the rest need not run again.
+        """
+        return [Miss(note=self.explain(task, answer, sandbox))]
+
+    def graded_text(self, task: Task, answer: Answer) -> tuple[str, str] | None:
+        """For the viewer: what is read from the answer's text, and its language. None if all of it is."""
+        return None
+
+    def changed_files(self, task: Task, answer: Answer, sandbox: Sandbox) -> dict[str, Change]:
+        """For the viewer, of an answer that has files: by path, those that differ from the task's."""
+        return differences(self.workspace(task).files, answer.files)
+
+
+def differences(before: Mapping[str, str], after: Mapping[str, str]) -> dict[str, Change]:
+    pairs = {path: (before.get(path), after.get(path)) for path in sorted({*before, *after})}
+    return {path: pair for path, pair in pairs.items() if pair[0] != pair[1]}

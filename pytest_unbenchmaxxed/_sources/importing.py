@@ -76,6 +76,7 @@ def import_tasks(path: Path, settings: Settings, sandbox: Sandbox) -> Outline:
             difficulty=entry.difficulty,
             tests=entry.task.tests,
             teacher=FILES,
+            name=entry.name,
         )
         for number, entry in enumerate(entries, 1)
     )
@@ -157,12 +158,13 @@ def _task_files(path: Path, reports: Path) -> list[Path]:
         return [path]
     # Unlike `Path.rglob`, this follows links to folders, and leaves out hidden names.
     found = [path / name for name in glob.iglob("**", root_dir=path, recursive=True)]
+    ours = reports.resolve(), reports.resolve() / "latest"
     files = sorted(
         file
         for file in found
         if file.suffix.lower() in MARKDOWN
         and file.stem.lower() != "readme"
-        and not (file.parent.resolve() == reports.resolve() and file.with_suffix(".json").exists())
+        and not (file.parent.resolve() in ours and file.with_suffix(".json").exists())
         and file.is_file()
     )
     if not files:

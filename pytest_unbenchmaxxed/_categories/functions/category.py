@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import ClassVar
 
 from pytest_unbenchmaxxed._categories.functions import prompts
@@ -11,14 +11,14 @@ from pytest_unbenchmaxxed._categories.functions.building import FunctionBuilder,
 from pytest_unbenchmaxxed._categories.functions.grading import FLOOR_SECONDS, FunctionGrader
 from pytest_unbenchmaxxed._categories.functions.problem import Problem, Solution, loaded
 from pytest_unbenchmaxxed._categories.functions.selection import sample_mutants
-from pytest_unbenchmaxxed._categories.protocol import Category, Control, Rejected, Workspace
+from pytest_unbenchmaxxed._categories.protocol import Category, Control, Miss, Rejected, Workspace
 from pytest_unbenchmaxxed._families import compose
 from pytest_unbenchmaxxed._languages import Language
 from pytest_unbenchmaxxed._languages.javascript import JAVASCRIPT, mutants
 from pytest_unbenchmaxxed._languages.python import PYTHON
-from pytest_unbenchmaxxed._records import Answer, Outcome, Recipe, Task
+from pytest_unbenchmaxxed._records import Answer, Outcome, Recipe, Task, Verdict
 from pytest_unbenchmaxxed._replies import fenced
-from pytest_unbenchmaxxed._sandbox.interface import Sandbox
+from pytest_unbenchmaxxed._sandbox.interface import Call, Sandbox
 from pytest_unbenchmaxxed._seeds import stream
 from pytest_unbenchmaxxed._values import NotAValue, decode
 
@@ -26,6 +26,7 @@ _SHOWN = 2000
 _TRIED_MUTANTS = 40
 _TRIED_TESTS = 40
 _GOOD_SHARE = (0.04, 0.3)
+_OVER_A_LIMIT = {"timeout": Call("timeout", 0.0), "memory": Call("memory", 0.0)}
 
 
 class FunctionCategory(Category):
@@ -81,16 +82,50 @@ class FunctionCategory(Category):
             return "Every hidden test passes."
         test = min(missed, key=lambda test: len(problem.inputs[test]))
         outcome, call = graded[test]
-        actual = f"no value ({call.status}) {call.detail!r}" if call.detail else f"no value ({call.status})"
-        if call.status == "ok":
-            with contextlib.suppress(NotAValue):
-                actual = language.literal(decode(call.value), _SHOWN)
+        miss = self._miss(problem, test, call)
         return (
             f"{len(missed)} of {task.tests} hidden tests fail. "
             f"The smallest is h{test + 1:02}: {outcome.verdict}\n"
-            f"input:    {language.call(problem.function, decode(problem.inputs[test]), _SHOWN)}\n"
-            f"expected: {language.literal(decode(problem.expected[test]), _SHOWN)}\n"
-            f"actual:   {actual}"
+            f"input:    {miss.input}\n"
+            f"expected: {miss.expected}\n"
+            f"actual:   {miss.got}"
+        )
+
+    def failing_tests(
+        self, task: Task, answer: Answer, verdicts: Mapping[int, Verdict], sandbox: Sandbox
+    ) -> list[Miss]:
+        """The smallest and the first. Only these run again, and none that would use up its limit."""
+        problem = Problem.of(task)
+        code = self.language.extract(answer.text, problem.function)
+        if code is None:
+            return [Miss(note=f"The answer holds no code that defines {problem.function}.")]
+        missed = [number - 1 for number in verdicts]
+        tests = list(dict.fromkeys([min(missed, key=lambda test: len(problem.inputs[test])), min(missed)]))
+        calls = {test: _OVER_A_LIMIT[why] for test in tests if (why := verdicts[test + 1]) in _OVER_A_LIMIT}
+        if rerun := [test for test in tests if test not in calls]:
+            solution = loaded(problem, code, self.language, sandbox)
+            with solution.run([problem.inputs[test] for test in rerun]) as running:
+                calls |= zip(rerun, running, strict=True)
+        if any(c.status == "ok" and problem.accepts(problem.expected[t], c.value) for t, c in calls.items()):
+            # The code may keep state from one test to the next.
+            graded = self._grader.grade(problem, code, sandbox)
+            calls = {test: graded[test][1] for test in tests if graded[test][0].verdict != "pass"}
+        return [self._miss(problem, test, calls[test]) for test in tests if test in calls]
+
+    def graded_text(self, task: Task, answer: Answer) -> tuple[str, str]:
+        return self.language.extract(answer.text, Problem.of(task).function) or "", self.language.runner
+
+    def _miss(self, problem: Problem, test: int, call: Call) -> Miss:
+        language = self.language
+        got = f"no value ({call.status}) {call.detail!r}" if call.detail else f"no value ({call.status})"
+        if call.status == "ok":
+            with contextlib.suppress(NotAValue):
+                got = language.literal(decode(call.value), _SHOWN)
+        return Miss(
+            test + 1,
+            input=language.call(problem.function, decode(problem.inputs[test]), _SHOWN),
+            expected=language.literal(decode(problem.expected[test]), _SHOWN),
+            got=got,
         )
 
 

@@ -1,8 +1,8 @@
 """The `repo` category. It writes generated tasks, and lends its name to the tasks of packs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
-from pytest_unbenchmaxxed._categories.protocol import Category, Control, Workspace
+from pytest_unbenchmaxxed._categories.protocol import Category, Change, Control, Miss, Workspace, differences
 from pytest_unbenchmaxxed._categories.repo import prompts
 from pytest_unbenchmaxxed._categories.repo.building import MAX_ALIKE, MAX_CANDIDATES, ProjectBuilder
 from pytest_unbenchmaxxed._categories.repo.generated import GeneratedTask, review
@@ -10,7 +10,7 @@ from pytest_unbenchmaxxed._categories.repo.pack import PackTask
 from pytest_unbenchmaxxed._categories.repo.project import Project
 from pytest_unbenchmaxxed._families import compose, family_for
 from pytest_unbenchmaxxed._families.repo import CHECKS
-from pytest_unbenchmaxxed._records import Answer, Outcome, Recipe, Task
+from pytest_unbenchmaxxed._records import Answer, Outcome, Recipe, Task, Verdict
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 
 
@@ -55,6 +55,18 @@ class RepoCategory(Category):
 
     def explain(self, task: Task, answer: Answer, sandbox: Sandbox) -> str:
         return _opened(task).explain(answer, sandbox)
+
+    def failing_tests(
+        self, task: Task, answer: Answer, verdicts: Mapping[int, Verdict], sandbox: Sandbox
+    ) -> list[Miss]:
+        if isinstance(opened := _opened(task), GeneratedTask):
+            return opened.failing_tests(answer, verdicts, sandbox)
+        return super().failing_tests(task, answer, verdicts, sandbox)
+
+    def changed_files(self, task: Task, answer: Answer, sandbox: Sandbox) -> dict[str, Change]:
+        if isinstance(opened := _opened(task), PackTask) and opened.setup:
+            return differences(opened.untouched(sandbox), answer.files)
+        return super().changed_files(task, answer, sandbox)
 
 
 def _opened(task: Task) -> GeneratedTask | PackTask:

@@ -1,10 +1,12 @@
 """A generated task: how it is audited and graded, and what the controls hand in."""
 
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
+from textwrap import dedent
 
 from pytest_unbenchmaxxed._categories.kit import Ask, audit
-from pytest_unbenchmaxxed._categories.protocol import Control, Workspace
+from pytest_unbenchmaxxed._categories.protocol import Control, Miss, Workspace
 from pytest_unbenchmaxxed._categories.repo import prompts
 from pytest_unbenchmaxxed._categories.repo.project import (
     Observation,
@@ -76,6 +78,17 @@ class GeneratedTask:
             f"expected:\n{show_seen(check, self.project.expected[test], _EXPLAINED)}\n"
             f"actual:\n{show_seen(check, seen, _EXPLAINED)}"
         )
+
+    def failing_tests(self, answer: Answer, missed: Collection[int], sandbox: Sandbox) -> list[Miss]:
+        """The smallest of those whose numbers are given."""
+        test = min((number - 1 for number in missed), key=self._size)
+        check, expected = self.project.checks[test], self.project.expected[test]
+        with open_runner(sandbox) as runner:
+            seen = runner.observe(answer.files, check)
+        if judge(expected, seen, 0.0).verdict == "pass":
+            return []
+        wanted, got = (dedent(show_seen(check, each, _EXPLAINED)) for each in (expected, seen))
+        return [Miss(test + 1, dedent(show_check(check)), wanted, got)]
 
     def _graded(self, answer: Answer, sandbox: Sandbox) -> list[tuple[Outcome, Observation]]:
         graded = []

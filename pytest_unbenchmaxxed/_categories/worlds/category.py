@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from statistics import fmean
 from typing import Annotated, Any
@@ -21,10 +21,10 @@ from pytest_unbenchmaxxed._categories.kit import (
     require_same,
     with_checks,
 )
-from pytest_unbenchmaxxed._categories.protocol import Category, Control, Rejected
+from pytest_unbenchmaxxed._categories.protocol import Category, Control, Miss, Rejected
 from pytest_unbenchmaxxed._categories.worlds import prompts
 from pytest_unbenchmaxxed._families import compose
-from pytest_unbenchmaxxed._records import Answer, Outcome, Recipe, Record, Task
+from pytest_unbenchmaxxed._records import Answer, Outcome, Recipe, Record, Task, Verdict
 from pytest_unbenchmaxxed._replies import normalise, read_answers
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._seeds import derive, stream
@@ -85,15 +85,31 @@ class WorldsCategory(Category):
         return [_outcome(each, given.get(number, [])) for number, each in enumerate(questions, 1)]
 
     def explain(self, task: Task, answer: Answer, sandbox: Sandbox) -> str:
-        given = read_answers(answer.text)
         misses = {
-            number: f"{each.text}\n"
-            f"expected: {each.answer}\n"
-            f"actual:   {' / '.join(given.get(number, []))[:_SHOWN] or '(no answer)'}"
-            for number, each in enumerate(Quiz.model_validate(task.data).questions, 1)
-            if _outcome(each, given.get(number, [])).verdict != "pass"
+            number: f"{miss.input}\nexpected: {miss.expected}\nactual:   {miss.got}"
+            for number, miss in _misses(task, answer).items()
         }
         return list_misses(task, misses, between="\n\n")
+
+    def failing_tests(
+        self, task: Task, answer: Answer, verdicts: Mapping[int, Verdict], sandbox: Sandbox
+    ) -> list[Miss]:
+        return list(_misses(task, answer).values())
+
+    def graded_text(self, task: Task, answer: Answer) -> tuple[str, str]:
+        given = sorted(read_answers(answer.text).items())
+        return "\n".join(f"Answer {number}: {' / '.join(texts)}" for number, texts in given), ""
+
+
+def _misses(task: Task, answer: Answer) -> dict[int, Miss]:
+    given = read_answers(answer.text)
+    return {
+        number: Miss(
+            number, each.text, each.answer, " / ".join(given.get(number, []))[:_SHOWN] or "(no answer)"
+        )
+        for number, each in enumerate(Quiz.model_validate(task.data).questions, 1)
+        if _outcome(each, given.get(number, [])).verdict != "pass"
+    }
 
 
 def _outcome(question: QuizQuestion, given: list[str]) -> Outcome:

@@ -2,17 +2,18 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from itertools import islice
 from statistics import fmean
 
 from pytest_unbenchmaxxed._categories import taskfile
 from pytest_unbenchmaxxed._categories.kit import Ask, Weaknesses, audit, list_misses, read_json
-from pytest_unbenchmaxxed._categories.protocol import Category, Control, Rejected
+from pytest_unbenchmaxxed._categories.protocol import Category, Control, Miss, Rejected
 from pytest_unbenchmaxxed._categories.writing import prompts
 from pytest_unbenchmaxxed._english.constraints import CONSTRAINTS, Constraint
 from pytest_unbenchmaxxed._english.text import GENERIC, KNOWN, NOUNS, WORD, Text, letters
 from pytest_unbenchmaxxed._families import compose
-from pytest_unbenchmaxxed._records import Answer, Outcome, Recipe, Record, Task
+from pytest_unbenchmaxxed._records import Answer, Outcome, Recipe, Record, Task, Verdict
 from pytest_unbenchmaxxed._replies import read_text
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._seeds import stream
@@ -68,6 +69,22 @@ class WritingCategory(Category):
         if why := degeneracy(text, brief.fewest_words, task.prompt):
             return f"The text fails every hidden test, since {why}."
         return list_misses(task, misses(brief, text))
+
+    def failing_tests(
+        self, task: Task, answer: Answer, verdicts: Mapping[int, Verdict], sandbox: Sandbox
+    ) -> list[Miss]:
+        brief, text = WritingBrief.model_validate(task.data), Text(extract(answer.text))
+        if why := degeneracy(text, brief.fewest_words, task.prompt):
+            return [Miss(note=f"The text fails every hidden test, since {why}.")]
+        judged = ((number, each, *each.judge(text)) for number, each in enumerate(brief.constraints, 1))
+        return [
+            Miss(number, expected=each.wording(), got=f"{found!r:.300}")
+            for number, each, met, found in judged
+            if not met
+        ]
+
+    def graded_text(self, task: Task, answer: Answer) -> tuple[str, str]:
+        return extract(answer.text), ""
 
 
 def _slipped(brief: WritingBrief, seed: str) -> str:
