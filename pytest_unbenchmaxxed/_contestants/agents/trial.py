@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cache
-from itertools import groupby
+from itertools import groupby, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -67,6 +67,8 @@ _SHORT_HASH = 7
 
 SETUP_SECONDS = 300
 LOGGED_CHARACTERS = 100_000
+STEP_CHARACTERS = 20_000
+_SAID = ("role", "content", "tool_calls")
 
 
 class Clock:
@@ -122,6 +124,8 @@ class Replayer:
 
     def __init__(self, journal: Journal, model: Model, task_texts: Iterable[str]) -> None:
         self.clock = Clock()
+        self.steps: list[Message] = []
+        """The conversation so far, without a CLI's instructions and with long texts cut."""
         self._journal = journal
         self._model = model
         self._lock = threading.Lock()
@@ -157,6 +161,7 @@ class Replayer:
             reply = (call or self._journal.buy(self._model, messages, tools, entry)).reply
             with self._lock:
                 self._answered += 1
+                self.steps += _new_steps(messages, reply)
                 self._meaningful.update(_outline_of_text(_said(reply)).details)
         return reply
 
@@ -189,6 +194,16 @@ class Replayer:
                 digest, details = self._outline_of(message["content"], _LINE if role == "system" else None)
                 parts.append(_Outline(derive(message | {"content": digest}), details))
         return _Outline(derive([part.digest for part in parts]), [d for part in parts for d in part.details])
+
+
+def _new_steps(messages: Sequence[Message], reply: Reply) -> list[Message]:
+    """A request repeats the conversation up to the model's last turn, so only what follows that is new."""
+    news = takewhile(lambda message: message["role"] in ("user", "tool"), reversed(messages))
+    steps = [
+        {"role": message["role"], "content": _shortened(message["content"], STEP_CHARACTERS)}
+        for message in reversed(list(news))
+    ]
+    return [*steps, {key: reply.message[key] for key in _SAID if key in reply.message}]
 
 
 def _outline_of_text(text: str, unordered: re.Pattern[str] | None = None) -> _Outline:
@@ -267,7 +282,8 @@ def run_trial(
                 journal.forget()
             replay = Replayer(journal, model, [workspace.prompt, *_set_up(space, workspace, log).values()])
             try:
-                return work(Trial(workspace, space, replay, log))
+                submission = work(Trial(workspace, space, replay, log))
+                return submission.model_copy(update={"steps": tuple(replay.steps)})
             except Fault as fault:
                 if isinstance(fault, Halt) or not (dead_end := replay.repeated_last_run):
                     raise
@@ -297,6 +313,6 @@ def keep_output(log: Log, name: str, done: Finished) -> str:
     return f"its output is in {path.absolute().relative_to(Path.cwd())}"
 
 
-def _shortened(text: str) -> str:
-    half = LOGGED_CHARACTERS // 2
-    return text if len(text) <= LOGGED_CHARACTERS else f"{text[:half]}\n[output cut]\n{text[-half:]}"
+def _shortened(text: str, limit: int = LOGGED_CHARACTERS) -> str:
+    half = limit // 2
+    return text if len(text) <= limit else f"{text[:half]}\n[output cut]\n{text[-half:]}"
