@@ -16,6 +16,8 @@ Message = dict[str, Any]
 
 BUILTIN = "builtin"
 FILES = "files"
+SAMPLES = "samples"
+"""The harness of answers that were made elsewhere, and the start of such a contestant's id."""
 
 
 class Record(BaseModel):
@@ -70,6 +72,8 @@ class Answer(Record):
     text: str = ""
     files: dict[str, str] = {}
     transcript: tuple[Message, ...] = ()
+    sample: Literal["completion", "solution"] | None = None
+    """Set where `text` is this field of a file of samples, and no reply."""
 
 
 class Outcome(Record):

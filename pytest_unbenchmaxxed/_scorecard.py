@@ -125,6 +125,11 @@ class Row(_Part):
     ] = None
     home_advantage: Annotated[HomeAdvantage | None, _about("Null where it cannot be measured.")] = None
     benchmaxxing: Annotated[Benchmaxxing | None, _about("Null in a suite without twins.")] = None
+    pass_at: Annotated[
+        dict[str, float],
+        _about("By k, up to the trials: the chance that one of k answers passes every test."),
+    ] = {}
+    pass_at_ci: Annotated[dict[str, Interval], _about("The 95% interval of each pass@k.")] = {}
 
 
 class TaskSlot(_Part):

@@ -19,6 +19,7 @@ from filelock import FileLock, Timeout
 
 from pytest_unbenchmaxxed._errors import Halt, UsageError
 from pytest_unbenchmaxxed._records import (
+    Answer,
     Attempt,
     Loss,
     Manifest,
@@ -43,6 +44,12 @@ class StoredTask(Record):
     version: int
     """The category's version of the task's data."""
     task: Task
+
+
+class Samples(Record):
+    """A whole file of answers that were made elsewhere, by key."""
+
+    answers: dict[str, Answer] = {}
 
 
 class SavedCommand(Record):
@@ -186,6 +193,7 @@ class Suite:
         self.id = folder.name
         self.resume_command = shlex.join(["pytest", "--ubx-suite", self.id])
         self._failed_save: str | None = None
+        self._samples: dict[str, Samples] = {}
         self._give_up_reserve: Callable[[], None] = lambda: None
 
     @contextmanager
@@ -249,7 +257,18 @@ class Suite:
         return self._has(f"answers/{key}")
 
     def answer(self, key: str) -> Submission | None:
-        return self._load(f"answers/{key}", Submission)
+        """A key `CONTESTANT.NAME` may also be among that contestant's samples."""
+        contestant, dot, _ = key.partition(".")
+        if (saved := self._load(f"answers/{key}", Submission)) or not dot:
+            return saved
+        if contestant not in self._samples:
+            self._samples[contestant] = self._load(f"samples/{contestant}", Samples) or Samples()
+        answer = self._samples[contestant].answers.get(key)
+        return Submission(answer=answer) if answer else None
+
+    def save_samples(self, contestant: str, answers: dict[str, Answer]) -> None:
+        if not self._has(f"samples/{contestant}"):
+            self._save(f"samples/{contestant}", Samples(answers=answers))
 
     def save_answer(self, key: str, submission: Submission) -> None:
         self._save(f"answers/{key}", submission)

@@ -32,6 +32,7 @@ Listing = Literal["categories", "suites", "harnesses"]
 Level = Literal["mixed", "easy", "medium", "hard", "auto"]
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 Metric = Literal["score", "solved-rate"]
+Items = Literal["tests", "answers"]
 Leniency = Literal["block", "pass"]
 SandboxChoice = Literal["auto", "native", "container", "none"]
 
@@ -140,6 +141,12 @@ class Declared:
         resumed="contest",
         standing=True,
         alike="contestants modelname* modellist",
+    )
+    samples = several(
+        paths,
+        "FILE,FILE",
+        "contestants whose answers were made elsewhere, in human-eval's or evalplus's format",
+        resumed="contest",
     )
     generate = switch("only write and validate a suite", only="flag")
     suite = optional(str, "ID", "grade on a saved suite, or resume it; `latest` is an ID", only="flag")
@@ -321,6 +328,13 @@ class Declared:
     container_engine = optional(str, "COMMAND", "the engine, docker or podman (whichever works)")
     container_image = optional(str, "IMAGE", "the container sandbox's image")
     container_options = several(arguments, "OPTIONS", "more options for the engine's `run`")
+    items: Option[Items] = preset(
+        choice(Items),
+        "WHAT",
+        "tests",
+        "one pytest item for each of the hidden tests, or answers",
+        resumed="contest",
+    )
     private_dir = preset(
         path,
         "DIR",

@@ -15,6 +15,7 @@ from pytest_unbenchmaxxed._config.variables import Variables, merged, read_doten
 from pytest_unbenchmaxxed._errors import UsageError
 
 _LOOKUPS = {"list", "show", "calibrate"}
+_CONTESTANTS = {"models", "samples"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -86,7 +87,9 @@ def _offers(
         if not (text := unquoted(sources.flags[option.name])):
             raise UsageError(f"{option.flag} is empty: give it a value ({option.help})")
         yield option.flag, text
-    if not option.only:
+    # Typed or resumed contestants are all that take part: grading a file never pays for a standing model.
+    chosen = _CONTESTANTS & sources.flags.keys() or _CONTESTANTS & remembered.keys()
+    if not option.only and not (chosen and option.name in _CONTESTANTS - chosen):
         if text := remembered.get(option.name, "").strip():
             yield f"{option.flag} of the resumed run", text
         yield from sources.standing(option)
@@ -121,6 +124,7 @@ def _refuse_clashes(settings: Settings, folder: Path) -> None:
     for one, other, fix in (
         ("suite", "tasks", "a suite is either saved or read from files"),
         ("generate", "models", "leave out --ubx-generate to grade as well"),
+        ("generate", "samples", "leave out --ubx-generate to grade as well"),
         ("inspire", "tasks", "only fresh tasks can be inspired"),
         ("no_review", "reviewer", "leave out one of them"),
     ):
@@ -132,6 +136,7 @@ def _refuse_clashes(settings: Settings, folder: Path) -> None:
         ("informative", "suite"),
         ("since", "inspire"),
         ("variants", "tasks"),
+        ("samples", "tasks"),
     ):
         if name in settings.typed and not {needed, "suite"} & settings.typed:
             flag, missing = BY_NAME[name].flag, BY_NAME[needed]

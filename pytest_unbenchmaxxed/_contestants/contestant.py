@@ -1,7 +1,7 @@
 """What every kind of contestant is, is asked, and offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +11,7 @@ from pytest_unbenchmaxxed._calls import Journal
 from pytest_unbenchmaxxed._categories.protocol import Category
 from pytest_unbenchmaxxed._llm import OPENROUTER_OUTPUT_CAP, SAMPLING, Model, RequestOptions
 from pytest_unbenchmaxxed._means import Means
-from pytest_unbenchmaxxed._records import Identity, Message, Reply, Submission, Task, Usage
+from pytest_unbenchmaxxed._records import Answer, Identity, Message, Reply, Submission, Task, Usage
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._seeds import derive
 
@@ -130,6 +130,8 @@ class Contestant(ABC):
     is_agent = False
     own_login = False
     """It reaches its model by itself, so it needs no key and has no price."""
+    given: Mapping[int, Sequence[Answer]] | None = None
+    """By slot, the answer of each trial, if they were made elsewhere. It is then asked nothing."""
 
     def check(self) -> None:  # noqa: B027
         """Raise `UsageError` if this contestant cannot work here. Runs before anything is paid for."""

@@ -141,6 +141,18 @@ class Ledger:
     def verdict(self, seat: Seat, test: int) -> Verdict | None:
         return self._verdicts[seat][test - 1]
 
+    def verdicts(self, seat: Seat) -> Sequence[Verdict | None]:
+        return self._verdicts[seat]
+
+    def record_all(
+        self, seat: Seat, verdicts: Sequence[Verdict], fingerprints: Sequence[str], fault: str
+    ) -> None:
+        self.arrived += self._verdicts[seat].count(None)
+        self._verdicts[seat][:] = verdicts
+        self._fingerprints[seat][:] = fingerprints or [""] * len(verdicts)
+        if fault:
+            self.faults.setdefault(seat, fault)
+
     def record(self, seat: Seat, test: int, verdict: Verdict, fingerprint: str, fault: str) -> None:
         self.arrived += self.verdict(seat, test) is None
         self._verdicts[seat][test - 1] = verdict

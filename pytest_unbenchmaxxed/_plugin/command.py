@@ -55,6 +55,8 @@ def _values(options: argparse.Namespace) -> dict[str, str]:
 def _refuse_strays(typed: argparse.Namespace, folder: Path, flags: Mapping[str, str]) -> None:
     """In `--ubx-models a, b` and `--ubx-tasks *.md`, pytest takes all but the first for paths of tests."""
     strays = {stray: folder / stray for stray in typed.file_or_dir}
+    if "samples" in flags and any(stray.lower().endswith((".jsonl", ".json", ".gz")) for stray in strays):
+        raise UsageError("--ubx-samples takes files with commas between them: --ubx-samples=a.jsonl,b.jsonl")
     if len(set(typed.ubx_tasks or ())) > 1 or ("tasks" in flags and any(map(_holds_tasks, strays.values()))):
         raise UsageError("--ubx-tasks takes one path: put the task files in one folder, and name that")
     for stray, path in strays.items():

@@ -11,7 +11,14 @@ import pytest
 
 from pytest_unbenchmaxxed._errors import BUG, Halt
 from pytest_unbenchmaxxed._plugin.internals import TerminalReporter
-from pytest_unbenchmaxxed._plugin.layout import ROOT, Ending, Selection, case_report, closing_report
+from pytest_unbenchmaxxed._plugin.layout import (
+    ROOT,
+    Ending,
+    Selection,
+    answer_of,
+    case_report,
+    closing_report,
+)
 from pytest_unbenchmaxxed._report import append_summary, write_reports
 from pytest_unbenchmaxxed._report.terminal import render
 from pytest_unbenchmaxxed._run.waves import Run, score
@@ -91,8 +98,10 @@ def _with_own_gates(config: pytest.Config, scorecard: Scorecard, troubles: list[
 def _remember_misses(suite: Suite, selection: Selection) -> None:
     before = suite.misses()
     verdicts = {nodeid: verdict for nodeid, verdict in selection.verdicts() if verdict}
-    passed = {nodeid for nodeid, verdict in verdicts.items() if verdict == "pass"}
-    missed = (before | verdicts.keys()) - passed
+    # An earlier run's items may have been of the other kind.
+    judged = verdicts.keys() | set(map(answer_of, verdicts) if before else ())
+    missed = {nodeid for nodeid in before - judged if answer_of(nodeid) not in verdicts}
+    missed |= {nodeid for nodeid, verdict in verdicts.items() if verdict != "pass"}
     if missed != before:
         with suppress(Halt):  # A full disk is reported where the results are saved.
             suite.save_misses(missed)
@@ -138,10 +147,10 @@ class Terminal:
         if self._per_test or not reporter:
             return
         self._last_progress = self._last_progress or now
-        live, last = bool(reporter.isatty), self._selection.ledger.arrived == len(self._selection)
+        live, last = bool(reporter.isatty), self._selection.ledger.arrived == self._selection.tests
         if last or now - self._last_progress > (LIVE_SECONDS if live else PLAIN_SECONDS):
             self._last_progress = now
-            text = f"ubx: graded {self._selection.ledger.arrived:,} of {len(self._selection):,} hidden tests"
+            text = f"ubx: graded {self._selection.ledger.arrived:,} of {self._selection.tests:,} hidden tests"
             reporter.write(f"\r{text}" if live else text, flush=True)
             if last or not live:
                 reporter.write("\n", flush=True)

@@ -9,6 +9,7 @@ import pytest
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._grading.grader import FAULT, check_early
 from pytest_unbenchmaxxed._plugin import command, host
+from pytest_unbenchmaxxed._plugin.capacity import weigh
 from pytest_unbenchmaxxed._plugin.conclusion import INTERRUPTED, Terminal, conclude
 from pytest_unbenchmaxxed._plugin.distribution import MAX_DEFAULT_WORKERS, Distribution, choose_workers
 from pytest_unbenchmaxxed._plugin.items import collect_and_run
@@ -24,10 +25,13 @@ def control(config: pytest.Config, plan: Plan) -> None:
     layout = Layout(
         labels=tuple(contestant.identity.label for contestant in plan.contestants),
         slots=tuple(SlotShape(s.number, s.category, s.difficulty, s.tests) for s in plan.manifest.slots),
-        trials=plan.trials,
+        trials=tuple(map(plan.trials_of, range(len(plan.contestants)))),
+        items=plan.settings.items,
         only=_last_missed(config, plan),
     )
     whole, collecting = host.selects_all(config), config.option.collectonly
+    workers = getattr(config.option, "numprocesses", 0)
+    plan.outline.warnings += weigh(layout, cores() if isinstance(workers, str) else workers or 1)
     if whole and not collecting and not plan.suite.exists():
         # The commonest slip, told before pytest prints anything.
         plan.means.client.require_keys(missing_work(plan, plan.seats()).models)
@@ -36,7 +40,7 @@ def control(config: pytest.Config, plan: Plan) -> None:
     controller, sandbox = Controller(config, plan, layout), plan.means.sandbox
     if not collecting:
         check_early(sandbox)
-    lookahead = 1 if getattr(config.option, "numprocesses", 0) == 0 else min(MAX_DEFAULT_WORKERS, cores())
+    lookahead = 1 if workers == 0 else min(MAX_DEFAULT_WORKERS, cores())
     collect_and_run(config, layout, controller.run.grader, lookahead)
     config.pluginmanager.register(controller, "ubx-controller")
     config.pluginmanager.register(controller.terminal, "ubx-terminal")
@@ -78,6 +82,7 @@ class Controller:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> Generator[None, None, None]:
         if carried := getattr(report, "ubx", None):
             self.selection.record(report.nodeid, *carried)
+            report.ubx = carried[:3]  # type: ignore[attr-defined]
             report.user_properties = [*self.selection.properties(report.nodeid), ("verdict", carried[0])]
         yield
         if carried:

@@ -36,9 +36,9 @@ def choose_workers(config: pytest.Config, layout: Layout, *, whole: bool) -> Non
     if option.numprocesses is not None or option.tx or option.usepdb or option.collectonly or not whole:
         return
     workers = min(MAX_DEFAULT_WORKERS, cores())
-    answers = len(layout.labels) * layout.trials
+    answers = sum(layout.trials)
     saved = answers * sum(GRADING_AN_ANSWER[slot.difficulty] for slot in layout.slots) * (1 - 1 / workers)
-    spent = STARTING_WORKERS + answers * sum(slot.tests for slot in layout.slots) * SENDING_AN_ITEM
+    spent = STARTING_WORKERS + layout.tests * SENDING_AN_ITEM
     if saved > spent:
         option.numprocesses = workers
 

@@ -15,6 +15,8 @@ from xdist.remote import Producer
 from xdist.scheduler import LoadScheduling
 from xdist.workermanage import WorkerController
 
+from pytest_unbenchmaxxed._plugin.layout import answer_of
+
 # pytest exports it from 8.4 on.
 TerminalReporter = terminal.TerminalReporter
 # Before 9.2 it has the other name.
@@ -97,7 +99,7 @@ class AnswerScheduling(LoadScheduling):
                 return
             self.collection = next(iter(self.node2collection.values()))
             self._begin(self.collection)
-            self._answers = [nodeid.rpartition("-h")[0] for nodeid in self.collection]
+            self._answers = list(map(answer_of, self.collection))
             self.pending[:] = range(len(self.collection))
             for node in self.nodes:
                 self._send_answer(node)

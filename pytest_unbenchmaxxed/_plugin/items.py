@@ -10,7 +10,14 @@ import pytest
 
 from pytest_unbenchmaxxed._grading.grader import Grader, Judgement, Lookahead
 from pytest_unbenchmaxxed._plugin.internals import ParametrizedItem, deselect, run_unreported
-from pytest_unbenchmaxxed._plugin.layout import ROOT, HiddenCase, ItemGroup, Layout, verdict_report
+from pytest_unbenchmaxxed._plugin.layout import (
+    ROOT,
+    HiddenCase,
+    ItemGroup,
+    Layout,
+    answer_report,
+    verdict_report,
+)
 from pytest_unbenchmaxxed._records import DIFFICULTIES, Seat
 
 BACKSTOP_SECONDS = 1800
@@ -98,7 +105,7 @@ class Collection:
         ours = items[:]
         items.clear()
         yield
-        only = self._layout.only
+        only = None if self._layout.only is None else self._layout.kept([item.nodeid for item in ours])
         items[:] = ours if only is None else [item for item in ours if item.nodeid in only]
         if only is not None:
             config.hook.pytest_deselected(items=[item for item in ours if item.nodeid not in only])
@@ -143,8 +150,12 @@ class Running:
         if seat != self._seat:
             # Its reports are dropped, since a traceback could quote a task.
             run_unreported(item)
-            self._seat, self._judgement = seat, item.stash.get(JUDGEMENT, UNFINISHED)
-        report = verdict_report(nodeid, self._judgement.outcome(test), self._judgement.fault)
+            self._seat, self._judgement = seat, item.stash.setdefault(JUDGEMENT, UNFINISHED)
+            del item.stash[JUDGEMENT]  # The item lives to the end of the run.
+        if test:
+            report = verdict_report(nodeid, self._judgement.outcome(test), self._judgement.fault)
+        else:
+            report = answer_report(nodeid, self._judgement)
         hook.pytest_runtest_logreport(report=report)
         hook.pytest_runtest_logfinish(nodeid=nodeid, location=item.location)
         return True

@@ -1,6 +1,7 @@
 """What the processes of a run tell each other: which items there are, and their verdicts. None is private."""
 
 import re
+import sys
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,16 +10,19 @@ from typing import Any, Literal, NamedTuple
 
 import pytest
 
-from pytest_unbenchmaxxed._grading.grader import Ledger
+from pytest_unbenchmaxxed._config.settings import Items
+from pytest_unbenchmaxxed._grading.grader import FAULT, Judgement, Ledger
 from pytest_unbenchmaxxed._records import Outcome, Seat, Verdict
 
 Properties = list[tuple[str, object]]
 
 ROOT = "ubx"
+WHOLE = 0
+"""In place of a test's number, in an item that is a whole answer."""
 
 
 class HiddenCase(NamedTuple):
-    """One hidden test of one answer."""
+    """One hidden test of one answer, or the `WHOLE` answer."""
 
     seat: Seat
     test: int
@@ -35,9 +39,26 @@ class SlotShape(NamedTuple):
 class Layout:
     labels: tuple[str, ...]
     slots: tuple[SlotShape, ...]
-    trials: int
+    trials: tuple[int, ...]
+    """Of each contestant."""
+    items: Items
     only: frozenset[str] | None
-    """With `--lf`, the ids of the items to keep."""
+    """With `--lf`, the ids of the items that missed, whichever kind they were."""
+
+    @property
+    def tests(self) -> int:
+        return sum(self.trials) * sum(slot.tests for slot in self.slots)
+
+    @property
+    def size(self) -> int:
+        """The number of items."""
+        return self.tests if self.items == "tests" else sum(self.trials) * len(self.slots)
+
+    def kept(self, nodeids: Sequence[str]) -> set[str]:
+        """Those that `--lf` leaves."""
+        only = self.only or frozenset()
+        only = only if self.items == "tests" else frozenset(map(answer_of, only))
+        return {nodeid for nodeid in nodeids if nodeid in only or answer_of(nodeid) in only}
 
     def pack(self) -> dict[str, Any]:
         """Plain types, as execnet needs them."""
@@ -52,7 +73,13 @@ class Layout:
         names = _selectable(self.labels)
         for slot in self.slots:
             for index, label in enumerate(self.labels):
-                yield ItemGroup(index, label, names[index], slot, self.trials)
+                yield ItemGroup(index, label, names[index], slot, self.trials[index], self.items)
+
+
+def answer_of(nodeid: str) -> str:
+    """The id that an item's answer has, when that is an item itself."""
+    answer, _, last = nodeid.rpartition("-")
+    return f"{answer}]" if last.startswith("h") else nodeid
 
 
 class ItemGroup(NamedTuple):
@@ -63,6 +90,7 @@ class ItemGroup(NamedTuple):
     name: str
     slot: SlotShape
     trials: int
+    items: Items
 
     @property
     def task(self) -> str:
@@ -75,8 +103,12 @@ class ItemGroup(NamedTuple):
     def cases(self) -> Iterator[tuple[str, HiddenCase]]:
         for trial in range(1, self.trials + 1):
             seat = Seat(self.contestant, self.slot.number, trial)
-            for test in range(1, self.slot.tests + 1):
-                yield f"{self.name}-{self.task}-r{trial}-h{test:02}", HiddenCase(seat, test)
+            answer = f"{self.name}-{self.task}-r{trial}"
+            if self.items == "answers":
+                yield answer, HiddenCase(seat, WHOLE)
+            else:
+                for test in range(1, self.slot.tests + 1):
+                    yield f"{answer}-h{test:02}", HiddenCase(seat, test)
 
     def item_id(self, case_id: str) -> str:
         return f"{self.nodeid}::test_hidden[{case_id}]"
@@ -93,11 +125,13 @@ class Selection:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
         self._cases: dict[str, tuple[Properties, HiddenCase]] = {}
+        self.tests = 0
+        """How many hidden tests the items hold."""
         self.ledger = Ledger(
             {
                 Seat(group.contestant, group.slot.number, trial): group.slot.tests
                 for group in layout.groups()
-                for trial in range(1, layout.trials + 1)
+                for trial in range(1, group.trials + 1)
             }
         )
 
@@ -110,6 +144,7 @@ class Selection:
                 nodeid = group.item_id(case_id)
                 if selected is None or nodeid in selected:
                     self._cases[nodeid] = properties, case
+                    self.tests += 1 if case.test else group.slot.tests
 
     def __len__(self) -> int:
         return len(self._cases)
@@ -121,13 +156,30 @@ class Selection:
         return self._cases[nodeid][0]
 
     def is_judged(self, nodeid: str) -> bool:
-        return self.ledger.verdict(*self._cases[nodeid][1]) is not None
+        return self._verdict(self._cases[nodeid][1]) is not None
 
-    def record(self, nodeid: str, verdict: Verdict, fingerprint: str, fault: str) -> None:
-        self.ledger.record(*self._cases[nodeid][1], verdict, fingerprint, fault)
+    def record(self, nodeid: str, verdict: Verdict, fingerprint: str, fault: str, *each: Any) -> None:
+        """`each` is a whole answer's verdicts and fingerprints, unless one verdict stands for all."""
+        seat, test = self._cases[nodeid][1]
+        if test:
+            self.ledger.record(seat, test, verdict, fingerprint, fault)
+        else:
+            verdicts, fingerprints = each or ([verdict] * len(self.ledger.verdicts(seat)), ())
+            # A worker's strings would otherwise each be kept.
+            self.ledger.record_all(seat, list(map(sys.intern, verdicts)), fingerprints, fault)  # type: ignore[arg-type]
 
     def verdicts(self) -> Iterator[tuple[str, Verdict | None]]:
-        return ((nodeid, self.ledger.verdict(*case)) for nodeid, (_, case) in self._cases.items())
+        return ((nodeid, self._verdict(case)) for nodeid, (_, case) in self._cases.items())
+
+    def _verdict(self, case: HiddenCase) -> Verdict | None:
+        verdicts = self.ledger.verdicts(case.seat)
+        return verdicts[case.test - 1 if case.test else _deciding(verdicts)]
+
+
+def _deciding(verdicts: Sequence[Verdict | None]) -> int:
+    """The place of the verdict that stands for an answer: a fault, or else its first miss."""
+    kinds = set(verdicts)
+    return min(map(verdicts.index, kinds & {"fault"} or kinds - {"pass"} or kinds))
 
 
 def _selectable(labels: Sequence[str]) -> list[str]:
@@ -159,6 +211,23 @@ def verdict_report(nodeid: str, outcome: Outcome, fault: str) -> pytest.TestRepo
     fault = fault if verdict == "fault" else ""
     report = case_report(nodeid, ending, f"{verdict}: {MISSES.get(verdict, fault)}", outcome.seconds)
     report.ubx = (verdict, outcome.fingerprint, fault)  # type: ignore[attr-defined]
+    return report
+
+
+def answer_report(nodeid: str, judgement: Judgement) -> pytest.TestReport:
+    """For an item that is a whole answer."""
+    if not (outcomes := judgement.outcomes):
+        return verdict_report(nodeid, FAULT, judgement.fault)
+    verdicts = [outcome.verdict for outcome in outcomes]
+    fingerprints = [outcome.fingerprint for outcome in outcomes] if "wrong" in verdicts else []
+    test = _deciding(verdicts)
+    whole = Outcome(verdict=verdicts[test], seconds=sum(outcome.seconds for outcome in outcomes))
+    report = verdict_report(nodeid, whole, judgement.fault)
+    if report.failed:
+        report.longrepr = (
+            f"{report.longrepr} (h{test + 1:02}; {verdicts.count('pass')} of {len(verdicts)} tests pass)"
+        )
+    report.ubx += (verdicts, fingerprints)  # type: ignore[attr-defined]
     return report
 
 

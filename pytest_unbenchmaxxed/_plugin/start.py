@@ -48,13 +48,14 @@ def started(config: pytest.Config) -> Iterator[None]:
                 stack.enter_context(_outliving_its_reader(stream))
             settings = settle(command.sources(config, os.environ))
             means = stack.enter_context(closing(Means(settings)))
+            has_contestants = settings.models or settings.samples
             if settings.list or settings.show or settings.calibrate:
                 config.stash[JOB] = lambda: _look_up(means)
             elif settings.lost:
                 raise UsageError(settings.lost[0])
-            elif settings.generate or (settings.suite and not settings.models and not settings.gated):
+            elif settings.generate or (settings.suite and not has_contestants and not settings.gated):
                 config.stash[JOB] = lambda: _generate(draw_up(means, STUDIES), config)
-            elif settings.models:
+            elif has_contestants:
                 host.neutralise(config)
                 control(config, draw_up(means, STUDIES))
                 _brief_workers(config, command.without_flags(typed_arguments(config)))

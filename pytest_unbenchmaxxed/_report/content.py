@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 from pytest_unbenchmaxxed import _wording as wording
-from pytest_unbenchmaxxed._records import DIFFICULTIES, Verdict
+from pytest_unbenchmaxxed._records import DIFFICULTIES, SAMPLES, Verdict
 from pytest_unbenchmaxxed._scorecard import (
     Breakdown,
     Comparison,
@@ -105,7 +105,16 @@ class Table:
 
 def results(card: Scorecard) -> list[Table]:
     """What every report shows, most important first."""
-    scores = (ranking, benchmaxxing, leaderboard, by_teacher, home_advantage, by_difficulty, by_category)
+    scores = (
+        ranking,
+        benchmaxxing,
+        leaderboard,
+        pass_at,
+        by_teacher,
+        home_advantage,
+        by_difficulty,
+        by_category,
+    )
     tables = (make(card) for make in (*scores, verdicts, usage, comparisons, minimums))
     return [table for table in tables if table.lines]
 
@@ -169,6 +178,22 @@ def leaderboard(card: Scorecard) -> Table:
     columns = ["Points", "95% interval", *(group.title() for group in groups), *["Always"] * repeated]
     legend = "Out of 100: each task earns the share of its trials that passed every test."
     return Table("Leaderboard", columns, lines, legend + " Always: solved in every trial." * repeated)
+
+
+def pass_at(card: Scorecard) -> Table:
+    """The k that papers quote, and the most trials. The JSON has more."""
+    most = {max(map(int, row.pass_at)) for row in card.contestants if row.pass_at}
+    shown = [str(k) for k in sorted({1, 5, 10, 100} | most) if k <= max(most, default=0)]
+
+    def cell(row: Row, k: str) -> str:
+        if k not in row.pass_at:
+            return UNKNOWN
+        low, high = row.pass_at_ci[k]
+        return f"{points(row.pass_at[k])} ({low * 100:.0f}-{high * 100:.0f})"
+
+    lines = _lines(card, lambda row: [cell(row, k) for k in shown]) if len(shown) > 1 else []
+    legend = "Out of 100, with the 95% interval: the chance that at least one of k answers passes every test."
+    return Table("pass@k", [f"pass@{k}" for k in shown], lines, legend)
 
 
 def _part_cell(part: Breakdown | None) -> str:
@@ -273,7 +298,7 @@ def serving(card: Scorecard) -> Table:
 
 
 def _has_models(card: Scorecard) -> bool:
-    return any(row.harness != "control" for row in card.contestants)
+    return any(row.harness not in ("control", SAMPLES) for row in card.contestants)
 
 
 def comparisons(card: Scorecard) -> Table:

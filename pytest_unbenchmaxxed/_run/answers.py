@@ -10,7 +10,7 @@ from pytest_unbenchmaxxed._config.settings import BY_NAME
 from pytest_unbenchmaxxed._contestants.contestant import Contestant, Setup
 from pytest_unbenchmaxxed._llm import SAMPLING
 from pytest_unbenchmaxxed._means import Means
-from pytest_unbenchmaxxed._records import Identity, Result, Seat, Submission, Task, Usage
+from pytest_unbenchmaxxed._records import SAMPLES, Identity, Result, Seat, Submission, Task, Usage
 from pytest_unbenchmaxxed._run.resuming import DEFAULT, conditions_of, value_of
 from pytest_unbenchmaxxed._seeds import derive
 from pytest_unbenchmaxxed._store import Suite
@@ -21,7 +21,13 @@ LISTED_NOW = "its server did not list it then, and does now"
 
 
 def answer_key(contestant_id: str, slot: int, task: Task, trial: int) -> str:
+    if contestant_id.startswith(f"{SAMPLES}-"):
+        return sample_key(contestant_id, slot, trial)
     return derive(contestant_id, slot, task.prompt, trial)
+
+
+def sample_key(contestant_id: str, slot: int, trial: int) -> str:
+    return f"{contestant_id}.{slot}-{trial}"
 
 
 class SavedAnswers:
@@ -46,6 +52,8 @@ class SavedAnswers:
         return self._key(self._contestants[seat.contestant].identity.id, seat)
 
     def get(self, seat: Seat) -> Submission | None:
+        if given := self._contestants[seat.contestant].given:
+            return Submission(answer=given[seat.slot][seat.trial - 1])
         saved = next(
             filter(None, (suite.answer(key) for key in self._keys(seat) for suite in self._suites)), None
         )
@@ -58,8 +66,21 @@ class SavedAnswers:
         saved = self.get(seat)
         return saved is not None and self._lapse(seat, saved) is None
 
+    def save_samples(self) -> None:
+        """Keeps the answers that were made elsewhere, to be read once their file is gone."""
+        for contestant in self._contestants:
+            if given := contestant.given:
+                who = contestant.identity.id
+                keyed = {
+                    sample_key(who, slot, trial): answer
+                    for slot, answers in given.items()
+                    for trial, answer in enumerate(answers, 1)
+                }
+                self._suite.save_samples(who, keyed)
+
     def gather(self, seats: Sequence[Seat]) -> None:
         """Put these answers under their own keys in this suite, from wherever they were found."""
+        seats = [seat for seat in seats if not self._contestants[seat.contestant].given]
         for index, contestant in enumerate(self._contestants):
             own = [seat for seat in seats if seat.contestant == index]
             # Two results of one request both stay, since either may be the fuller one.

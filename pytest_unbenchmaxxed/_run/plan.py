@@ -14,15 +14,16 @@ from pytest_unbenchmaxxed._means import Means
 from pytest_unbenchmaxxed._records import FILES, Manifest, Seat, Slot
 from pytest_unbenchmaxxed._run.answers import SavedAnswers
 from pytest_unbenchmaxxed._run.resuming import carried_over, command_to_save
+from pytest_unbenchmaxxed._run.samples import enter_samples, named_samples
 from pytest_unbenchmaxxed._scorecard import GateRules, Scorecard
 from pytest_unbenchmaxxed._scoring.sheets import Sheet
 from pytest_unbenchmaxxed._scoring.tally import Evidence
 from pytest_unbenchmaxxed._sources.importing import import_tasks
 from pytest_unbenchmaxxed._sources.outline import Outline, Panel, SuiteTasks, fresh_manifest
+from pytest_unbenchmaxxed._sources.samples import read_samples
 from pytest_unbenchmaxxed._sources.teaching import Brief
 from pytest_unbenchmaxxed._store import Suite
 
-MAX_ITEMS = 2_000_000
 AGENT_TRIALS = 3
 
 
@@ -62,6 +63,7 @@ class Plan:
     contestants: Sequence[Contestant]
     """None of them when the command only generates."""
     trials: int
+    """Of the contestants that are asked."""
     answers: SavedAnswers
     rules: GateRules | None
     studies: Sequence[Study]
@@ -78,18 +80,23 @@ class Plan:
     def manifest(self) -> Manifest:
         return self.tasks.manifest
 
+    def trials_of(self, contestant: int) -> int:
+        given = self.contestants[contestant].given
+        return len(next(iter(given.values()))) if given else self.trials
+
     def seats(self) -> list[Seat]:
         return [
             Seat(contestant, slot, trial)
             for slot in self.tasks.slots
             for contestant in range(len(self.contestants))
-            for trial in range(1, self.trials + 1)
+            for trial in range(1, self.trials_of(contestant) + 1)
         ]
 
     def save(self) -> None:
         """Puts the suite on disk. Its manifest comes last, so that it is there whole or not at all."""
         self.tasks.save_ready()
         self.outline.furnish(self.suite)
+        self.answers.save_samples()
         for relative in self.relatives:
             self.suite.copy_exposure(relative)
         if self.settings.suite:
@@ -103,16 +110,16 @@ class Plan:
 def draw_up(means: Means, studies: Sequence[Study] = ()) -> Plan:
     """Raises `UsageError` for a command that cannot be carried out."""
     settings = means.settings
+    # Before the tasks, which can take minutes to read.
+    files = [] if settings.generate else read_samples(settings.samples)
     outline = _outline(means, studies)
     categories = categories_of(outline.manifest)
     contestants = [] if settings.generate else roster(categories, means)
+    contestants += enter_samples(files, outline, settings, contestants)
     for study in studies:
         study.fit(outline, means, contestants)
     trials = settings.trials or (AGENT_TRIALS if any(each.is_agent for each in contestants) else 1)
-    items = len(contestants) * trials * sum(slot.tests for slot in outline.manifest.slots)
-    if items > MAX_ITEMS:
-        raise UsageError(f"this run has {items:,} hidden tests, and the limit is {MAX_ITEMS:,}: split it")
-    if settings.suite and contestants and (carried := carried_over(settings)):
+    if settings.suite and contestants and settings.models and (carried := carried_over(settings)):
         outline.notes.append(f"as before on this suite: {carried}")
     rules = _rules(means, categories, contestants) if contestants else None
     if contestants and not rules and "margin" in settings.typed:
@@ -162,7 +169,11 @@ def _rules(
         return None
     baseline = None
     if settings.baseline:
-        baseline = enter(settings.baseline, categories, means).identity.id
+        named = named_samples(settings.baseline, contestants)
+        if not (named or settings.models):
+            labels = ", ".join(each.identity.label for each in contestants)
+            raise UsageError(f"the baseline {settings.baseline!r} is no contestant: name one of {labels}")
+        baseline = (named or enter(settings.baseline, categories, means)).identity.id
         ids = [contestant.identity.id for contestant in contestants]
         if baseline not in ids:
             raise UsageError(f"the baseline {settings.baseline!r} is no contestant: add it to --ubx-models")
@@ -219,6 +230,8 @@ def missing_work(plan: Plan, seats: Sequence[Seat]) -> Work:
         raise UsageError(f"task {min(lost)} is missing from {suite.folder}: restore it from a backup")
     missing, reused = [], 0
     for seat in seats:
+        if plan.contestants[seat.contestant].given and seat.slot not in unwritten:
+            continue
         if seat.slot in unwritten or plan.settings.ask_again or not plan.answers.stands(seat):
             missing.append(seat)
         elif plan.contestants[seat.contestant].model:

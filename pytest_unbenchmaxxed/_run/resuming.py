@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from pytest_unbenchmaxxed._config.settings import BY_NAME, Settings, having
 from pytest_unbenchmaxxed._config.sources import Sources, resolve
 from pytest_unbenchmaxxed._errors import UsageError
-from pytest_unbenchmaxxed._records import Result, Usage
+from pytest_unbenchmaxxed._records import SAMPLES, Result, Usage
 from pytest_unbenchmaxxed._store import Store, Suite
 
 CONDITIONS = having(condition=True)
@@ -35,7 +35,7 @@ def settle(sources: Sources) -> Settings:
     suite = store.find(settings.suite)
     last = suite.command()
     changed = _changed_since(last, settings)
-    if "models" in settings.typed or ("models" in changed and not settings.generate):
+    if settings.typed & {"models", "samples"} or ("models" in changed and not settings.generate):
         return resolve(sources, _conditions_for(settings, declined, suite, store.relatives(suite.manifest())))
     if "agent_login" in last and not (settings.agent_login or settings.generate):
         raise UsageError(
@@ -71,7 +71,9 @@ def command_to_save(settings: Settings, suite: Suite, *, grades: bool) -> dict[s
     contest = {*having(resumed="contest"), *having(resumed="gate")}
     command = _standing(settings) | _only(settings.given, set(having(resumed="calls")))
     if grades:
-        return command | _only(settings.given, contest)
+        # A suite may be resumed from another folder.
+        files = {"samples": ",".join(map(str, settings.samples))} if settings.samples else {}
+        return command | _only(settings.given, contest) | files
     return command | _only(suite.command(), {*contest, "standing_models"})
 
 
@@ -129,7 +131,7 @@ class _Fit(NamedTuple):
 
 def _graded(suite: Suite) -> Iterator[_Entry]:
     for result in suite.results():
-        if (who := result.contestant).harness != "control":
+        if (who := result.contestant).harness not in ("control", SAMPLES):
             yield _Entry(_name(who.label), conditions_of(result, suite), who.endpoint == "openrouter")
 
 

@@ -143,7 +143,7 @@ def _results(run: Run, ledger: Ledger) -> list[Result]:
     return [
         Result(
             contestant=contestant.identity,
-            trials=plan.trials,
+            trials=plan.trials_of(index),
             answers=(graded := ledger.graded(index, run.usage)),
             partial=any(None in answer.verdicts for answer in graded),
             sandbox=plan.means.sandbox.kind,

@@ -7,8 +7,9 @@ from typing import TypeVar
 
 from pytest_unbenchmaxxed import _wording as wording
 from pytest_unbenchmaxxed._config.settings import BY_NAME, having
-from pytest_unbenchmaxxed._records import DIFFICULTIES, Identity, Slot
+from pytest_unbenchmaxxed._records import DIFFICULTIES, SAMPLES, Identity, Slot
 from pytest_unbenchmaxxed._scorecard import Breakdown, Row
+from pytest_unbenchmaxxed._scoring.pass_at import pass_at
 from pytest_unbenchmaxxed._scoring.sheets import Sheet, mean
 from pytest_unbenchmaxxed._wording import to_points
 
@@ -53,7 +54,8 @@ def _row(sheet: Sheet, slots: Sequence[Slot], authors: Mapping[str, Identity], t
     overall = sheet.breakdown(sheet.scores)
     solved = sheet.values("solved-rate")
     by_difficulty = _split(sheet, slots, overall, lambda slot: slot.difficulty)
-    times = [answer.usage.seconds for answer in result.answers if answer.usage]
+    times = [answer.usage.seconds for answer in result.answers if answer.usage and who.harness != SAMPLES]
+    passing = dict(pass_at(sheet))
     return Row(
         **who.model_dump(exclude={"notes"}),
         **usage.model_dump(exclude={"seconds", "waited", "notes"}),
@@ -73,6 +75,8 @@ def _row(sheet: Sheet, slots: Sequence[Slot], authors: Mapping[str, Identity], t
         solved_rate_ci=sheet.sample("solved-rate").interval() if overall else None,
         points=to_points(overall.solved_rate) if overall else None,
         always_solved_rate=mean([rate == 1 for rate in solved]) if overall else None,
+        pass_at={k: sample.mean for k, sample in passing.items()},
+        pass_at_ci={k: sample.interval() for k, sample in passing.items()},
         by_difficulty={level: by_difficulty[level] for level in DIFFICULTIES if level in by_difficulty},
         by_category=_split(sheet, slots, overall, lambda slot: slot.category),
         by_group=_split(sheet, slots, overall, lambda slot: slot.group),
@@ -128,6 +132,8 @@ def _tell_apart(rows: Sequence[Row], sheets: Sequence[Sheet]) -> list[Row]:
 def _conditions(row: Row, sheet: Sheet) -> dict[str, str]:
     if row.harness == "control":
         return {}
+    if row.harness == SAMPLES:
+        return {"trials": wording.count(row.trials, "trial")}
     asked = dict(sheet.result.conditions or {})
     if row.endpoint == "openrouter" and row.harness == "api" and row.max_tokens:
         # The default there is a cap too, and a model's own limit may have lowered either.

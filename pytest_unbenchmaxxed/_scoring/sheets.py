@@ -25,6 +25,8 @@ class Sheet:
     usage: Usage
     units: dict[int, int]
     """For the tasks that an interval counts together with another: that one's number."""
+    tries: dict[int, tuple[int, int]]
+    """By task number, how many answers were judged, and how many of them passed every test."""
 
     @property
     def rankable(self) -> bool:
@@ -35,7 +37,11 @@ class Sheet:
         return list((self.scores if metric == "score" else self.solved).values())
 
     def sample(self, metric: Metric) -> Sample:
-        return Sample.of_scores(self.values(metric), self._units(self.scores))
+        return self.sample_of(self.values(metric))
+
+    def sample_of(self, values: Sequence[float]) -> Sample:
+        """Of one value from 0 to 1 for each scored task."""
+        return Sample.of_scores(values, self._units(self.scores))
 
     def lead_over(self, other: "Sheet", metric: Metric) -> Sample:
         """Task by task, so both sheets must be `rankable` and of one suite."""
@@ -77,6 +83,7 @@ def score_result(result: Result, slots: Sequence[Slot]) -> Sheet:
         faults=faults,
         usage=Usage.total([answer.usage for answer in result.answers if answer.usage]),
         units={slot.number: slot.unit for slot in slots if slot.unit != slot.number},
+        tries={number: (len(trials), trials.count(1.0)) for number, trials in tasks},
     )
 
 

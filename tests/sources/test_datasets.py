@@ -166,8 +166,7 @@ def test_evalplus_gives_a_slow_answer_time_and_ends_a_loop(python, sandbox, read
     [(_, task)] = read(plus("x", [[n] for n in range(500)])).tasks
     slow = "import time\ndef f(x):\n    while x == 1 and time.process_time() < 0.3: pass\n    return x"
     assert set(verdicts(python, sandbox, task, slow)) == {"pass"}
-    monkeypatch.setattr(grading, "EVALPLUS_FLOOR_SECONDS", 0.1)
-    monkeypatch.setattr(grading, "EVALPLUS_SECONDS_IN_ALL", 0.15)
+    monkeypatch.setattr(grading, "PLUS_SETS", grading.Patience(0.1, 10, 0.15))
     looping = "def f(x):\n    while 0 < x < 499: pass\n    return x"
     assert verdicts(python, sandbox, task, looping) == ["pass"] + ["timeout"] * 499
 

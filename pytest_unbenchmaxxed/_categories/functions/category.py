@@ -10,6 +10,7 @@ from pytest_unbenchmaxxed._categories.functions import prompts
 from pytest_unbenchmaxxed._categories.functions.building import FunctionBuilder, Review
 from pytest_unbenchmaxxed._categories.functions.grading import FLOOR_SECONDS, FunctionGrader
 from pytest_unbenchmaxxed._categories.functions.problem import Problem, Solution, loaded
+from pytest_unbenchmaxxed._categories.functions.samples import program_of
 from pytest_unbenchmaxxed._categories.functions.selection import sample_mutants
 from pytest_unbenchmaxxed._categories.protocol import Category, Control, Miss, Rejected, Workspace
 from pytest_unbenchmaxxed._families import compose
@@ -65,18 +66,26 @@ class FunctionCategory(Category):
         return Answer(text=fenced(code, self.language.runner))
 
     def grade(self, task: Task, answer: Answer, sandbox: Sandbox) -> list[Outcome]:
-        problem = Problem.of(task)
-        code = self.language.extract(answer.text, problem.function)
-        if code is None:
-            return [Outcome(verdict="no-code")] * task.tests
-        return [outcome for outcome, _ in self._grader.grade(problem, code, sandbox)]
+        if graded := self._graded(Problem.of(task), answer, sandbox):
+            return [outcome for outcome, _ in graded]
+        return [Outcome(verdict="no-code")] * task.tests
+
+    def _graded(self, problem: Problem, answer: Answer, sandbox: Sandbox) -> list[tuple[Outcome, Call]]:
+        """Empty for an answer without code."""
+        is_sample = problem.public and answer.sample is not None
+        problem, code = self._code(problem, answer)
+        return [] if code is None else self._grader.grade(problem, code, sandbox, is_sample=is_sample)
+
+    def _code(self, problem: Problem, answer: Answer) -> tuple[Problem, str | None]:
+        """With the problem to run it on: a sample's program is whole, and gets no preamble."""
+        if problem.public and answer.sample and (program := program_of(answer, problem)):
+            return dataclasses.replace(problem, preamble=""), program
+        return problem, self.language.extract(answer.text, problem.function)
 
     def explain(self, task: Task, answer: Answer, sandbox: Sandbox) -> str:
-        problem, language = Problem.of(task), self.language
-        code = language.extract(answer.text, problem.function)
-        if code is None:
+        problem = Problem.of(task)
+        if not (graded := self._graded(problem, answer, sandbox)):
             return f"The answer holds no code that defines {problem.function}."
-        graded = self._grader.grade(problem, code, sandbox)
         missed = [test for test, (outcome, _) in enumerate(graded) if outcome.verdict != "pass"]
         if not missed:
             return "Every hidden test passes."
@@ -95,8 +104,7 @@ class FunctionCategory(Category):
         self, task: Task, answer: Answer, verdicts: Mapping[int, Verdict], sandbox: Sandbox
     ) -> list[Miss]:
         """The smallest and the first. Only these run again, and none that would use up its limit."""
-        problem = Problem.of(task)
-        code = self.language.extract(answer.text, problem.function)
+        problem, code = self._code(Problem.of(task), answer)
         if code is None:
             return [Miss(note=f"The answer holds no code that defines {problem.function}.")]
         missed = [number - 1 for number in verdicts]
@@ -108,12 +116,12 @@ class FunctionCategory(Category):
                 calls |= zip(rerun, running, strict=True)
         if any(c.status == "ok" and problem.accepts(problem.expected[t], c.value) for t, c in calls.items()):
             # The code may keep state from one test to the next.
-            graded = self._grader.grade(problem, code, sandbox)
+            graded = self._graded(Problem.of(task), answer, sandbox)
             calls = {test: graded[test][1] for test in tests if graded[test][0].verdict != "pass"}
         return [self._miss(problem, test, calls[test]) for test in tests if test in calls]
 
     def graded_text(self, task: Task, answer: Answer) -> tuple[str, str]:
-        return self.language.extract(answer.text, Problem.of(task).function) or "", self.language.runner
+        return self._code(Problem.of(task), answer)[1] or "", self.language.runner
 
     def _miss(self, problem: Problem, test: int, call: Call) -> Miss:
         language = self.language

@@ -5,6 +5,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from pytest_unbenchmaxxed._categories.functions.problem import Problem, Solution, digest, loaded
 from pytest_unbenchmaxxed._errors import Fault
@@ -15,11 +16,23 @@ from pytest_unbenchmaxxed._values import NotAValue, decode, encode, fingerprint
 
 FLOOR_SECONDS = 0.1
 REFERENCE_MULTIPLE = 10
-EVALPLUS_FLOOR_SECONDS = 4.0
-EVALPLUS_SECONDS_IN_ALL = 60.0
 _REFERENCE_SECONDS = 60.0
 _REMEMBERED_TESTS = 50_000
 _NOT_REACHED = Call("timeout", 0.0, detail="earlier tests used up the time for all")
+
+
+class Patience(NamedTuple):
+    """CPU seconds for problems that do not ask for speed. A limit on all tests ends a loop."""
+
+    floor: float
+    multiple: float
+    """Of the reference's time, where that gives more."""
+    in_all: float
+
+
+PLUS_SETS = Patience(4.0, REFERENCE_MULTIPLE, 60.0)
+EVALPLUS = Patience(1.0, 4.0, 60.0)
+"""The defaults of evalplus 0.3.1."""
 
 
 def time_limit(reference_seconds: float) -> float:
@@ -35,10 +48,17 @@ class FunctionGrader:
         self._limits: OrderedDict[tuple[int, int], float] = OrderedDict()
         self._lock = threading.Lock()
 
-    def grade(self, problem: Problem, code: str, sandbox: Sandbox) -> list[tuple[Outcome, Call]]:
+    def grade(
+        self, problem: Problem, code: str, sandbox: Sandbox, *, is_sample: bool = False
+    ) -> list[tuple[Outcome, Call]]:
         """For each hidden test, its outcome and the call behind it. The call is private."""
-        calls = (self._run if problem.atol is None else self._run_as_evalplus)(problem, code, sandbox)
-        outcomes = [_outcome(problem, *pair) for pair in zip(problem.expected, calls, strict=True)]
+        if is_sample or problem.atol is not None:
+            calls = self._run_patiently(problem, code, sandbox, EVALPLUS if is_sample else PLUS_SETS)
+        else:
+            calls = self._run(problem, code, sandbox)
+        # Wrong results are compared between makers, and a sample's is unknown.
+        marked = bool(problem.judge) or not is_sample
+        outcomes = [_outcome(problem, *pair, marked) for pair in zip(problem.expected, calls, strict=True)]
         # What the reference cannot do on this machine is not held against an answer.
         failed = [
             test
@@ -81,17 +101,16 @@ class FunctionGrader:
             later |= attempt(doubted)
         return [*calls, *later.values()]
 
-    def _run_as_evalplus(self, problem: Problem, code: str, sandbox: Sandbox) -> list[Call]:
-        """Its problems do not ask for speed, so a test gets seconds. A limit on all of them ends a loop."""
+    def _run_patiently(self, problem: Problem, code: str, sandbox: Sandbox, patience: Patience) -> list[Call]:
         answer = loaded(problem, code, self._language, sandbox)
-        left = EVALPLUS_SECONDS_IN_ALL + REFERENCE_MULTIPLE * (problem.reference_seconds or 0)
+        left = patience.in_all + patience.multiple * (problem.reference_seconds or 0)
         calls: list[Call] = []
-        with answer.run(problem.inputs, EVALPLUS_FLOOR_SECONDS) as running:
+        with answer.run(problem.inputs, patience.floor) as running:
             for test, call in enumerate(running):
                 if call.status == "timeout":
-                    left -= EVALPLUS_FLOOR_SECONDS
-                    limit = self._time_limits(problem, [test], sandbox)[test]
-                    if limit and limit > EVALPLUS_FLOOR_SECONDS:
+                    left -= patience.floor
+                    usual = self._time_limits(problem, [test], sandbox)[test] or 0
+                    if (limit := usual / REFERENCE_MULTIPLE * patience.multiple) > patience.floor:
                         call = answer.call(problem.inputs[test], limit)
                 else:
                     left -= call.seconds
@@ -156,7 +175,7 @@ class FunctionGrader:
             return [test for test, call in zip(tests, verdicts, strict=True) if call.value == encode(True)]
 
 
-def _outcome(problem: Problem, expected: str, call: Call) -> Outcome:
+def _outcome(problem: Problem, expected: str, call: Call, marked: bool) -> Outcome:
     verdict: Verdict
     mark = ""
     if call.status != "ok":
@@ -166,5 +185,5 @@ def _outcome(problem: Problem, expected: str, call: Call) -> Outcome:
     else:
         verdict = "wrong"
         with suppress(NotAValue):
-            mark = fingerprint(decode(call.value))
+            mark = fingerprint(decode(call.value)) if marked else ""
     return Outcome(verdict=verdict, seconds=call.seconds, fingerprint=mark)

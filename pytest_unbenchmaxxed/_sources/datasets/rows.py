@@ -40,8 +40,8 @@ _OTHER_FORMATS = {
     "OpenAI Evals": ("input", "ideal"),
     "promptfoo": ("prompts", "providers"),
     "Inspect": ("input", "target"),
-    "answers (a file of samples)": ("task_id", "completion"),
-    "answers (a file of solutions)": ("task_id", "solution"),
+    "answers (a file of samples, for --ubx-samples)": ("task_id", "completion"),
+    "answers (a file of solutions, for --ubx-samples)": ("task_id", "solution"),
 }
 
 
@@ -89,7 +89,7 @@ class ProblemRow:
 def read_rows(path: Path) -> list[ProblemRow]:
     """Raises `UsageError`, with the line, unless every row is a problem with a name of its own."""
     rows: dict[str, ProblemRow] = {}
-    for line, value in _values(path):
+    for line, value in json_values(path, MAX_BYTES):
         items = _unwrapped(value, path)
         for number, item in enumerate(items, 1):
             place = f"{path}, line {line}" if item is value else f"{path}, item {number} from line {line} on"
@@ -101,14 +101,14 @@ def read_rows(path: Path) -> list[ProblemRow]:
     return list(rows.values())
 
 
-def _text(path: Path) -> str:
+def _text(path: Path, most_bytes: int) -> str:
     try:
         with path.open("rb") as file:
             # Browsers unpack a download and keep its name.
             is_packed = file.peek().startswith(_GZIP)
-            data = (gzip.GzipFile(fileobj=file) if is_packed else file).read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            raise UsageError(f"{path} holds over {MAX_BYTES:,} bytes; split it")
+            data = (gzip.GzipFile(fileobj=file) if is_packed else file).read(most_bytes + 1)
+        if len(data) > most_bytes:
+            raise UsageError(f"{path} holds over {most_bytes:,} bytes; split it")
         text = clean_text(data.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
@@ -127,9 +127,9 @@ def _text(path: Path) -> str:
     return text
 
 
-def _values(path: Path) -> Iterator[tuple[int, Any]]:
+def json_values(path: Path, most_bytes: int) -> Iterator[tuple[int, Any]]:
     """Each JSON value with its first line. A formatter may have spread one over many."""
-    text, decoder = _text(path), json.JSONDecoder()
+    text, decoder = _text(path, most_bytes), json.JSONDecoder()
     line, start, end = 1, 0, 0
     while (gap := _BETWEEN.match(text, end)) and gap.end() < len(text):
         line, start = line + text.count("\n", start, gap.end()), gap.end()

@@ -1,0 +1,127 @@
+"""Reads answers that were made elsewhere, in human-eval's and evalplus's formats, and finds their tasks."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pytest_unbenchmaxxed import _wording as wording
+from pytest_unbenchmaxxed._errors import UsageError
+from pytest_unbenchmaxxed._records import Answer, Manifest, Slot
+from pytest_unbenchmaxxed._sources.datasets.rows import json_values
+
+MAX_BYTES = 500_000_000
+_FORMAT = "each line needs a `task_id`, and a `completion` or a `solution`"
+
+
+@dataclass(frozen=True, repr=False)
+class SampleFile:
+    path: Path
+    label: str
+    answers: dict[str, list[Answer]]
+    """By `task_id`, in the order of the file."""
+
+    def by_slot(
+        self, manifest: Manifest, trials: int | None, warn: Callable[[str], None]
+    ) -> dict[int, list[Answer]]:
+        """As many for each task: all, or the first `trials`. Raises `UsageError` if that cannot be."""
+        numbers, left_out = _numbers(manifest.slots), _keys(dict(enumerate(manifest.left_out)))
+        found: dict[int, list[Answer]] = {slot.number: [] for slot in manifest.slots}
+        unknown = []
+        for task_id, answers in self.answers.items():
+            if (key := task_id.casefold()) in numbers:
+                found[numbers[key]] += answers
+            elif key not in left_out:
+                unknown.append(ascii(task_id[:60]))
+        strays = f"{wording.count(len(unknown), 'unknown id')} ({wording.some(unknown)})"
+        names = {slot.number: _name(slot) for slot in manifest.slots}
+        if missing := [names[number] for number, answers in found.items() if not answers]:
+            raise UsageError(
+                f"{self.path} has no sample for {wording.count(len(missing), 'task')} "
+                f"({wording.some(missing)}){f', and has {strays}' if unknown else ''}: add the missing "
+                "samples, where an empty one is a miss, or name --ubx-tasks that hold only the answered tasks"
+            )
+        if unknown:
+            warn(f"{self.path.name} has {strays}: no task of this suite has them, so they are not scored")
+        self._require_even({names[number]: len(answers) for number, answers in found.items()}, trials)
+        if spare := sum(len(answers) - (trials or len(answers)) for answers in found.values()):
+            warn(
+                f"--ubx-trials {trials} leaves {wording.count(spare, 'sample')} of {self.path.name} unscored"
+            )
+        return {number: answers[:trials] for number, answers in found.items()}
+
+    def _require_even(self, counts: Mapping[str, int], trials: int | None) -> None:
+        wanted = trials or Counter(counts.values()).most_common(1)[0][0]
+        odd = [f"{name} has {n}" for name, n in counts.items() if (n < wanted if trials else n != wanted)]
+        if odd:
+            what = f"too few samples for --ubx-trials {trials}" if trials else "uneven counts of samples"
+            raise UsageError(
+                f"{self.path} has {what}: {wording.some(odd)}, not {wanted}; even them out, or score the "
+                f"first of each task's with --ubx-trials {min(counts.values())}"
+            )
+
+
+def read_samples(paths: Sequence[Path]) -> list[SampleFile]:
+    """Each is labelled by its stem, and by its folder too where stems repeat. Raises `UsageError`."""
+    stems = {path: Path(re.sub(r"(?i)\.gz$", "", path.name)).stem for path in paths}
+    uses = Counter(stems.values())
+    return [
+        SampleFile(path, stem if uses[stem] == 1 else f"{path.parent.name}/{stem}", _answers(path))
+        for path, stem in stems.items()
+    ]
+
+
+def _answers(path: Path) -> dict[str, list[Answer]]:
+    if not path.is_file():
+        raise UsageError(
+            f"--ubx-samples: {path} is no file; name a JSON Lines file of answers. "
+            "To ask a model several times, use --ubx-trials"
+        )
+    answers = defaultdict(list)
+    for place, row in _rows(path):
+        task_id = row.get("task_id")
+        if isinstance(task_id, float) and task_id.is_integer():
+            task_id = int(task_id)  # As a table's column with a gap has it.
+        if type(task_id) not in (str, int):
+            raise UsageError(f"{path}, {place}: no `task_id` that is text or a number; {_FORMAT}")
+        # With both, evalplus takes the solution.
+        if isinstance(text := row.get("solution"), str):
+            answer = Answer(text=text, sample="solution")
+        elif isinstance(text := row.get("completion"), str):
+            answer = Answer(text=text, sample="completion")
+        else:
+            raise UsageError(f"{path}, {place}: no `completion` or `solution` that is text; {_FORMAT}")
+        answers[str(task_id).strip()].append(answer)
+    if not answers:
+        raise UsageError(f"{path} holds no samples: {_FORMAT}")
+    return answers
+
+
+def _rows(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    for line, value in json_values(path, MAX_BYTES):
+        for number, row in enumerate(value if isinstance(value, list) else [value], 1):
+            place = f"line {line}" if row is value else f"item {number} from line {line} on"
+            yield place, row if isinstance(row, dict) else {}
+
+
+def _name(slot: Slot) -> str:
+    return slot.name if slot.name and not slot.twin_of else wording.task(slot.number)
+
+
+def _numbers(slots: Sequence[Slot]) -> dict[str, int]:
+    """Any task also goes by its number in the reports, such as `t01`."""
+    numbered = {wording.task(slot.number): slot.number for slot in slots}
+    return numbered | _keys({slot.number: _name(slot) for slot in slots})
+
+
+def _keys(names: Mapping[int, str]) -> dict[str, int]:
+    """`MBPP/11` also goes by `11`, and `tolls.md` by `tolls`, unless that could mean another task."""
+    short = {
+        number: re.sub(r"^.*/(?=\d+$)|\.(md|markdown)$", "", name.casefold())
+        for number, name in names.items()
+    }
+    uses = Counter(short.values())
+    unique = {name: number for number, name in short.items() if uses[name] == 1}
+    return unique | {name.casefold(): number for number, name in names.items()}

@@ -1,0 +1,110 @@
+"""Files of samples: reading them, finding their tasks, and the programs that they stand for."""
+
+import gzip
+import json
+
+import pytest
+
+from pytest_unbenchmaxxed import Answer, UsageError
+from pytest_unbenchmaxxed._records import Manifest, Slot
+from pytest_unbenchmaxxed._sources.datasets import read_dataset
+from pytest_unbenchmaxxed._sources.samples import read_samples
+from tests.support.datasets import mbpp_plus, plus
+from tests.support.scorecards import NOW
+
+SHAPE = {"category": "python", "group": "coding", "difficulty": "easy", "tests": 1, "teacher": "files"}
+MANIFEST = Manifest(
+    id="s",
+    created=NOW,
+    seed="s",
+    slots=[Slot(number=n, name=f"MBPP/{10 + n}", **SHAPE) for n in (1, 2, 3)],
+    left_out={"MBPP/124": "complex numbers"},
+)
+
+
+@pytest.fixture
+def place(tmp_path):
+    def place(*ids, trials=None):
+        path = tmp_path / "run.jsonl"
+        path.write_text(
+            "\n".join(json.dumps({"task_id": id, "solution": str(n)}) for n, id in enumerate(ids))
+        )
+        warnings = []
+        found = read_samples([path])[0].by_slot(MANIFEST, trials, warnings.append)
+        return {slot: [int(each.text) for each in answers] for slot, answers in found.items()}, warnings
+
+    return place
+
+
+def test_an_id_is_found_however_it_is_spelled(place):
+    found = {1: [0, 3], 2: [1, 4], 3: [2, 5]}
+    assert place(11, "Mbpp/12", " 13 ", 11.0, "t02", "MBPP/13", "Mbpp/124") == (found, [])
+
+
+def test_unknown_ids_and_spare_samples_are_named(place):
+    found, warnings = place(11, 12, 13, 11, "Mbpp/99\n\x1b", trials=1)
+    assert found == {1: [0], 2: [1], 3: [2]}
+    assert r"1 unknown id ('Mbpp/99\n\x1b')" in warnings[0]
+    assert "leaves 1 sample of run.jsonl unscored" in warnings[1]
+
+
+@pytest.mark.parametrize(
+    ("ids", "trials", "message"),
+    [
+        ((11, 13, "HumanEval/12"), None, r"no sample for 1 task \(MBPP/12\).*'HumanEval/12'"),
+        ((11, 11, 12, 12, 13), None, "uneven.*MBPP/13 has 1, not 2.*--ubx-trials 1"),
+        ((11, 12, 13), 2, "too few samples for --ubx-trials 2"),
+        ((11, None), None, "line 2: no `task_id`"),
+        ((), None, "holds no samples"),
+    ],
+)
+def test_what_cannot_be_scored_is_refused_by_name(place, ids, trials, message):
+    with pytest.raises(UsageError, match=message):
+        place(*ids, trials=trials)
+
+
+def test_files_as_they_are_saved_read_alike_and_get_their_own_labels(tmp_path):
+    rows = [{"task_id": "a", "completion": "é\u2028", "passed": True}, {"task_id": "a", "solution": ""}]
+    text = "\r\n".join(json.dumps(row, ensure_ascii=False) for row in rows)
+    contents = {
+        "one/s.jsonl": f"\ufeff{text}\r\n\r\n".encode(),
+        "two/s.jsonl.gz": gzip.compress(text.encode()),
+        "two/v1.5.json": json.dumps(rows, indent=2).encode(),
+    }
+    for name, content in contents.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(content)
+    files = read_samples([tmp_path / name for name in contents])
+    assert [file.label for file in files] == ["one/s", "two/s", "v1.5"]
+    expected = {"a": [Answer(text="é\u2028", sample="completion"), Answer(text="", sample="solution")]}
+    assert [file.answers for file in files] == [expected] * 3
+
+
+STUB = plus("math.floor(x)", [[1.5]]) | {"prompt": 'import math\ndef f(x):\n    """Do it."""\n'}
+DESCRIBED = mbpp_plus(1, "int(x)", [[1.5]])
+SLOW = "    import time\n    while time.process_time() < {}: pass\n    return 1"
+
+
+@pytest.mark.parametrize(
+    ("problem", "field", "text", "verdict"),
+    [
+        (STUB, "completion", "    return math.floor(x)", "pass"),
+        (STUB, "completion", "def f(x):\n    return math.floor(x)", "pass"),
+        (STUB, "completion", "    return len('```') - 2", "pass"),
+        (STUB, "completion", "Here:\n```python\ndef f(x):\n    return math.floor(x)\n```", "pass"),
+        (STUB, "completion", "return 1", "crash"),
+        (STUB, "completion", "    return '\ud83d\0'", "crash"),
+        (STUB, "completion", " \n", "no-code"),
+        (STUB, "completion", SLOW.format(0.3), "pass"),
+        (STUB, "completion", SLOW.format(1.2), "timeout"),
+        (STUB, "solution", "def f(x):\n    return math.floor(x)", "crash"),
+        (DESCRIBED, "completion", "def f(x):\n    return 1", "pass"),
+        (DESCRIBED, "completion", "\n    return int(x)", "pass"),
+    ],
+)
+def test_a_sample_runs_as_its_own_tool_would_run_it(tmp_path, sandbox, python, problem, field, text, verdict):
+    (tmp_path / "set.json").write_text(json.dumps(problem))
+    [(_, task)] = read_dataset(tmp_path / "set.json", sandbox).tasks
+    assert [each.verdict for each in python.grade(task, Answer(text=text, sample=field), sandbox)] == [
+        verdict
+    ]
