@@ -6,6 +6,18 @@ from collections.abc import Sequence
 from pytest_unbenchmaxxed._scorecard import Interval, Metric
 
 UNKNOWN = "-"
+MISSES = {
+    "wrong": "the result is not the expected one",
+    "crash": "the code raised an exception or exited",
+    "timeout": "the code ran past its time limit",
+    "memory": "the code ran past its memory limit",
+    "no-code": "the reply holds no answer in the form asked for",
+    "truncated": "the reply hit the output cap",
+    "refused": "the model refused",
+    "late": "the model was still writing at --ubx-timeout",
+    "filtered": "the provider's content filter blocked the call twice",
+    "overflow": "the conversation outgrew the model's context",
+}
 
 
 def plain(text: str, keep: str = "") -> str:

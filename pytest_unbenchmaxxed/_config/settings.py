@@ -3,7 +3,7 @@
 To add one, add a line to `Declared` and run the command that `reference` names.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Generic, Literal, TypedDict, TypeVar, Unpack
 
@@ -158,6 +158,11 @@ class Declared:
     )
     show = optional(
         str, "TASK", "print one task of --ubx-suite, and why answers missed: private", only="flag"
+    )
+    view = switch(
+        "write private pages of the tasks, answers and failing inputs; free on a saved suite",
+        only="flag",
+        once=True,
     )
     calibrate = switch("print the abilities and task difficulties of --ubx-suite", only="flag")
     informative = optional(whole(1), "N", "run on the N most informative tasks of --ubx-suite", only="flag")
@@ -365,6 +370,10 @@ class Settings(Declared):
     """The variable of each guarded setting that has no value, since that variable came out empty."""
 
     @property
+    def only_views(self) -> bool:
+        return only_views(self.typed)
+
+    @property
     def gated(self) -> bool:
         return self.baseline is not None or self.min_score is not None
 
@@ -374,6 +383,15 @@ BY_NAME: dict[str, Option[Any]] = {
 }
 OPTIONS = tuple(BY_NAME.values())
 FLAGS = tuple(option for option in OPTIONS if option.only != "ini")
+
+
+VIEWING = ("private_dir", "report_dir", "sandbox", "container_engine", "container_image", "container_options")
+"""What --ubx-view needs to find a suite, and to run its answers again."""
+
+
+def only_views(typed: Collection[str]) -> bool:
+    """--ubx-view reads a saved suite, by default the latest. With the flags of a new run, it follows it."""
+    return "view" in typed and ("suite" in typed or {*typed} <= {"view", *VIEWING})
 
 
 def having(**traits: Unpack[Traits]) -> tuple[str, ...]:

@@ -9,12 +9,21 @@ from pathlib import Path
 from typing import Any
 
 from pytest_unbenchmaxxed._config.ini import project_folders
-from pytest_unbenchmaxxed._config.settings import BY_NAME, OPTIONS, Option, Settings, having
+from pytest_unbenchmaxxed._config.settings import (
+    BY_NAME,
+    OPTIONS,
+    VIEWING,
+    Option,
+    Settings,
+    having,
+    only_views,
+)
 from pytest_unbenchmaxxed._config.values import unquoted
 from pytest_unbenchmaxxed._config.variables import Variables, merged, read_dotenv, read_environment
 from pytest_unbenchmaxxed._errors import UsageError
 
 _LOOKUPS = {"list", "show", "calibrate"}
+_BESIDE_A_VIEW = {"view", "suite", "models", "concurrency", *VIEWING, *having(resumed="calls")}
 _CONTESTANTS = {"models", "samples"}
 
 
@@ -53,7 +62,8 @@ def resolve(sources: Sources, remembered: Mapping[str, str] | None = None) -> Se
     environment, dotenv = sources.variables
     variables = merged(dotenv, environment)
     # A flag would outrank the variable anyway, and so lets a user keep one that is another program's.
-    for name, message in () if sources.flags.keys() & _LOOKUPS else (*environment.doubts, *dotenv.doubts):
+    looks_up = sources.flags.keys() & _LOOKUPS or only_views(sources.flags)
+    for name, message in () if looks_up else (*environment.doubts, *dotenv.doubts):
         if name not in (variables if name.isupper() else sources.flags):
             raise UsageError(message)
     values: dict[str, Any] = {}
@@ -146,6 +156,12 @@ def _refuse_clashes(settings: Settings, folder: Path) -> None:
             raise UsageError(
                 f"--ubx-generate grades nobody, so {BY_NAME[name].flag} could not gate: leave one out"
             )
+    if settings.only_views and (unheeded := sorted(settings.typed - _BESIDE_A_VIEW)):
+        # Above all, a command that names a gate must not exit with 0 unjudged.
+        raise UsageError(
+            f"--ubx-view only reads a saved suite, so {BY_NAME[unheeded[0]].flag} would do nothing: "
+            "leave that out, or first run the command without --ubx-view"
+        )
     if settings.sandbox == "none" and "sandbox" not in settings.typed:
         raise UsageError("running untrusted code unconfined must be typed: pass --ubx-sandbox none as a flag")
     private, reports = settings.private_dir.resolve(), settings.report_dir.resolve()

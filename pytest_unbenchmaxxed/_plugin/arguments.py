@@ -12,6 +12,8 @@ INSTALLED = pytest.StashKey[frozenset[str]]()
 """The options of pytest and its installed plugins, without those of the project's conftest.py."""
 JOB = pytest.StashKey[Callable[[], int]]()
 """Work that needs no test session."""
+ON_EXIT = pytest.StashKey[Callable[[int], None]]()
+"""Is told the exit status, however the command ends."""
 WORKER_KEY = "ubx"
 """Under which an xdist worker finds its orders."""
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from pytest_unbenchmaxxed._config import ini
-from pytest_unbenchmaxxed._config.settings import BY_NAME, FLAGS, having
+from pytest_unbenchmaxxed._config.settings import BY_NAME, FLAGS, VIEWING, Settings, having
 from pytest_unbenchmaxxed._config.sources import Sources
 from pytest_unbenchmaxxed._config.values import lines
 from pytest_unbenchmaxxed._errors import UsageError
@@ -18,7 +18,7 @@ from pytest_unbenchmaxxed._plugin.arguments import PARSER, standing_arguments, t
 from pytest_unbenchmaxxed._plugin.internals import ini_values, is_declared
 
 SETTLED_BY_A_SUITE = (*having(shapes=True), "tasks", "informative")
-NOT_RESUMED = (*SETTLED_BY_A_SUITE, "suite", "ask_again")
+NOT_RESUMED = (*SETTLED_BY_A_SUITE, "suite", "ask_again", "view")
 
 
 def sources(config: pytest.Config, environment: Mapping[str, str]) -> Sources:
@@ -84,6 +84,14 @@ def without_flags(arguments: Sequence[str], names: Collection[str] = BY_NAME) ->
         elif options[flag].metavar and not equals:
             next(remaining, None)
     return tuple(kept)
+
+
+def viewing(settings: Settings, suite: str) -> str:
+    """The command that writes the suite's viewer."""
+    flags = [f"{BY_NAME[name].flag}={settings.given[name]}" for name in VIEWING if name in settings.typed]
+    line = shlex.join(["pytest", "--ubx-suite", suite, "--ubx-view", *flags])
+    # What started this run would be refused beside it.
+    return f"PYTEST_ADDOPTS= {line}" if any("--ubx-" in each for each in standing_arguments()) else line
 
 
 def resuming(config: pytest.Config, suite: str) -> str:

@@ -2,15 +2,16 @@
 
 import os
 import time
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
-from pytest_unbenchmaxxed._errors import BUG, Halt
-from pytest_unbenchmaxxed._plugin.internals import TerminalReporter
+from pytest_unbenchmaxxed._errors import Halt
+from pytest_unbenchmaxxed._plugin.internals import TerminalReporter, add_junit_properties
+from pytest_unbenchmaxxed._plugin.latest import SCORECARD
 from pytest_unbenchmaxxed._plugin.layout import (
     ROOT,
     Ending,
@@ -19,7 +20,9 @@ from pytest_unbenchmaxxed._plugin.layout import (
     case_report,
     closing_report,
 )
-from pytest_unbenchmaxxed._report import append_summary, write_reports
+from pytest_unbenchmaxxed._plugin.statuses import BLOCKED, DONE, INCOMPLETE, unfinished_status
+from pytest_unbenchmaxxed._report import append_summary, junit, write_reports
+from pytest_unbenchmaxxed._report.spreadsheet import Answers
 from pytest_unbenchmaxxed._report.terminal import render
 from pytest_unbenchmaxxed._run.waves import Run, score
 from pytest_unbenchmaxxed._scorecard import Scorecard
@@ -27,19 +30,7 @@ from pytest_unbenchmaxxed._scoring.gate import add_own_verdicts
 from pytest_unbenchmaxxed._store import Suite
 from pytest_unbenchmaxxed._wording import plain
 
-DONE = 0
-GATE_FAILED = 1
-INTERRUPTED = 2
-INTERNAL_ERROR = 3
-NOTHING_SELECTED = 5
-INCONCLUSIVE = 10
-INCOMPLETE = 11
-BLOCKED = {"fail": GATE_FAILED, "inconclusive": INCONCLUSIVE, "invalid": INCOMPLETE}
 GATE_ID = f"{ROOT}::gate::test_gate"
-
-
-def unfinished_status(reasons: Iterable[str]) -> int:
-    return INTERNAL_ERROR if any(BUG in reason for reason in reasons) else INCOMPLETE
 
 
 @dataclass(frozen=True)
@@ -62,16 +53,21 @@ def conclude(config: pytest.Config, run: Run, selection: Selection) -> Conclusio
         scorecard = score(run, selection.ledger)
         _remember_misses(suite, selection)
         scorecard = _with_own_gates(config, scorecard, troubles)
+        evidence = run.evidence
+        answers = Answers(evidence.manifest.slots, evidence.attempts, evidence.results) if evidence else None
         try:
-            reports = write_reports(scorecard, settings.report_dir)
+            reports = write_reports(scorecard, settings.report_dir, answers)
         except OSError as error:
             troubles.append(f"cannot write the reports: {error.strerror}")
+    config.stash[SCORECARD] = scorecard
+    figures = junit.run_properties(scorecard)
+    add_junit_properties(config, figures)
     gated = DONE
     if gate := scorecard.gate:
         gated = BLOCKED[gate.verdict] if gate.blocks else DONE
         ending: Ending = "passed" if gated == DONE else "error" if gated == INCOMPLETE else "failure"
         report = case_report(GATE_ID, ending, gate.sentence)
-        report.user_properties = [("verdict", gate.verdict)]
+        report.user_properties = [("verdict", gate.verdict), *figures]
         for each in (report, closing_report(report)):
             config.hook.pytest_runtest_logreport(report=each)
     unfinished = [*troubles, *scorecard.problems, *selection.ledger.faults.values()]
@@ -118,6 +114,7 @@ class Terminal:
         self._reporter: TerminalReporter | None = None
         self._conclusion: Conclusion | None = None
         self._resume: str | None = None
+        self._viewer: Sequence[str] = ()
         self._per_test = False
         self._last_progress: float | None = None
 
@@ -126,8 +123,8 @@ class Terminal:
             self._reporter.write_line(text)
             self._reporter.flush()
 
-    def conclude(self, conclusion: Conclusion, resume: str | None) -> None:
-        self._conclusion, self._resume = conclusion, resume
+    def conclude(self, conclusion: Conclusion, resume: str | None, viewer: Sequence[str] = ()) -> None:
+        self._conclusion, self._resume, self._viewer = conclusion, resume, viewer
 
     def pytest_sessionstart(self) -> None:
         self._reporter = self._config.pluginmanager.get_plugin("terminalreporter")
@@ -173,6 +170,8 @@ class Terminal:
         yield
         if not (conclusion := self._conclusion):
             return
+        for line in self._viewer:
+            self.line(plain(f"ubx: {line}"))
         if self._resume and not conclusion.scorecard.complete:
             self.line(plain(f"ubx: the run is incomplete; to finish it: {self._resume}"))
         if gate := conclusion.scorecard.gate:

@@ -10,14 +10,16 @@ from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._grading.grader import FAULT, check_early
 from pytest_unbenchmaxxed._plugin import command, host
 from pytest_unbenchmaxxed._plugin.capacity import weigh
-from pytest_unbenchmaxxed._plugin.conclusion import INTERRUPTED, Terminal, conclude
+from pytest_unbenchmaxxed._plugin.conclusion import Terminal, conclude
 from pytest_unbenchmaxxed._plugin.distribution import MAX_DEFAULT_WORKERS, Distribution, choose_workers
 from pytest_unbenchmaxxed._plugin.items import collect_and_run
 from pytest_unbenchmaxxed._plugin.layout import Layout, Selection, SlotShape, closing_report, verdict_report
+from pytest_unbenchmaxxed._plugin.statuses import INTERRUPTED
 from pytest_unbenchmaxxed._run.board import Board
 from pytest_unbenchmaxxed._run.plan import Plan, missing_work
 from pytest_unbenchmaxxed._run.waves import Run
 from pytest_unbenchmaxxed._sandbox.pool import cores
+from pytest_unbenchmaxxed._viewer import write_viewer
 
 
 def control(config: pytest.Config, plan: Plan) -> None:
@@ -66,7 +68,8 @@ class Controller:
     def __init__(self, config: pytest.Config, plan: Plan, layout: Layout) -> None:
         self.selection = Selection(layout)
         self.terminal = Terminal(config, self.selection)
-        self.run = Run(plan, Board(self.terminal.line, plan.means.budget))
+        self._board = Board(self.terminal.line, plan.means.budget)
+        self.run = Run(plan, self._board)
         self._plan = plan
         self._config = config
         self._resume = command.resuming(config, plan.suite.id)
@@ -150,9 +153,24 @@ class Controller:
                 lost = verdict_report(nodeid, FAULT, "its verdict never arrived")
                 self._config.hook.pytest_runtest_logreport(report=lost)
         conclusion = conclude(self._config, self.run, self.selection)
-        self.terminal.conclude(conclusion, self._resume if self._plan.suite.exists() else None)
+        resume = self._resume if self._plan.suite.exists() else None
+        self.terminal.conclude(conclusion, resume, self._viewer() if resume else ())
         if self._status is None:
             self._status = conclusion.status
+
+    def _viewer(self) -> list[str]:
+        """Where it is, or how to get it. It is only a look at the results, so it never changes the status."""
+        plan, lines = self._plan, list[str]()
+        if plan.settings.view and self._status is None:
+            try:
+                return write_viewer(plan.suite, plan.means, self._board.say)
+            except UsageError as error:
+                lines.append(f"warning: {error}")
+            except KeyboardInterrupt:
+                pass
+        if any(verdict not in (None, "pass", "fault") for _, verdict in self.selection.verdicts()):
+            lines.append(f"to see what was missed, and why: {command.viewing(plan.settings, plan.suite.id)}")
+        return lines
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, None, None]:

@@ -10,7 +10,7 @@ import pytest
 
 from pytest_unbenchmaxxed._config.settings import FLAGS, OPTIONS
 from pytest_unbenchmaxxed._plugin import hookspecs
-from pytest_unbenchmaxxed._plugin.arguments import INSTALLED, JOB, PARSER, WORKER_KEY, typed_options
+from pytest_unbenchmaxxed._plugin.arguments import INSTALLED, JOB, ON_EXIT, PARSER, WORKER_KEY, typed_options
 
 _LIKE_A_FLAG = re.compile(r"[-\u2010-\u2015\u2212]+ubx[-_]", re.IGNORECASE)
 
@@ -58,6 +58,19 @@ def pytest_load_initial_conftests(
 
 @pytest.hookimpl(wrapper=True)
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, Any]:
+    status = pytest.ExitCode.INTERNAL_ERROR
+    try:
+        status = yield from _main(config)
+    except pytest.UsageError:
+        status = pytest.ExitCode.USAGE_ERROR
+        raise
+    finally:
+        if ON_EXIT in config.stash:
+            config.stash[ON_EXIT](int(status))
+    return status
+
+
+def _main(config: pytest.Config) -> Generator[None, Any, Any]:
     is_worker = WORKER_KEY in getattr(config, "workerinput", ())
     if not (is_worker or _requested(config, config.option)):
         return (yield)

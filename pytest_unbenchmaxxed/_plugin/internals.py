@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any, Self
 
 import pytest
-from _pytest import main, mark, python, runner, terminal
+from _pytest import junitxml, main, mark, python, runner, terminal
 from execnet import HostNotFound
 from xdist.remote import Producer
 from xdist.scheduler import LoadScheduling
@@ -34,6 +34,13 @@ def ini_values(config: pytest.Config) -> dict[str, object]:
 
 def is_declared(config: pytest.Config, key: str) -> bool:
     return key in config._parser._inidict
+
+
+def add_junit_properties(config: pytest.Config, properties: Sequence[tuple[str, object]]) -> None:
+    """As the fixture `record_testsuite_property`, which does nothing under xdist."""
+    if xml := config.stash.get(junitxml.xml_key, None):
+        for name, value in properties:
+            xml.add_global_property(name, value)
 
 
 class ParametrizedItem(pytest.Function):

@@ -13,6 +13,7 @@ import pytest
 from pytest_unbenchmaxxed._config.settings import Items
 from pytest_unbenchmaxxed._grading.grader import FAULT, Judgement, Ledger
 from pytest_unbenchmaxxed._records import Outcome, Seat, Verdict
+from pytest_unbenchmaxxed._wording import MISSES
 
 Properties = list[tuple[str, object]]
 
@@ -190,18 +191,6 @@ def _selectable(labels: Sequence[str]) -> list[str]:
 
 
 Ending = Literal["passed", "failure", "error"]
-MISSES = {
-    "wrong": "the result is not the expected one",
-    "crash": "the code raised an exception or exited",
-    "timeout": "the code ran past its time limit",
-    "memory": "the code ran past its memory limit",
-    "no-code": "the reply holds no answer in the form asked for",
-    "truncated": "the reply hit the output cap",
-    "refused": "the model refused",
-    "late": "the model was still writing at --ubx-timeout",
-    "filtered": "the provider's content filter blocked the call twice",
-    "overflow": "the conversation outgrew the model's context",
-}
 
 
 def verdict_report(nodeid: str, outcome: Outcome, fault: str) -> pytest.TestReport:

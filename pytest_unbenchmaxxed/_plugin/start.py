@@ -17,17 +17,19 @@ import pytest
 
 from pytest_unbenchmaxxed._errors import Fault, UsageError, describe_bug
 from pytest_unbenchmaxxed._means import Means
-from pytest_unbenchmaxxed._plugin import command, host
+from pytest_unbenchmaxxed._plugin import command, host, latest
 from pytest_unbenchmaxxed._plugin.arguments import JOB, typed_arguments, typed_options
-from pytest_unbenchmaxxed._plugin.conclusion import DONE, INTERRUPTED, NOTHING_SELECTED, unfinished_status
 from pytest_unbenchmaxxed._plugin.controller import control
+from pytest_unbenchmaxxed._plugin.statuses import DONE, INTERRUPTED, NOTHING_SELECTED, unfinished_status
 from pytest_unbenchmaxxed._run import lookups
 from pytest_unbenchmaxxed._run.board import Board
 from pytest_unbenchmaxxed._run.plan import Plan, draw_up
 from pytest_unbenchmaxxed._run.resuming import settle
 from pytest_unbenchmaxxed._run.waves import Run
+from pytest_unbenchmaxxed._store import Suite
 from pytest_unbenchmaxxed._studies import STUDIES
 from pytest_unbenchmaxxed._studies.calibration.study import calibrate
+from pytest_unbenchmaxxed._viewer import write_viewer
 from pytest_unbenchmaxxed._wording import plain
 
 
@@ -46,20 +48,25 @@ def started(config: pytest.Config) -> Iterator[None]:
             stack.enter_context(_sigterm_as_interrupt())
             for stream in (sys.stdout, sys.stderr):
                 stack.enter_context(_outliving_its_reader(stream))
-            settings = settle(command.sources(config, os.environ))
-            means = stack.enter_context(closing(Means(settings)))
+            means = stack.enter_context(closing(_means(config)))
+            settings = means.settings
             has_contestants = settings.models or settings.samples
             if settings.list or settings.show or settings.calibrate:
                 config.stash[JOB] = lambda: _look_up(means)
+            elif settings.only_views:
+                config.stash[JOB] = lambda: _view(means.store.find(settings.suite or "latest"), means)
             elif settings.lost:
+                latest.begin_refused(config, command.sources(config, os.environ))
                 raise UsageError(settings.lost[0])
             elif settings.generate or (settings.suite and not has_contestants and not settings.gated):
                 config.stash[JOB] = lambda: _generate(draw_up(means, STUDIES), config)
             elif has_contestants:
+                latest.begin(config, settings)
                 host.neutralise(config)
                 control(config, draw_up(means, STUDIES))
                 _brief_workers(config, command.without_flags(typed_arguments(config)))
             else:
+                latest.begin(config, settings)
                 raise UsageError(
                     "nobody to grade: add --ubx-models a,b, or --ubx-generate to only make a suite"
                 )
@@ -70,6 +77,22 @@ def started(config: pytest.Config) -> Iterator[None]:
         raise
     except Exception as error:
         raise Crashed(describe_bug(error)) from None
+
+
+def _means(config: pytest.Config) -> Means:
+    sources = command.sources(config, os.environ)
+    try:
+        return Means(settle(sources))
+    except UsageError:
+        latest.begin_refused(config, sources)
+        raise
+
+
+def _view(suite: Suite, means: Means) -> int:
+    board = Board(lambda line: print(line, flush=True), means.budget)
+    for line in write_viewer(suite, means, board.say):
+        board.say(line)
+    return DONE
 
 
 def _look_up(means: Means) -> int:
@@ -100,6 +123,8 @@ def _generate(plan: Plan, config: pytest.Config) -> int:
         return unfinished_status(run.problems)
     if not plan.settings.dry_run:
         board.say(f"the suite is ready; grade on it with: {plan.suite.resume_command} --ubx-models a,b")
+        if plan.settings.view:
+            return _view(plan.suite, plan.means)
     return DONE
 
 

@@ -1,4 +1,4 @@
-"""Scorecard -> terminal, Markdown, JSON and HTML. `content` says what, and a module for each format how.
+"""Scorecard -> terminal, Markdown, JSON, HTML, CSV and JUnit. `content` says what, and each format how.
 
 It may import only plain data and `_wording`, never the store. So a report cannot leak a task.
 """
@@ -6,19 +6,43 @@ It may import only plain data and `_wording`, never the store. So a report canno
 import os
 from pathlib import Path
 
-from pytest_unbenchmaxxed._report import markdown, page
+from pytest_unbenchmaxxed._report import markdown, page, spreadsheet
 from pytest_unbenchmaxxed._scorecard import Scorecard
 
+LATEST = "latest"
+_GATE = "gate.xml"
+_LATEST_FILES = ("report.md", "report.json", "report.html", "report.csv", _GATE)
 
-def write_reports(scorecard: Scorecard, folder: Path) -> list[Path]:
-    """Write SUITE.md, .json and .html, and give their paths. A failed write leaves the older file whole."""
+
+def write_reports(
+    scorecard: Scorecard, folder: Path, answers: spreadsheet.Answers | None = None
+) -> list[Path]:
+    """Write SUITE.md, .json, .html and, given the answers, .csv, with copies in `latest/`.
+
+    Gives the paths of the former. A failed write leaves the older file whole.
+    """
     texts = {
         "md": markdown.render(scorecard),
         "json": scorecard.model_dump_json(indent=2) + "\n",
         "html": page.render(scorecard),
     }
-    folder.mkdir(parents=True, exist_ok=True)
-    return [_replace(folder / f"{scorecard.suite}.{suffix}", text) for suffix, text in texts.items()]
+    if answers:
+        texts["csv"] = spreadsheet.render(scorecard, answers)
+    paths = [_replace(folder / f"{scorecard.suite}.{suffix}", text) for suffix, text in texts.items()]
+    for suffix, text in texts.items():
+        _replace(folder / LATEST / f"report.{suffix}", text)
+    return paths
+
+
+def write_gate(xml: str, folder: Path) -> None:
+    _replace(folder / LATEST / _GATE, xml)
+
+
+def empty_latest(folder: Path) -> None:
+    """Only of our own files, since the report folder may be one that has other uses."""
+    for name in _LATEST_FILES:
+        if os.path.lexists(path := folder / LATEST / name):
+            path.unlink(missing_ok=True)
 
 
 def append_summary(scorecard: Scorecard, step_summary: Path) -> None:
@@ -28,6 +52,7 @@ def append_summary(scorecard: Scorecard, step_summary: Path) -> None:
 
 
 def _replace(path: Path, text: str) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
     # Not mkstemp: its files are for the owner alone, and reports are for publishing.
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
     try:

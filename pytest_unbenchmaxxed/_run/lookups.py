@@ -64,7 +64,7 @@ def show(means: Means) -> Iterator[str]:
     slot = slots[int(match[1])]
     if not suite.has_task(slot.number):
         raise UsageError(f"t{slot.number:02} is not written yet: `{suite.resume_command}` resumes the suite")
-    results = _chosen(suite.results(), settings)
+    results = chosen_results(suite.results(), settings)
     category, task = registry.category(slot.category), suite.task(slot.number).task
     yield PRIVATE
     yield f"\n=== t{slot.number:02}: {slot.category}, {slot.difficulty}, by {slot.teacher} ===\n"
@@ -84,7 +84,8 @@ def show(means: Means) -> Iterator[str]:
                 yield category.explain(task, submission.answer, means.sandbox)
 
 
-def _chosen(results: list[Result], settings: Settings) -> list[Result]:
+def chosen_results(results: list[Result], settings: Settings) -> list[Result]:
+    """Those that a typed --ubx-models names."""
     if "models" not in settings.typed:
         return results
     labels = {result.contestant.label.lower() for result in results}

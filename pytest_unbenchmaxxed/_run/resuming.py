@@ -29,7 +29,7 @@ def settle(sources: Sources) -> Settings:
     declined = {name for name in CONDITIONS if sources.flags.get(name, "").strip().lower() == DEFAULT}
     sources = replace(sources, flags=_without(sources.flags, declined))
     settings = resolve(sources)
-    if not settings.suite or settings.show or settings.calibrate:
+    if not settings.suite or settings.show or settings.calibrate or settings.view:
         return settings
     store = Store(settings.private_dir)
     suite = store.find(settings.suite)

@@ -39,6 +39,8 @@ class Run:
         self.reused = 0
         self.usage: dict[Seat, Usage] = {}
         """Of the answers that were handed out for grading."""
+        self.evidence: Evidence | None = None
+        """What its scorecard was made from."""
         self.grader = Grader(plan.tasks.slots, plan.tasks.get, self.answer, lambda: plan.means.sandbox)
         self._board = board
         self._faults: dict[Seat, str] = {}
@@ -116,7 +118,7 @@ def score(run: Run, ledger: Ledger) -> Scorecard:
     current, problems = _results(run, ledger), list(run.problems)
     shown = _save(current, suite, problems)
     options = plan.means.options
-    evidence = Evidence(
+    run.evidence = evidence = Evidence(
         manifest=plan.manifest,
         attempts=suite.attempts(),
         results=shown,

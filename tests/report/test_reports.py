@@ -159,7 +159,7 @@ def test_colour_changes_nothing_else():
 def test_files_follow_the_schema_and_leak_nothing(card, tmp_path):
     paths = write_reports(card, tmp_path / "new" / "reports")
     assert [path.name for path in paths] == [f"{card.suite}.{suffix}" for suffix in ("md", "json", "html")]
-    assert sorted(paths[0].parent.iterdir()) == sorted(paths)
+    assert sorted(paths[0].parent.iterdir()) == sorted([*paths, paths[0].parent / "latest"])
     texts = [path.read_text(encoding="utf-8") for path in paths]
     jsonschema.Draft202012Validator(json.loads(SCHEMA.read_text())).validate(json.loads(texts[1]))
     assert Scorecard.model_validate_json(texts[1]).model_dump() == card.model_dump()
@@ -192,4 +192,4 @@ def test_a_failed_write_keeps_the_old_report(tmp_path, monkeypatch):
     monkeypatch.setattr(Path, "write_text", fill_the_disk)
     with pytest.raises(OSError, match="no space left"):
         write_reports(scorecard(result("a", [0])), tmp_path)
-    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+    assert {path: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()} == before

@@ -1,0 +1,161 @@
+// One task: how the answers fail, the answers side by side, and the prompt.
+
+const overview = JSON.parse(document.getElementById("overview").textContent);
+const MEANINGS = { ...overview.meanings, pass: "passed", fault: "could not be judged, which is no miss" };
+
+const testName = (number) => `h${String(number).padStart(2, "0")}`;
+const isMiss = (verdict) => verdict && verdict !== "pass" && verdict !== "fault";
+const missed = (answer) => answer.verdicts.filter(isMiss).length;
+const tone = (score) => (score === null ? "none" : score === 1 ? "good" : score > 0 ? "warn" : "bad");
+const note = (...words) => make("p.note", words);
+
+/** The trial that was asked for, or else the worst. */
+function chosenTrial(trials, state) {
+  const worst = trials.reduce((one, other) => (missed(other) > missed(one) ? other : one), trials[0]);
+  return trials.find((answer) => String(answer.trial) === state.trial) ?? worst;
+}
+
+function missTable(miss, answer) {
+  const row = (name, content) => [make("dt", name), make(`dd.${name.toLowerCase()}`, make("pre", content))];
+  const verdict = answer.verdicts[miss.test - 1];
+  return make(
+    "div.miss",
+    miss.test && make("h4", `Hidden test ${testName(miss.test)}`, isMiss(verdict) && `: ${MEANINGS[verdict]}`),
+    make(
+      "dl",
+      miss.input && row("Input", highlighted(miss.input, answer.language)),
+      miss.expected && row("Expected", contrasted(miss.expected, miss.got)),
+      miss.got && row("Got", contrasted(miss.got, miss.expected)),
+    ),
+    miss.note && make("pre", miss.note),
+  );
+}
+
+function whyItFails(answer) {
+  if (answer.cut) return note(`No test ran: ${MEANINGS[answer.cut]}.`);
+  if (answer.trouble) return note(`The answer could not be run again here: ${answer.trouble}`);
+  if (!answer.misses) return note("The answer is no longer saved.");
+  if (!answer.misses.length) return note("Run again now, these tests pass: the answer may depend on chance.");
+  const [first, ...others] = answer.misses.map((miss) => missTable(miss, answer));
+  const more = `${count(others.length, "more failing test")}`;
+  return [first, others.length > 0 && make("details.more", make("summary", more), others)];
+}
+
+function failureCard({ who, trials, answer }, place) {
+  const judged = answer.verdicts.filter(Boolean).length;
+  const summary = make(
+    "summary",
+    make("b", who.label),
+    ` fails ${missed(answer).toLocaleString("en")} of ${count(judged, "hidden test")}`,
+    trials.length > 1 && ` in trial ${answer.trial}`,
+  );
+  return set(make("details.card.failure", summary, whyItFails(answer)), { open: place === 0 });
+}
+
+function strip(verdicts) {
+  const kind = (verdict) => (isMiss(verdict) ? "bad" : verdict === "pass" ? "good" : "none");
+  const cell = (verdict, i) =>
+    set(make(`i.${kind(verdict)}`), { title: `${testName(i + 1)}: ${verdict ?? "not run"}` });
+  return make(verdicts.length > 60 ? "div.strip.dense" : "div.strip", verdicts.map(cell));
+}
+
+function toolCall(call) {
+  let fields = null;
+  try {
+    fields = JSON.parse(call.arguments);
+  } catch {
+    // A model's broken arguments are shown as they came.
+  }
+  // Commands and files are hard to read with their line breaks escaped.
+  const allText = fields?.constructor === Object && Object.values(fields).every((v) => typeof v === "string");
+  const lines = allText && Object.entries(fields).map(([name, text]) => [make(".comment", `${name}: `), text, "\n"]);
+  return make("pre.call", make(".name", call.name), "\n", lines || highlighted(call.arguments, "json"));
+}
+
+function transcript(steps) {
+  let turn = 0;
+  const step = ({ role, text, calls }) => {
+    if (role === "assistant") {
+      return make("li.turn", make("h4", `Step ${++turn}`), text && prose(text), calls.map(toolCall));
+    }
+    const heading = make("summary", role === "tool" ? "Result" : "Told to the model");
+    const folded = make("details", heading, role === "tool" ? code(text) : prose(text));
+    return make("li", set(folded, { open: role === "tool" && text.length < 1500 }));
+  };
+  return make("ol.steps", steps.map(step));
+}
+
+function changes(files) {
+  const file = ({ path, kind, diff: text }) => {
+    const heading = make("summary", make("b", path), ` ${kind}`);
+    return set(make("details.file", heading, text && diff(text, path)), { open: text.length < 20000 });
+  };
+  return files.length ? files.map(file) : note("No file was changed.");
+}
+
+const TABS = {
+  read: {
+    name: "What was graded",
+    has: (answer) => answer.read !== undefined,
+    draw: ({ read, language }) =>
+      read ? (language ? code(read, language) : make("div.prose", read)) : note("No answer was found in the reply."),
+  },
+  changes: { name: "Diff", has: (answer) => answer.changes, draw: (answer) => changes(answer.changes) },
+  steps: { name: "Transcript", has: (answer) => answer.steps?.length, draw: (answer) => transcript(answer.steps) },
+  reply: { name: "Raw reply", has: (answer) => answer.reply, draw: (answer) => prose(answer.reply) },
+};
+
+function answerBody(answer, tab) {
+  if (!answer) return note("Not asked: the run ended, or left this task out.");
+  if (answer.fault && answer.reply === undefined) return note(`No answer arrived: ${answer.fault}`);
+  const shown = [tab, ...Object.values(TABS)].find((each) => each?.has(answer));
+  if (!shown) return note(answer.reply === undefined ? "The answer is no longer saved." : "The reply is empty.");
+  return [shown !== tab && note(`${shown.name}, since this answer has nothing under "${tab.name}".`), shown.draw(answer)];
+}
+
+function answerCard({ who, score, isBaseline, trials, answer }, tab, link) {
+  const tally = new Map();
+  for (const verdict of answer?.verdicts ?? []) if (verdict) tally.set(verdict, (tally.get(verdict) ?? 0) + 1);
+  const facts = [...[...tally].map(([verdict, n]) => `${n} ${verdict}`), ...(answer?.facts ?? []), ...who.notes];
+  const trial = (each) =>
+    link(`a.chip.${missed(each) ? "bad" : each.fault ? "none" : "good"}`, { trial: each.trial }, each === answer, `${each.trial}`);
+  const head = make(
+    "div.head",
+    make(
+      "h3",
+      who.label,
+      isBaseline && make("small", "baseline"),
+      make(`.chip.${tone(score)}`, score === null ? "no score" : `${points(score)} points`),
+    ),
+    trials.length > 1 && make("div.trials", "Trial", trials.map(trial)),
+    answer && strip(answer.verdicts),
+    make("small", facts.join(" \u00b7 ")),
+    answer?.fault && answer.reply !== undefined && make("small", `Not judged: ${answer.fault}`),
+  );
+  return make("article.card", head, set(make("div.body", answerBody(answer, tab)), { tabIndex: 0 }));
+}
+
+/** `places` are the contestants to show. `link(kind, changes, isCurrent, text)` makes a link to another view. */
+function drawTask(entry, page, places, baseline, state, link) {
+  const columns = places.map((place) => {
+    const who = overview.contestants[place];
+    const trials = page.answers[who.id];
+    const answer = chosenTrial(trials, state);
+    return { who, trials, answer, score: entry.scores[place], isBaseline: place === baseline };
+  });
+  const failing = columns
+    .filter(({ answer }) => answer && missed(answer))
+    .sort((a, b) => a.isBaseline - b.isBaseline || a.who.earlier - b.who.earlier || a.score - b.score);
+  const tabs = Object.keys(TABS).filter((key) => columns.some(({ answer }) => answer && TABS[key].has(answer)));
+  const tab = tabs.includes(state.tab) ? state.tab : tabs[0];
+  const tabLinks = tabs.map((key) => link("a", { tab: key }, key === tab, TABS[key].name));
+  return [
+    failing.map(failureCard),
+    make("div.bar", make("h2", "Answers"), make("nav.tabs", tabLinks)),
+    columns.length
+      ? make("div.answers", columns.map((column) => answerCard(column, TABS[tab], link)))
+      : note("Nobody has been graded on this suite yet."),
+    set(make("div.bar", make("h2", "Prompt")), { id: "prompt" }),
+    make("div.card.prompt", prose(page.prompt)),
+  ];
+}
