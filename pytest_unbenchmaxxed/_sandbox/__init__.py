@@ -24,14 +24,18 @@ def open_sandbox(
     run_options: Sequence[str] = (),
     engine: str | None = None,
     hidden: Sequence[str] = (),
+    python: str | None = None,
 ) -> Sandbox:
     """Starts no server yet, and raises `UsageError` if `choice` cannot work on this machine.
 
-    `hidden` are folders to keep out of workspaces, besides the usual ones.
+    `hidden` are folders to keep out of workspaces, besides the usual ones. `python` replaces the interpreter
+    of any task that has one of its own.
     """
     folders = [Path(folder) for folder in hidden]
     launcher = _launcher(choice, Bubblewrap(folders), containers(engine, image, run_options))
-    workspaces = open_workspaces(choice, image=image, run_options=run_options, engine=engine, hidden=folders)
+    workspaces = open_workspaces(
+        choice, image=image, run_options=run_options, engine=engine, hidden=folders, python=python
+    )
     return ServerPool(launcher, workspaces)
 
 

@@ -58,6 +58,10 @@ class Needs:
     programs: Sequence[Path] = ()
     """This machine's programs. A container has only its image's."""
     network: bool = False
+    shown: Sequence[Path] = ()
+    """More of this machine, each in its own place, even where that is otherwise kept out."""
+    covered: Sequence[Path] = ()
+    """More to keep out. A container has neither."""
 
 
 @dataclass(frozen=True)
@@ -144,7 +148,7 @@ class Bubblewrap:
         command += ["--proc", "/proc", "--dev", "/dev", "--dir", "/etc", "--dir", "/opt"]
         for folder in (*needs.writable, "/dev/shm") if needs.writable else ():
             command += ["--perms", "1777", "--size", str(DISK), "--tmpfs", folder]
-        command += self._mounts(shown)
+        command += self._mounts(shown, needs)
         for target, source in needs.mounts.items():
             command += ["--dir", os.path.dirname(target), "--ro-bind", str(source), target]
         for link, target in needs.links.items():
@@ -161,10 +165,10 @@ class Bubblewrap:
         done = subprocess.run(launch.command, env=launch.environment, input=b"", capture_output=True)
         return (last_complaint(done.stderr) or "bwrap failed") if done.returncode else None
 
-    def _mounts(self, wanted: list[Path]) -> list[str]:
+    def _mounts(self, wanted: list[Path], needs: Needs) -> list[str]:
         """Outermost first, so that a cover hides part of a mount, and a program can lie under a cover."""
-        secret = secret_paths(self.hidden, wanted)
-        shown = {path for path in wanted if path.exists() and path.resolve() not in secret}
+        secret = secret_paths([*self.hidden, *needs.covered], wanted).difference(needs.shown)
+        shown = {path for path in (*wanted, *needs.shown) if path.exists() and path.resolve() not in secret}
         options: list[str] = []
         covers: list[str] = []
         for path in sorted(shown | secret):

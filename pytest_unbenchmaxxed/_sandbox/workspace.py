@@ -13,11 +13,12 @@ import subprocess
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from pytest_unbenchmaxxed._errors import Fault, Halt, UsageError
+from pytest_unbenchmaxxed._sandbox.environments import Environment, Furnishing, furnish
 from pytest_unbenchmaxxed._sandbox.launchers import (
     DISK,
     PROCESSES,
@@ -241,12 +242,12 @@ class Space:
         """Like `write`, for paths relative to HOME."""
         self._write("home", files, dict.fromkeys(files, mode))
 
-    def read(self) -> dict[str, str]:
-        """The regular files, without `.git`, caches and environments.
+    def read(self, *, changed: bool = False) -> dict[str, str]:
+        """The regular files, without `.git`, caches and environments; or only those `changed` since `write`.
 
         Past `MAX_FILES` or `MAX_BYTES`, the deepest and then the largest are left out.
         """
-        found = self._channel.ask("read", max_files=MAX_FILES, max_bytes=MAX_BYTES)["files"]
+        found = self._channel.ask("read", max_files=MAX_FILES, max_bytes=MAX_BYTES, changed=changed)["files"]
         entries = {to_text(name.encode("latin-1")): found[name] for name in sorted(found)}
         entries.pop(EXECUTABLES, None)
         files = {name: to_text(content.encode("latin-1")) for name, (content, _) in entries.items()}
@@ -272,8 +273,11 @@ class Space:
 class Workspaces:
     """Safe to share between threads. Raises `Fault` when it, not a command, is what failed."""
 
-    def __init__(self, candidates: Sequence[Launcher]) -> None:
+    def __init__(self, candidates: Sequence[Launcher], python: str | None = None) -> None:
         self._candidates = candidates
+        self._python = python
+        self._furnishings: dict[Environment, Furnishing] = {}
+        self._furnishing = threading.Lock()
         self._launcher: Launcher | None = None
         self._choosing = threading.Lock()
         self._open: set[Channel] = set()
@@ -289,12 +293,33 @@ class Workspaces:
 
     @contextlib.contextmanager
     def create(
-        self, files: Mapping[str, str], *, programs: Sequence[str] = (), network: bool = False
+        self,
+        files: Mapping[str, str],
+        *,
+        programs: Sequence[str] = (),
+        network: bool = False,
+        environment: Environment | None = None,
     ) -> Iterator[Space]:
-        """A new workspace and HOME. `programs` are put on its PATH; a container has only its image's."""
-        with self._start(self._chosen(), programs, network) as space:
+        """A new workspace and HOME. `programs` are put on its PATH; a container has only its image's.
+
+        Without an `environment`, its Python has pytest and nothing else.
+        """
+        furnishing = self.furnishing(environment) if environment else None
+        with self._start(self._chosen(), programs, network, furnishing) as space:
             space.write(files)
             yield space
+
+    def furnishing(self, environment: Environment) -> Furnishing:
+        if self.kind == "container":
+            raise Fault(
+                "a container cannot hold this machine's interpreter: use --ubx-sandbox native, "
+                "which needs Linux and bubblewrap"
+            )
+        with self._furnishing:
+            if environment not in self._furnishings:
+                chosen = replace(environment, python=self._python or environment.python)
+                self._furnishings[environment] = furnish(chosen)
+            return self._furnishings[environment]
 
     def close(self) -> None:
         """End every workspace, as when a run is cancelled."""
@@ -339,9 +364,13 @@ class Workspaces:
         return None
 
     @contextlib.contextmanager
-    def _start(self, launcher: Launcher, programs: Sequence[str], network: bool) -> Iterator[Space]:
+    def _start(
+        self, launcher: Launcher, programs: Sequence[str], network: bool, furnishing: Furnishing | None = None
+    ) -> Iterator[Space]:
         found = {} if launcher.kind == "container" else find_programs(programs)
-        packages = {f"{SITE}/{package.name}": package for package in pytest_packages()}
+        packages = {
+            f"{SITE}/{package.name}": package for package in (() if furnishing else pytest_packages())
+        }
         needs = Needs(
             ("-I", "-S", "-X", "utf8"),
             source_of("guest.py"),
@@ -353,6 +382,8 @@ class Workspaces:
             links={f"/etc/{name}": f"/sandbox/etc/{name}" for name in ("passwd", "group", "hosts")},
             programs=list(found.values()),
             network=network,
+            shown=furnishing.shown if furnishing else (),
+            covered=furnishing.covered if furnishing else (),
         )
         limits = {"RLIMIT_CORE": 0, "RLIMIT_FSIZE": DISK}
         if launcher.kind == "native":  # A container's engine limits these.
@@ -369,6 +400,7 @@ class Workspaces:
                 programs={name: str(path) for name, path in found.items()},
                 path=os.environ.get("PATH", SYSTEM_PATH) if is_direct else "",
                 limits=limits,
+                environment=furnishing.orders if furnishing else {},
             )
             yield Space(channel, started["home"])
         finally:
@@ -383,6 +415,7 @@ def open_workspaces(
     run_options: Sequence[str] = (),
     engine: str | None = None,
     hidden: Sequence[Path] = (),
+    python: str | None = None,
 ) -> Workspaces:
     """Starts nothing yet. `hidden` names more to keep out than the current folder, HOME and this package."""
     engines, native = containers(engine, image, run_options), Bubblewrap(hidden)
@@ -392,4 +425,4 @@ def open_workspaces(
         "container": engines,
         "none": [Direct("none")],
     }
-    return Workspaces(candidates[choice])
+    return Workspaces(candidates[choice], python)

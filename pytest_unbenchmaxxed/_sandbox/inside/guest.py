@@ -6,6 +6,7 @@ takes no signals from the commands it runs. Bytes travel as Latin-1 text.
 
 import contextlib
 import ctypes
+import hashlib
 import itertools
 import json
 import os
@@ -22,7 +23,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any
 
@@ -98,6 +99,21 @@ def regular_files(root: Path) -> Iterator[tuple[Path, os.stat_result]]:
                         folders.append(path)
 
 
+def adopt(command: Path, folder: Path) -> None:
+    """Puts another environment's command in `folder`, where it runs on the Python beside it."""
+    ours = folder / command.name
+    if os.path.lexists(ours) or not os.access(command, os.X_OK):
+        return
+    with command.open("rb") as file:
+        first, rest = file.readline(500), file.read(500)
+        # Installers start Python through a shell where its path is long.
+        if first.startswith(b"#!") and (b"python" in first or rest.startswith(b"'''exec")):
+            ours.write_bytes(os.fsencode(f"#!{folder}/python3\n") + rest + file.read())
+            ours.chmod(0o755)
+        else:
+            ours.symlink_to("python3" if command.name.startswith("python3.") else command)
+
+
 class Capture:
     """Keeps the start and the end of an output, since a verdict or a final message comes last."""
 
@@ -134,14 +150,22 @@ class Guest:
         self.running: subprocess.Popen[bytes] | None = None
         self.interrupted = False
         self.connections: dict[int, socket.socket] = {}
+        self.written: dict[Path, tuple[int, bytes]] = {}
 
     def start(
-        self, packages: list[str], programs: dict[str, str], path: str, limits: dict[str, int]
+        self,
+        packages: list[str],
+        programs: dict[str, str],
+        path: str,
+        limits: dict[str, int],
+        environment: dict[str, Any],
     ) -> dict[str, Any]:
         for name in ("workspace", "home", "tools", "etc"):
             (self.root / name).mkdir()
         self.name_user()
-        self.install(packages, programs)
+        self.install(
+            programs, **{"packages": {os.path.basename(each): each for each in packages}, **environment}
+        )
         self.limits = limits
         path = path or os.environ.get("PATH", os.defpath)
         self.env = {
@@ -164,23 +188,41 @@ class Guest:
         (etc / "group").write_text(f"agent:x:{group}:\n")
         (etc / "hosts").write_text("127.0.0.1 localhost sandbox\n")
 
-    def install(self, packages: list[str], programs: dict[str, str]) -> None:
-        """Make a virtual environment that holds pytest and nothing else."""
-        tools, python = self.root / "tools", os.path.realpath(sys.executable)
-        site = tools / f"lib/python{sys.version_info[0]}.{sys.version_info[1]}/site-packages"
+    def install(
+        self,
+        programs: dict[str, str],
+        packages: dict[str, str],
+        python: str = os.path.realpath(sys.executable),
+        home: str = "",
+        library: str = f"python{sys.version_info[0]}.{sys.version_info[1]}",
+        scripts: str = "",
+        roots: Sequence[str] = (),
+    ) -> None:
+        """Make a virtual environment that holds the packages, and imports from the workspace's `roots`."""
+        tools = self.root / "tools"
+        site = tools / "lib" / library / "site-packages"
         site.mkdir(parents=True)
         (tools / "lib64").symlink_to("lib")
         (tools / "bin").mkdir()
         (tools / "pyvenv.cfg").write_text(
-            f"home = {os.path.dirname(python)}\ninclude-system-site-packages = false\n"
+            f"home = {home or os.path.dirname(python)}\ninclude-system-site-packages = false\n"
         )
-        for package in packages:
-            (site / os.path.basename(package)).symlink_to(package)
+        for name, package in packages.items():
+            (site / name).symlink_to(package)
+        if roots:
+            (site / "0-workspace.pth").write_text(
+                "".join(f"{self.root}/workspace/{each}\n" for each in roots)
+            )
         for name, target in {**programs, "python": python, "python3": python}.items():
             (tools / "bin" / name).symlink_to(target)
         script = tools / "bin/pytest"
         script.write_text(f"#!{tools}/bin/python3\nimport pytest\nraise SystemExit(pytest.main())\n")
         script.chmod(0o755)
+        if scripts:
+            (tools / "share").symlink_to(Path(scripts).with_name("share"))
+            for command in Path(scripts).iterdir():
+                with contextlib.suppress(OSError):
+                    adopt(command, tools / "bin")
 
     def write(self, folder: str, files: dict[str, tuple[str, int]]) -> dict[str, Any]:
         for name, (content, mode) in files.items():
@@ -190,16 +232,24 @@ class Guest:
                 make_folder(path)
             path /= Path(name).name
             remove(path)
-            path.write_bytes(content.encode("latin-1"))
+            path.write_bytes(data := content.encode("latin-1"))
+            self.written[path] = len(data), hashlib.sha256(data).digest()
             path.chmod(mode)
         return {}
 
-    def read(self, max_files: int, max_bytes: int) -> dict[str, Any]:
+    def is_as_written(self, path: Path, size: int) -> bool:
+        length, digest = self.written.get(path, (-1, b""))
+        restore_access(path)
+        return size == length and hashlib.sha256(path.read_bytes()).digest() == digest
+
+    def read(self, max_files: int, max_bytes: int, changed: bool) -> dict[str, Any]:
         root = self.root / "workspace"
         make_folder(root)
         found = itertools.islice(regular_files(root), MAX_ENTRIES)
         files: dict[str, tuple[str, bool]] = {}
         for path, status in sorted(found, key=lambda each: (len(each[0].parts), each[1].st_size, each[0])):
+            if changed and self.is_as_written(path, status.st_size):
+                continue
             if len(files) < max_files and status.st_size <= max_bytes:
                 max_bytes -= status.st_size
                 restore_access(path)
