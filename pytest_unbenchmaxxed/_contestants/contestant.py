@@ -9,7 +9,7 @@ from typing import Any
 
 from pytest_unbenchmaxxed._calls import Journal
 from pytest_unbenchmaxxed._categories.protocol import Category
-from pytest_unbenchmaxxed._llm import OPENROUTER_OUTPUT_CAP, SAMPLING, Model, RequestOptions
+from pytest_unbenchmaxxed._llm import SAMPLING, Model, RequestOptions
 from pytest_unbenchmaxxed._means import Means
 from pytest_unbenchmaxxed._records import Answer, Identity, Message, Reply, Submission, Task, Usage
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
@@ -57,12 +57,12 @@ class Setup:
     @property
     def output_cap(self) -> int | None:
         """As asked for, before a model's own limit lowers it."""
-        return self.options.tuned(self.model).max_tokens or (OPENROUTER_OUTPUT_CAP if self._routed else None)
+        return self.options.tuned(self.model).max_tokens or self.model.endpoint.default_cap
 
     def ids(self) -> Iterator[str]:
         """Its id, and then those under which the same request may be saved."""
         endpoint = self.model.endpoint
-        if self._routed and self.output_cap == OPENROUTER_OUTPUT_CAP:
+        if self._routed and self.output_cap == endpoint.default_cap:
             yield self._id(endpoint.kind, None)
         for kind in (endpoint.kind, *endpoint.kinds_alike(self.model.effort)):
             yield self._id(kind, self.output_cap)

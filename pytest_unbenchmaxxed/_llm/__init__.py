@@ -2,6 +2,7 @@
 
 from pytest_unbenchmaxxed._llm.client import ONLY_REASONING, Client
 from pytest_unbenchmaxxed._llm.endpoints import (
+    ANTHROPIC_URL,
     BASE_URL,
     CHOOSABLE_KINDS,
     EFFORTS,
@@ -12,18 +13,21 @@ from pytest_unbenchmaxxed._llm.endpoints import (
     Prices,
     Tuning,
 )
+from pytest_unbenchmaxxed._llm.history import CACHE_MARK, FAILED, HINTS, without
 from pytest_unbenchmaxxed._llm.makers import maker_of
-from pytest_unbenchmaxxed._llm.openrouter import OPENROUTER_OUTPUT_CAP
 from pytest_unbenchmaxxed._llm.request import RESERVED_FIELDS, SAMPLING, RequestOptions
 from pytest_unbenchmaxxed._llm.tool_calls import sendable
 
 __all__ = [
+    "ANTHROPIC_URL",
     "BASE_URL",
+    "CACHE_MARK",
     "CHOOSABLE_KINDS",
     "EFFORTS",
+    "FAILED",
+    "HINTS",
     "ONLY_REASONING",
     "OPENAI_URL",
-    "OPENROUTER_OUTPUT_CAP",
     "RESERVED_FIELDS",
     "SAMPLING",
     "Client",
@@ -35,4 +39,5 @@ __all__ = [
     "Tuning",
     "maker_of",
     "sendable",
+    "without",
 ]

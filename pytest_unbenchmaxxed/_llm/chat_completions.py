@@ -2,14 +2,13 @@
 
 import json
 import re
-from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
-import httpx
-from pydantic import AliasChoices, AliasPath, Field
-
-from pytest_unbenchmaxxed._llm.server_errors import ErrorReply, read_error
+from pytest_unbenchmaxxed._llm.history import CONTENT_BLOCKS, HINTS, MARKED, OUTPUT_ITEMS, without
+from pytest_unbenchmaxxed._llm.server_errors import read_error
 from pytest_unbenchmaxxed._llm.tool_calls import Fragment
 from pytest_unbenchmaxxed._llm.wire import (
     CAP_FIELDS,
@@ -20,13 +19,16 @@ from pytest_unbenchmaxxed._llm.wire import (
     Finish,
     IncomingReply,
     Maybe,
-    server_sent_events,
+    Pairs,
+    WireFormat,
+    at,
 )
-from pytest_unbenchmaxxed._records import Record
+from pytest_unbenchmaxxed._records import Message, Record
 
 _OTHER_CAP = dict(zip(CAP_FIELDS, reversed(CAP_FIELDS), strict=True))
 _OPTIONAL = frozenset({"stream", "stream_options", "store", *_OTHER_CAP})
 _REASONING = frozenset({"reasoning", "reasoning_content", "reasoning_details"})
+_FOREIGN = HINTS | {CONTENT_BLOCKS, OUTPUT_ITEMS}
 _FINISHES: dict[Finish, str] = {
     "malformed": "malformed_(function|tool)_call|unexpected_tool_call",
     "truncated": "length|max_(output_)?tokens|context_window_exceeded",
@@ -34,16 +36,10 @@ _FINISHES: dict[Finish, str] = {
     "calls": "tool_calls",
 }
 _SERVER_GAVE_UP = re.compile("error|abort(ed)?|cancell?ed|insufficient_system_resource|network_error")
-_API_PATHS = {
-    "api.groq.com": "/openai/v1",
-    "api.fireworks.ai": "/inference/v1",
-    "generativelanguage.googleapis.com": "/v1beta/openai",
-    "openrouter.ai": "/api/v1",
-}
 
 
 @dataclass(frozen=True)
-class ChatFormat:
+class ChatFormat(WireFormat):
     """The format as one kind of server takes it."""
 
     cap: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
@@ -52,24 +48,14 @@ class ChatFormat:
     usage_on_request: bool = True
     reasoning_off: tuple[Literal["effort", "template"], ...] = ("effort",)
     """How `@none` is said."""
-    path: str = "/chat/completions"
-    models_path: str = "/models"
-    stream_type: str = "text/event-stream"
+    reaches_claude: bool = False
+    """It may be a gateway to Anthropic's models, which takes their cache marks."""
 
-    def likely_url(self, url: str) -> str | None:
-        given = httpx.URL(url)
-        path = re.sub(r"/(api(/chat|/generate)?|chat|completions|models)$", "", given.path.rstrip("/"))
-        versioned = re.match(r".*?/v\d\w*(/openai)?(?=/|$)", path)
-        likely = _API_PATHS.get(given.host) or (versioned[0] if versioned else f"{path}/v1")
-        return None if likely == given.path else str(given.copy_with(path=likely))
+    def calls_url(self, url: str, model: str, query: Pairs) -> str:
+        return f"{url}/chat/completions"
 
-    def models(self, body: Mapping[str, Any]) -> Sequence[Any]:
-        rows = body.get("data")
-        # One page of a list cannot show that a model is missing.
-        return rows if isinstance(rows, list) and not body.get("has_more") else ()
-
-    def headers(self, key: str | None) -> Mapping[str, str]:
-        return {"Authorization": f"Bearer {key}"} if key else {}
+    def caches_on_request(self, maker: str) -> bool:
+        return self.reaches_claude and maker == "claude"
 
     def body(self, ask: Ask, refused: frozenset[str]) -> dict[str, Any]:
         off = self.reasoning_off if ask.effort == "none" else ("effort",)
@@ -87,21 +73,21 @@ class ChatFormat:
             "chat_template_kwargs": {"enable_thinking": False, "thinking": False}
             if "template" in off
             else None,
-            "messages": [_without(message, refused & _REASONING) for message in ask.messages],
+            "messages": [_sent(each, refused, n in ask.cache_marks) for n, each in enumerate(ask.messages)],
             "tools": list(ask.tools) or None,
         }
         dropped = refused.difference(_OTHER_CAP)
-        return {name: value for name, value in _without(fields, dropped).items() if value is not None}
+        return {name: value for name, value in without(fields, dropped).items() if value is not None}
 
     def optional_fields(self, body: Mapping[str, Any]) -> frozenset[str]:
         sent_back = {name for message in body["messages"] for name in message}
         # At the top of the body, `reasoning` is the effort.
         return _OPTIONAL.intersection(body) | _REASONING.intersection(sent_back).difference(body)
 
-    def events(self, lines: AsyncIterator[bytes]) -> AsyncGenerator[str | ErrorReply, None]:
-        return server_sent_events(lines)
+    def reader(self, incoming: IncomingReply) -> Callable[[str], None]:
+        return partial(self._read, incoming)
 
-    def read(self, data: str, incoming: IncomingReply) -> None:
+    def _read(self, incoming: IncomingReply, data: str) -> None:
         if data.strip() == "[DONE]":
             incoming.ended = True
             return
@@ -157,22 +143,17 @@ class _Choice(Record):
     error: Any = None
 
 
-def _at(*paths: str) -> Any:
-    """A field that is read from the first of these dotted paths that is there."""
-    return Field(None, validation_alias=AliasChoices(*(AliasPath(*path.split(".")) for path in paths)))
-
-
 class _Counts(Record):
-    prompt: Maybe[Count] = _at("prompt_tokens", "input_tokens")
-    completion: Maybe[Count] = _at("completion_tokens", "output_tokens")
-    total: Maybe[Count] = _at("total_tokens")
-    reasoning: Maybe[Count] = _at("completion_tokens_details.reasoning_tokens", "reasoning_tokens")
-    cached: Maybe[Count] = _at(
+    prompt: Maybe[Count] = at("prompt_tokens", "input_tokens")
+    completion: Maybe[Count] = at("completion_tokens", "output_tokens")
+    total: Maybe[Count] = at("total_tokens")
+    reasoning: Maybe[Count] = at("completion_tokens_details.reasoning_tokens", "reasoning_tokens")
+    cached: Maybe[Count] = at(
         "prompt_tokens_details.cached_tokens",
         "prompt_token_details.cached_tokens",
         "input_tokens_details.cached_tokens",
     )
-    cache_hits: Maybe[Count] = _at(
+    cache_hits: Maybe[Count] = at(
         "prompt_cache_hit_tokens",
         "cache_read_input_tokens",
         "cached_tokens",
@@ -181,10 +162,11 @@ class _Counts(Record):
         "cached_content_token_count",
         "cachedContentTokenCount",
     )
-    cache_writes: Maybe[Count] = _at("cache_creation_input_tokens")
+    cache_writes: Maybe[Count] = at("cache_creation_input_tokens")
+    written: Maybe[Count] = at("prompt_tokens_details.cache_write_tokens")
     cost: Maybe[Amount] = None
     is_byok: Maybe[bool] = None
-    upstream_cost: Maybe[Amount] = _at("cost_details.upstream_inference_cost")
+    upstream_cost: Maybe[Amount] = at("cost_details.upstream_inference_cost")
 
     @property
     def counts_something(self) -> bool:
@@ -203,7 +185,8 @@ class _Counts(Record):
         if prompt and self.total and self.total >= prompt:
             output = max(output or 0, self.total - prompt)
         upstream = (self.upstream_cost or 0.0) if self.is_byok else 0.0
-        return Bill(prompt, output, cached, None if self.cost is None else self.cost + upstream)
+        cost = None if self.cost is None else self.cost + upstream
+        return Bill(prompt, output, cached, cost, self.cache_writes or self.written or 0)
 
 
 class _Route(Record):
@@ -216,17 +199,20 @@ class _Chunk(Record):
 
     model: Maybe[str] = None
     provider: Maybe[str] = None
-    routes: Maybe[list[_Route]] = _at("openrouter_metadata.endpoints.available")
+    routes: Maybe[list[_Route]] = at("openrouter_metadata.endpoints.available")
     choices: list[_Choice] | None = None
     usage: Maybe[_Counts] = None
-    groq_usage: Maybe[_Counts] = _at("x_groq.usage")
-    cache_n: Maybe[Count] = _at("timings.cache_n")
+    groq_usage: Maybe[_Counts] = at("x_groq.usage")
+    cache_n: Maybe[Count] = at("timings.cache_n")
     error: Any = None
-    groq_error: Any = _at("x_groq.error")
+    groq_error: Any = at("x_groq.error")
 
 
-def _without(fields: Mapping[str, Any], names: frozenset[str]) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if name not in names}
+def _sent(message: Message, refused: frozenset[str], marked: bool) -> Message:
+    sent = without(message, _FOREIGN | (refused & _REASONING))
+    if marked and (sent.get("content") or "").strip():
+        sent["content"] = [{"type": "text", "text": sent["content"], **MARKED}]
+    return sent
 
 
 def _is_bare_error(event: object) -> bool:

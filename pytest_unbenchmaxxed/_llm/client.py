@@ -17,14 +17,22 @@ import tenacity
 
 from pytest_unbenchmaxxed._budget import Budget
 from pytest_unbenchmaxxed._errors import BadSettings, Fault, Halt, KeyRejected, UsageError
-from pytest_unbenchmaxxed._llm import openrouter
+from pytest_unbenchmaxxed._llm import anthropic, openrouter
 from pytest_unbenchmaxxed._llm.catalog import Catalog, is_listed
 from pytest_unbenchmaxxed._llm.cut_prompts import CutPrompts
-from pytest_unbenchmaxxed._llm.endpoints import Endpoint, Model, Prices
+from pytest_unbenchmaxxed._llm.endpoints import ANTHROPIC_URL, Endpoint, Model, Prices
 from pytest_unbenchmaxxed._llm.exchange import Exchange, get_json
-from pytest_unbenchmaxxed._llm.failures import LARGER_CONTEXT, PROXY, WRONG_ADDRESS, Failure
+from pytest_unbenchmaxxed._llm.failures import (
+    LARGER_CONTEXT,
+    NEEDS_RESPONSES,
+    PROXY,
+    STALE_REASONING,
+    WRONG_ADDRESS,
+    Failure,
+)
+from pytest_unbenchmaxxed._llm.history import CACHE_MARK, signatures, without_signed
 from pytest_unbenchmaxxed._llm.network import CANCELLED, Network, proxy_variable
-from pytest_unbenchmaxxed._llm.request import RequestOptions, Terms
+from pytest_unbenchmaxxed._llm.request import Request, RequestOptions, Terms
 from pytest_unbenchmaxxed._llm.tool_calls import Tool, sendable
 from pytest_unbenchmaxxed._llm.wire import CAP_FIELDS, Bill
 from pytest_unbenchmaxxed._records import Cut, Loss, Message, Reply, Usage
@@ -36,7 +44,13 @@ _CATALOG_RETRIES = 2
 _OPTIONAL_CATALOG_SECONDS = 5
 # A refusal comes at once, while a first token can take minutes.
 _HEAD_START_SECONDS = 1.0
+# What one of an endpoint's models refuses of these, another may need.
+_FIELDS_OF_A_MODEL = frozenset({"include", CACHE_MARK})
 
+THROUGH_RESPONSES = "asked through the Responses API, as the server demands"
+DROPPED_REASONING = (
+    "earlier reasoning was left out where the server refused it, as it does once a history changes"
+)
 ONLY_REASONING = "replies held reasoning and no answer: the server's reasoning parser is the likely cause"
 GUESSED_CACHE_PRICE = "cached input is costed at a tenth of the input price; cached= in ubx_endpoints sets it"
 
@@ -49,6 +63,12 @@ class _Lessons:
     tried: threading.Event = field(default_factory=threading.Event)
     refused: frozenset[str] = frozenset()
     """The optional fields that it turns away."""
+    refused_for: dict[str, frozenset[str]] = field(default_factory=dict)
+    """Those that it turns away for one model, by its name."""
+    need_responses: set[tuple[Model, bool]] = field(default_factory=set)
+    """The models that it serves only through the Responses API, with tools or without."""
+    stale: frozenset[str] = frozenset()
+    """The signatures of the reasoning that it no longer accepts."""
     working: set[tuple[Model, bool]] = field(default_factory=set)
     """The models that have replied, with tools or without."""
 
@@ -64,6 +84,17 @@ class _Call:
     costs: list[float | None] = field(default_factory=list)
     setbacks: set[str] = field(default_factory=set)
 
+    @property
+    def sort(self) -> tuple[Model, bool]:
+        return self.terms.model, bool(self.tools)
+
+    def request(self) -> Request:
+        terms, model, lessons = self.terms, self.terms.model, self.lessons
+        if self.sort in lessons.need_responses and (endpoint := model.endpoint.as_responses):
+            terms = replace(terms, model=replace(model, endpoint=endpoint))
+        refused = lessons.refused.union(lessons.refused_for.get(model.name, ()))
+        return terms.request(without_signed(self.messages, lessons.stale), self.tools, refused)
+
     def again(self, setback: str) -> bool:
         """Whether the call has met this setback before."""
         met = setback in self.setbacks
@@ -72,7 +103,7 @@ class _Call:
 
 
 class Client:
-    """`prices`, `output_cap` and `knowledge_cutoff` fetch OpenRouter's catalog if `check` has not."""
+    """`prices`, `output_cap` and `knowledge_cutoff` fetch the list of models if `check` has not."""
 
     def __init__(
         self, options: RequestOptions, budget: Budget, variables: Mapping[str, str] | None = None
@@ -98,6 +129,7 @@ class Client:
         """Raises `UsageError` for what cannot work, and returns warnings. Costs nothing."""
         models = list(dict.fromkeys([*models, *need_tools]))
         self.require_keys(models)
+        _refuse_shared_deployment(models)
         warnings = [warning for model in models for warning in self._check(model, model in need_tools)]
         warnings += _find_twins(map(self._terms, models))
         if self.options.provider and models and not any(each.endpoint.is_openrouter for each in models):
@@ -172,7 +204,7 @@ class Client:
             yield from terms.check_name(catalog)
         elif catalog.action == "key":
             rejection = f"{model.name} at {model.endpoint.name}: {catalog.reason}; {catalog.fix}"
-            if model.endpoint.name in ("openrouter", "openai"):
+            if model.endpoint.name in ("openrouter", "openai") or model.endpoint.url == ANTHROPIC_URL:
                 raise UsageError(rejection)
             # A gateway may say so of every path that it does not serve.
             yield f"{rejection}, unless only its list of models is closed"
@@ -186,6 +218,10 @@ class Client:
 
     def _terms(self, model: Model) -> Terms:
         options, budgeted = self.options.tuned(model), self.budget.limit_usd is not None
+        if model.endpoint.kind == "anthropic":
+            catalog = self._catalog(model.endpoint)
+            listed = anthropic.find_model(catalog if isinstance(catalog, Catalog) else None, model.name)
+            return anthropic.AnthropicTerms(model, options, listed, budgeted=budgeted)
         if not model.endpoint.is_openrouter:
             return Terms(model, options, budgeted=budgeted)
         row = self._row(model)
@@ -201,7 +237,7 @@ class Client:
     def _providers_of(self, endpoint: Endpoint, row: openrouter.CatalogRow) -> Sequence[openrouter.Provider]:
         with self._catalog_lock:
             if (endpoint, row.id) not in self._providers:
-                body = self._get(endpoint, openrouter.providers_path(row))
+                body = self._get(endpoint, endpoint.url + openrouter.providers_path(row))
                 self._providers[endpoint, row.id] = openrouter.read_providers(body)
             return self._providers[endpoint, row.id]
 
@@ -212,24 +248,26 @@ class Client:
             return self._catalogs[endpoint]
 
     def _fetch_catalog(self, endpoint: Endpoint) -> Catalog | Failure:
-        body = self._get(endpoint, endpoint.wire.models_path)
+        url = endpoint.wire.models_url(endpoint.url)
+        body = self._get(endpoint, url) if url else None
         if isinstance(body, Failure):
             return body
         catalog = Catalog(endpoint.wire.models(body) if isinstance(body, dict) else ())
         return catalog or Failure("fault", "it lists no model", "check the address")
 
-    def _get(self, endpoint: Endpoint, path: str) -> object:
+    def _get(self, endpoint: Endpoint, url: str) -> object:
         seconds, retries = _OPTIONAL_CATALOG_SECONDS, 0
-        if endpoint.is_openrouter:
+        # These lists decide what is sent.
+        if endpoint.is_openrouter or endpoint.url == ANTHROPIC_URL:
             seconds, retries = _CATALOG_SECONDS, min(self.options.retries, _CATALOG_RETRIES)
-        fetch = partial(get_json, endpoint=endpoint, path=path, timeout=seconds)
+        fetch = partial(get_json, endpoint=endpoint, url=url, timeout=seconds)
         return self._retry(lambda: self._network.run(fetch), retries)
 
     def _complete(self, call: _Call) -> Reply:
         result = self._retry(lambda: self._try(call), self.options.retries)
         if isinstance(result, Failure):
             raise _exception(call, result, self._variables)
-        call.lessons.working.add((call.terms.model, bool(call.tools)))
+        call.lessons.working.add(call.sort)
         return result
 
     def _try(self, call: _Call) -> Reply | Failure:
@@ -246,20 +284,31 @@ class Client:
                     return _reply(call, exchange, "filtered")
             elif failure.action == "retry-once":
                 return replace(failure, action="fault" if call.again(failure.what) else "retry")
-            elif not self._adapt(call, failure.unwanted):
+            elif not self._adapt(call, failure):
                 return failure
 
-    def _adapt(self, call: _Call, unwanted: frozenset[str]) -> bool:
-        new = frozenset(name for name in unwanted if not call.again(name))
+    def _adapt(self, call: _Call, failure: Failure) -> bool:
+        """Learns from a refusal how else to ask the same, if there is a way that this call has not tried."""
+        lessons, model = call.lessons, call.terms.model
         with self._lessons_lock:
+            if failure.what == NEEDS_RESPONSES.what and model.endpoint.as_responses:
+                lessons.need_responses.add(call.sort)
+                return not call.again(failure.what)
+            if failure.what == STALE_REASONING.what:
+                # Later reasoning is bound to the history without these, so they stay out.
+                lessons.stale |= signatures(call.messages)
+                return not call.again(failure.what)
+            new = frozenset(name for name in failure.unwanted if not call.again(name))
+            own = new & _FIELDS_OF_A_MODEL
+            lessons.refused_for[model.name] = own.union(lessons.refused_for.get(model.name, ()))
             # A gateway's models may differ on the cap's name, so the last refusal of one stands.
             swapped = set() if new.isdisjoint(CAP_FIELDS) else set(CAP_FIELDS)
-            call.lessons.refused = (call.lessons.refused - swapped) | new
+            lessons.refused = (lessons.refused - swapped) | (new - own)
         return bool(new)
 
     def _attempt(self, call: _Call) -> Exchange:
         self._raise_if_halted()
-        request = call.terms.request(call.messages, call.tools, call.lessons.refused)
+        request = call.request()
         exchange = Exchange(
             request,
             call.terms.options.timeout,
@@ -279,10 +328,7 @@ class Client:
     def _cut_prompt(self, call: _Call, exchange: Exchange) -> Failure | None:
         endpoint, prices, bill = call.terms.model.endpoint, call.terms.prices, exchange.incoming.bill
         paid = endpoint.kind != "ollama" and bool(bill.cost or (prices and prices.input))
-        # These two refuse a prompt that is too long.
-        if endpoint.kind in ("openrouter", "openai") or not self._cut_prompts.was_cut(
-            exchange.request, bill, paid=paid
-        ):
+        if endpoint.refuses_long_prompts or not self._cut_prompts.was_cut(exchange.request, bill, paid=paid):
             return None
         return Failure("fault", "the server cut the prompt to fit its context", LARGER_CONTEXT)
 
@@ -313,6 +359,20 @@ def _require_key(model: Model) -> None:
         raise UsageError(f"{endpoint.key_variable} holds a space or a character no key has; paste it again")
 
 
+def _refuse_shared_deployment(models: Iterable[Model]) -> None:
+    """Otherwise a model could be compared with itself, under two names."""
+    first: dict[tuple[str, object], Model] = {}
+    for model in models:
+        endpoint = model.endpoint
+        other = first.setdefault((endpoint.url, endpoint.own_headers), model)
+        if endpoint.deployment and other.name.lower() != model.name.lower():
+            raise UsageError(
+                f"{other.label} and {model.label} would both be answered by the deployment "
+                f"{endpoint.deployment}: take /deployments/... off the endpoint's address, "
+                "and name each model as its deployment is named"
+            )
+
+
 def _find_twins(all_terms: Iterable[Terms]) -> Iterator[str]:
     labels = defaultdict(list)
     for terms in all_terms:
@@ -333,9 +393,12 @@ def _exception(call: _Call, failure: Failure, variables: Mapping[str, str]) -> F
     model = call.terms.model
     proxy = proxy_variable(httpx.URL(model.endpoint.url), variables)
     fix = failure.fix.replace(PROXY, f"${proxy}") if proxy else failure.fix
+    for name in ("temperature", "max_tokens", "timeout"):
+        if getattr(model.tuning, name) is not None:
+            fix = fix.replace(f"--ubx-{name.replace('_', '-')}", f"the contestant's own {name}")
     kinds: dict[str, type[Fault]] = {"halt": Halt, "key": KeyRejected}
     # Settings that have already worked are not the cause.
-    if (model, bool(call.tools)) not in call.lessons.working:
+    if call.sort not in call.lessons.working:
         kinds["settings"] = BadSettings
         # Reports never hold this one, so it may show an address.
         if failure.what == WRONG_ADDRESS.what:
@@ -365,7 +428,7 @@ def _cost(exchange: Exchange, prices: Prices | None) -> float | None:
         and bill.output_tokens is not None
         and (bill.output_tokens or not incoming.started)
     ):
-        return prices.cost(bill.input_tokens, bill.output_tokens, bill.cached_tokens)
+        return prices.cost(bill.input_tokens, bill.output_tokens, bill.cached_tokens, bill.written_tokens)
     return 0.0 if exchange.free else None
 
 
@@ -376,6 +439,9 @@ def _reply(call: _Call, exchange: Exchange, cut: Cut | None) -> Reply:
     answered = cut or message["content"].strip() or "tool_calls" in message
     applies = {
         ONLY_REASONING: incoming.reasoned and not answered and not exchange.request.follows_tool_result,
+        THROUGH_RESPONSES: exchange.request.model != terms.model,
+        DROPPED_REASONING: call.lessons.stale
+        and not call.lessons.stale.isdisjoint(signatures(call.messages)),
         GUESSED_CACHE_PRICE: bill.cached_tokens and bill.cost is None and prices and prices.guesses_cached,
     }
     usage = Usage(

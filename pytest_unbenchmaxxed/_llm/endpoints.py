@@ -11,17 +11,24 @@ from urllib.parse import parse_qsl
 import httpx
 
 from pytest_unbenchmaxxed._errors import UsageError
+from pytest_unbenchmaxxed._llm.azure import AzureChatFormat, AzureResponsesFormat, deployment_in
 from pytest_unbenchmaxxed._llm.chat_completions import ChatFormat
 from pytest_unbenchmaxxed._llm.makers import maker_of
-from pytest_unbenchmaxxed._llm.wire import WireFormat
+from pytest_unbenchmaxxed._llm.messages import MessagesFormat
+from pytest_unbenchmaxxed._llm.responses import ResponsesFormat
+from pytest_unbenchmaxxed._llm.wire import Pairs, WireFormat
 
 KINDS: dict[str, WireFormat] = {
-    "openrouter": ChatFormat(usage_on_request=False),
+    "openrouter": ChatFormat(usage_on_request=False, reaches_claude=True),
     "openai": ChatFormat(cap="max_completion_tokens", may_store=True),
     "ollama": ChatFormat(),
     "vllm": ChatFormat(reasoning_off=("template",)),
     "llamacpp": ChatFormat(reasoning_off=("effort", "template")),
-    "plain": ChatFormat(may_store=True),
+    "plain": ChatFormat(may_store=True, reaches_claude=True),
+    "responses": ResponsesFormat(),
+    "anthropic": MessagesFormat(),
+    "azure": AzureChatFormat(cap="max_completion_tokens", may_store=True),
+    "azure-responses": AzureResponsesFormat(),
 }
 """Each kind of server, as `kind=` names it, and the wire format that it speaks.
 
@@ -30,14 +37,21 @@ A name is part of its contestants' ids, so changing one would make users pay for
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 BASE_URL = "base-url"
 OPENAI_URL = "https://api.openai.com/v1"
+ANTHROPIC_URL = "https://api.anthropic.com/v1"
+DEFAULT_OUTPUT_CAP = 32_000
 MILLION = 1_000_000
 
 _SHIPPED: dict[str, tuple[str, str | None]] = {
     "openrouter": ("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
     "openai": (OPENAI_URL, "OPENAI_API_KEY"),
+    "anthropic": (ANTHROPIC_URL, "ANTHROPIC_API_KEY"),
     "ollama": ("http://localhost:11434/v1", None),
 }
+_AS_RESPONSES = {"openai": "responses", "azure": "azure-responses"}
+_AZURE_KINDS = ("azure", "azure-responses")
+_STRICT_KINDS = ("openrouter", "openai", *_AZURE_KINDS)
 _STRICT_HOSTS = (
+    ".openai.com",
     *(".azure.com", ".anthropic.com", ".googleapis.com", ".x.ai", ".deepseek.com", ".mistral.ai"),
     *(
         ".groq.com",
@@ -65,7 +79,6 @@ CHOOSABLE_KINDS = tuple(kind for kind in KINDS if kind != "openrouter")
 _USUAL_CACHED_SHARE = 0.1
 # What those that count writes to the cache charge for one.
 _USUAL_WRITE_PREMIUM = 1.25
-Pairs = tuple[tuple[str, str], ...]
 
 
 @dataclass(frozen=True)
@@ -95,6 +108,7 @@ class Prices:
     ) -> float:
         """`input_tokens` includes those read from the cache, and those written to it."""
         cached = self.input * _USUAL_CACHED_SHARE if self.cached is None else self.cached
+        written_tokens = max(0, min(written_tokens, input_tokens - cached_tokens))
         plain = input_tokens - cached_tokens - written_tokens
         return (
             plain * self.input
@@ -133,7 +147,34 @@ class Endpoint:
     @property
     def refuses_unknown_names(self) -> bool:
         """If so a name that it answers to is real, though its list may leave out aliases and deployments."""
-        return self.kind in ("openrouter", "openai") or f".{httpx.URL(self.url).host}".endswith(_STRICT_HOSTS)
+        return self.kind in _STRICT_KINDS or f".{httpx.URL(self.url).host}".endswith(_STRICT_HOSTS)
+
+    @property
+    def refuses_long_prompts(self) -> bool:
+        """Any other server may cut one to fit."""
+        return self.kind in _STRICT_KINDS or httpx.URL(self.url).host in (
+            "api.openai.com",
+            "api.anthropic.com",
+        )
+
+    @property
+    def default_cap(self) -> int | None:
+        """Anthropic needs an output cap, and OpenRouter holds back credit for the largest one."""
+        return DEFAULT_OUTPUT_CAP if self.kind in ("openrouter", "anthropic") else None
+
+    @property
+    def is_azure(self) -> bool:
+        return self.kind in _AZURE_KINDS
+
+    @property
+    def deployment(self) -> str | None:
+        """The one model that this address serves, whatever name it is sent."""
+        return deployment_in(self.url) if self.is_azure else None
+
+    @property
+    def as_responses(self) -> "Endpoint | None":
+        """The same server's Responses API, for the calls that it takes only there."""
+        return replace(self, kind=_AS_RESPONSES[self.kind]) if self.kind in _AS_RESPONSES else None
 
     def kinds_alike(self, effort: str | None) -> tuple[str, ...]:
         """The other kinds that ask a model for the same thing at this effort."""
@@ -156,9 +197,8 @@ class Endpoint:
         ours = {"Accept-Encoding": "identity", **self.wire.headers(self.key)}
         return {name: value for name, value in ours.items() if name.lower() not in own} | own
 
-    def address(self, path: str) -> httpx.URL:
-        url = httpx.URL(self.url + path)
-        return url.copy_merge_params(dict(self.query)) if self.query else url
+    def with_query(self, url: str) -> httpx.URL:
+        return httpx.URL(url).copy_merge_params(dict(self.query)) if self.query else httpx.URL(url)
 
     @property
     def likely_url(self) -> str | None:
@@ -213,6 +253,9 @@ class Endpoints:
         for number, line in enumerate(filter(str.strip, lines), 1):
             source = f"ubx_endpoints, line {number}"
             name, fields = _parse_line(line, source)
+            if name == "anthropic" and fields.keys() >= {"url", "key"}:
+                # Nothing of the shipped endpoint is left, so this is a new one like any other.
+                fields.setdefault("kind", "plain")
             self.define(
                 name, fields, source, query=dict(parse_qsl(fields.get("query", ""), keep_blank_values=True))
             )
@@ -322,7 +365,7 @@ def _normal_url(text: str, source: str) -> str:
             f"{source}: remove the user, password, query or fragment from the address; "
             "a key belongs in an environment variable, and a query in the endpoint's `query`"
         )
-    return str(url).rstrip("/?#").removesuffix("/chat/completions")
+    return re.sub(r"/(chat/completions|responses|messages)$", "", str(url).rstrip("/?#"))
 
 
 def _header(name: str, value: str, source: str) -> tuple[str, str]:
@@ -363,7 +406,7 @@ def _parse_line(line: str, source: str) -> tuple[str, dict[str, str]]:
 
 
 def _kind(name: str, kind: str, source: str) -> str:
-    kind = kind.lower().replace(".", "")
+    kind = kind.lower().replace(".", "").replace("_", "-")
     if name == "openrouter":
         raise UsageError(f"{source}: the kind of openrouter is fixed; remove kind=")
     if kind not in CHOOSABLE_KINDS:

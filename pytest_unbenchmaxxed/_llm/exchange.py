@@ -21,7 +21,7 @@ from pytest_unbenchmaxxed._llm.failures import (
 )
 from pytest_unbenchmaxxed._llm.request import Request
 from pytest_unbenchmaxxed._llm.server_errors import ErrorReply, read_error_text
-from pytest_unbenchmaxxed._llm.wire import IncomingReply
+from pytest_unbenchmaxxed._llm.wire import EVENT_STREAM, IncomingReply, server_sent_events
 from pytest_unbenchmaxxed._records import Cut
 from pytest_unbenchmaxxed._replies import segments
 
@@ -54,6 +54,7 @@ class Exchange:
         self.seconds = 0.0
         self._endpoint = request.model.endpoint
         self._doubts_address = not address_works and self._endpoint.likely_url is not None
+        self._read_event = self._endpoint.wire.reader(self.incoming)
         self._timeout = timeout
         self._on_first_token = on_first_token
         self._start = 0.0
@@ -79,11 +80,11 @@ class Exchange:
         self.failure = self._judge(failure)
 
     async def _try(self, http: httpx.AsyncClient) -> Failure | None:
-        url, request = self._endpoint.address(self._endpoint.wire.path), self.request
+        request = self.request
         try:
             async with (
                 asyncio.timeout(self._timeout) as deadline,
-                http.stream("POST", url, headers=request.headers, content=request.body) as response,
+                http.stream("POST", request.url, headers=request.headers, content=request.body) as response,
             ):
                 return await self._read(response, deadline)
         except TimeoutError:
@@ -100,6 +101,11 @@ class Exchange:
         live = self._last_byte is not None and time.monotonic() - self._last_byte <= _DEAD_SECONDS
         unfinished = self.incoming.started and not self.incoming.finish
         if unfinished and not live:
+            if self.incoming.thinks_unseen:
+                # It may be at work, and then each attempt is billed.
+                return Failure(
+                    "retry-once", "the stream went silent while the model reasoned", "raise --ubx-timeout"
+                )
             return Failure("retry", "the stream went silent in mid-reply", LATER)
         self._late = unfinished
         what, fix = f"no token came in {self._timeout:g} s", "raise --ubx-timeout or lower --ubx-concurrency"
@@ -109,7 +115,7 @@ class Exchange:
         return Failure("retry-once", what, fix)
 
     async def _read(self, response: httpx.Response, deadline: asyncio.Timeout) -> Failure | None:
-        streams = self._endpoint.wire.stream_type in response.headers.get("content-type", "")
+        streams = EVENT_STREAM in response.headers.get("content-type", "")
         if not response.is_success:
             self.incoming.error = await _error_of(response)
         elif streams:
@@ -145,7 +151,7 @@ class Exchange:
 
     async def _read_events(self, response: httpx.Response, deadline: asyncio.Timeout) -> None:
         incoming = self.incoming
-        async with aclosing(self._endpoint.wire.events(self._lines(response))) as events:
+        async with aclosing(server_sent_events(self._lines(response))) as events:
             async for event in events:
                 self._event_bytes = 0
                 if isinstance(event, ErrorReply):
@@ -178,7 +184,7 @@ class Exchange:
 
     def _add(self, data: str, deadline: asyncio.Timeout) -> None:
         started, finish = self.incoming.started, self.incoming.finish
-        self._endpoint.wire.read(data, self.incoming)
+        self._read_event(data)
         if self.incoming.started and not started:
             self._first_token = time.monotonic()
             self._on_first_token()
@@ -223,12 +229,12 @@ class Exchange:
         return bool(self.incoming.bill.output_tokens) or self.request.follows_tool_result
 
 
-async def get_json(http: httpx.AsyncClient, endpoint: Endpoint, path: str, timeout: float) -> object:
+async def get_json(http: httpx.AsyncClient, endpoint: Endpoint, url: str, timeout: float) -> object:
     """The parsed body, or a `Failure`."""
     try:
         async with (
             asyncio.timeout(timeout),
-            http.stream("GET", endpoint.address(path), headers=endpoint.headers) as response,
+            http.stream("GET", endpoint.with_query(url), headers=endpoint.headers) as response,
         ):
             if response.is_success:
                 return json.loads(await _text(response.aiter_bytes()))

@@ -13,6 +13,7 @@ from typing import Literal
 import httpx
 
 from pytest_unbenchmaxxed._llm.endpoints import BASE_URL, Endpoint
+from pytest_unbenchmaxxed._llm.history import CACHE_MARK, signatures
 from pytest_unbenchmaxxed._llm.request import Request
 from pytest_unbenchmaxxed._llm.server_errors import ErrorReply
 from pytest_unbenchmaxxed._llm.wire import CAP_FIELDS
@@ -65,6 +66,12 @@ class Failure:
 
 WRONG_ADDRESS = Failure("settings", "this address serves no chat API", "check it; it often ends in /v1")
 UNREADABLE = Failure("retry", "the reply is not a chat completion", f"check the address, or {LATER}")
+NEEDS_RESPONSES = Failure(
+    "settings",
+    "the model takes this call only through the Responses API",
+    "give its endpoint the kind responses",
+)
+STALE_REASONING = Failure("fault", "the server does not accept the model's earlier reasoning", "try again")
 _BAD_KEY = Failure("key", "the key was rejected", "")
 _PROXY_LOGIN = Failure(
     "settings",
@@ -100,6 +107,11 @@ _UNKNOWN = (
     "|not allowed|extra.(input|field|forbidden)|additional propert|cannot find|no such|remove"
     "|must be verified"
 )
+# These are refused by other names than their own.
+_REFUSED_AS = {
+    CACHE_MARK: r"cache_control|cache.?point|prompt caching|content.{0,40}(be a|valid|expected( a)?) string",
+    "include": r"encrypted.content is not supported|reasoning\.encrypted_content|['\"`]include['\"`]",
+}
 
 
 @dataclass(frozen=True)
@@ -121,6 +133,25 @@ class _Case:
     def sent(self, *fields: str) -> bool:
         return self.request is not None and not self.request.fields.isdisjoint(fields)
 
+    @property
+    def named_extras(self) -> list[str]:
+        """The fields of the contestant's `extra` that the error names, at any depth."""
+        extra = self.request.model.tuning.extra if self.request else {}
+        return [
+            name
+            for name, value in extra.items()
+            # Where a table adds to one of ours, only its own keys are the user's.
+            if any(self.says(rf"\b{re.escape(each.lower())}\b") for each in _own_keys(name, value))
+        ]
+
+    @property
+    def at_azure(self) -> bool:
+        return self.request is not None and self.request.model.endpoint.is_azure
+
+
+def _own_keys(name: str, value: object) -> list[str]:
+    return list(value) if name in ("reasoning", "output_config") and isinstance(value, dict) else [name]
+
 
 @dataclass(frozen=True)
 class _Rule:
@@ -134,6 +165,9 @@ class _Rule:
 def _refused_setting(words: str, name: str, fix: str, *fields: str) -> _Rule:
     failure = Failure("settings", f"the server does not accept {name}", fix)
     return _Rule(_REFUSALS - {403}, words, failure, lambda case: case.sent(*fields))
+
+
+_REFUSED_EXTRA = Failure("settings", "the server does not accept a field of `extra`", "")
 
 
 # The first rule that fits decides.
@@ -242,7 +276,7 @@ _RULES = (
         r"content[_ ]?(filter|policy|management policy|exists risk|violates)"
         r"|responsibleaipolicy|prohibited_content"
         r"|data_inspection_failed|violat\w+ (our|the) usage polic|was flagged|moderation_blocked"
-        r"|considered high risk|unsafe or sensitive content",
+        r"|considered high risk|unsafe or sensitive content|(bio|cyber|misalignment)_policy",
         Failure(
             "filtered",
             "a content filter outside the model blocked the call",
@@ -301,18 +335,41 @@ _RULES = (
         "",
         Failure("settings", "the server redirects, and redirects are not followed", "give the final address"),
     ),
+    _Rule(
+        _REFUSALS,
+        r"(use|only (supported|available) (in|on|via|through)) (the )?(/?v1/responses|responses api)"
+        r"|chatcompletion operation does not work|not a chat model",
+        NEEDS_RESPONSES,
+        lambda case: case.sent("messages"),
+    ),
+    _Rule(
+        _REFUSALS,
+        r"signature.{0,12}thinking|thinking.{0,60}cannot be modified|encrypted.content.*(verified|decrypted)"
+        r"|invalid_encrypted_content|without its required|item with id .rs_",
+        STALE_REASONING,
+        lambda case: case.request is not None and bool(signatures(case.request.ask.messages)),
+    ),
+    _Rule(_BAD_REQUEST, "", _REFUSED_EXTRA, lambda case: bool(case.named_extras)),
+    _refused_setting(
+        r"(?m)^'store'$",
+        "`store: false`, and so would keep the tasks",
+        "use an endpoint that does",
+        "input",
+    ),
     _refused_setting("temperature", "this temperature", "leave out --ubx-temperature", "temperature"),
     _refused_setting(
-        "reasoning.?effort|chat_template_kwargs|support thinking|reasoning is mandatory|think value",
+        "reasoning.?effort|chat_template_kwargs|support thinking|reasoning is mandatory|think value"
+        r"|output_config|\beffort\b|thinking\.(type|enabled|adaptive)|adaptive thinking|budget_tokens",
         "this effort",
         "leave out or change the @effort",
-        *("reasoning_effort", "reasoning", "chat_template_kwargs"),
+        *("reasoning_effort", "reasoning", "chat_template_kwargs", "thinking", "output_config"),
     ),
     _refused_setting(
         "max_(completion_|new_|output_)?tokens",
         "this output cap",
         "lower --ubx-max-tokens",
         *CAP_FIELDS,
+        "max_output_tokens",
     ),
     _refused_setting(
         r"(?m)^'tools'$|support (tool|function)|tool.call.parser|enable-auto-tool-choice"
@@ -336,6 +393,16 @@ _RULES = (
         _REFUSALS,
         "location is not supported|unsupported_country_region",
         Failure("settings", "the server does not serve this region", "use another endpoint"),
+    ),
+    _Rule(
+        _REFUSALS,
+        "api.version|resource not found",
+        Failure(
+            "settings",
+            "Azure does not serve this address",
+            "end it in /openai/v1, or give an api-version that Azure supports in the endpoint's query",
+        ),
+        lambda case: case.at_azure,
     ),
     _Rule([404, 405], "", WRONG_ADDRESS),
     _Rule(
@@ -378,6 +445,8 @@ def from_error(
     if failure is _BAD_KEY:
         failure = _key_failure(endpoint)
     elif failure.action in ("retry", "fault", "settings"):
+        if failure is _REFUSED_EXTRA:
+            failure = replace(failure, fix=f"remove or change {', '.join(case.named_extras)}")
         failure = _as_the_server_advises(failure, error.retryable, case.wait)
         if request:
             failure = replace(
@@ -424,6 +493,8 @@ def _as_the_server_advises(failure: Failure, retryable: bool | None, wait: float
 
 def _refuses(case: _Case, request: Request, name: str) -> bool:
     """Whether the server does not know an optional field. Disliking its value is another matter."""
+    if name in _REFUSED_AS:
+        return case.status in (*_BAD_REQUEST, _NO_STATUS) and case.says(_REFUSED_AS[name])
     # A plain word counts only where a refusal writes it as a field's name.
     as_field = (
         rf"""(["'`.]|: |(field|parameter|argument|property) ){name}\b(?![ .](effort|options))|\b{name}:"""

@@ -10,12 +10,11 @@ from pydantic import Field, ValidationError
 
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._llm.catalog import Catalog
-from pytest_unbenchmaxxed._llm.endpoints import EFFORTS, MILLION, Model, Prices
+from pytest_unbenchmaxxed._llm.endpoints import DEFAULT_OUTPUT_CAP, EFFORTS, MILLION, Model, Prices
 from pytest_unbenchmaxxed._llm.request import SAMPLING, Terms
 from pytest_unbenchmaxxed._llm.wire import Amount, Ask, Count, Maybe
 from pytest_unbenchmaxxed._records import Record
 
-OPENROUTER_OUTPUT_CAP = 32_000
 _ROUTING_SUFFIXES = {"nitro", "floor", "online", "exacto", "extended"}
 Size = Annotated[int, Field(gt=0)]
 
@@ -40,7 +39,7 @@ class Pricing(Rates):
         if self.prompt is None or self.completion is None:
             return None
         cached = self.prompt if self.input_cache_read is None else self.input_cache_read
-        return Prices(self.prompt, self.completion, cached)
+        return Prices(self.prompt, self.completion, cached, max(self.prompt, self.input_cache_write or 0))
 
     def tiers(self, prompt_tokens: int) -> list[Rates]:
         """The rates that a prompt of up to this size can meet, at any time of day."""
@@ -139,7 +138,7 @@ class OpenRouterTerms(Terms):
 
     @property
     def output_cap(self) -> int:
-        cap = self.options.max_tokens or OPENROUTER_OUTPUT_CAP
+        cap = self.options.max_tokens or DEFAULT_OUTPUT_CAP
         return min(cap, (self.row and self.row.output_limit) or cap)
 
     @property
@@ -293,7 +292,7 @@ class OpenRouterTerms(Terms):
         update = {"prompt": own.input, "completion": own.output, "input_cache_write": own.input * premium}
         return listed.model_copy(update=update)
 
-    def _worst_case(self, prompt_tokens: int) -> float | None:
+    def _worst_case(self, ask: Ask, prompt_tokens: int) -> float | None:
         rates = self._dearest_rates(prompt_tokens)
         return None if rates is None or self._has_unlisted_fees else self._cost(rates, prompt_tokens)
 

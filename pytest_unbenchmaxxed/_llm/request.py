@@ -6,9 +6,12 @@ from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
+import httpx
+
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._llm.catalog import Catalog, is_listed
 from pytest_unbenchmaxxed._llm.endpoints import Model, Prices
+from pytest_unbenchmaxxed._llm.history import CACHE_MARK, cache_marks
 from pytest_unbenchmaxxed._llm.tool_calls import Tool
 from pytest_unbenchmaxxed._llm.wire import CAP_FIELDS, Ask
 from pytest_unbenchmaxxed._records import Message
@@ -57,6 +60,7 @@ SAMPLING = tuple(each.name for each in fields(RequestOptions) if each.name not i
 class Request:
     model: Model
     ask: Ask
+    url: httpx.URL
     headers: Mapping[str, str]
     body: bytes
     fields: frozenset[str]
@@ -143,7 +147,11 @@ class Terms:
         """`refused` are the optional fields that the endpoint has turned away."""
         endpoint, prices, tuning = self.model.endpoint, self.prices, self.model.tuning
         messages = _with_system(tuning.system, messages)
-        ask = Ask(self.model.name, messages, tools, self.output_cap, self.model.effort, self.temperature)
+        wire, name = endpoint.wire, self.model.name
+        caches = wire.caches_on_request(self.model.maker) and CACHE_MARK not in refused | tuning.extra.keys()
+        marks = cache_marks(messages, in_loop=bool(tools)) if caches else frozenset()
+        sent = wire.name_sent(endpoint.url, name)
+        ask = Ask(sent, messages, tools, self.output_cap, self.model.effort, self.temperature, marks)
         # No tokenizer makes more than one token of a byte, and escaped JSON is never shorter than UTF-8.
         tokens = len(json.dumps([messages, tools])) + (_TOOL_TEMPLATE_TOKENS if tools else _TEMPLATE_TOKENS)
         tokens += len(json.dumps(tuning.extra)) if tuning.extra else 0
@@ -151,11 +159,12 @@ class Terms:
         return Request(
             model=self.model,
             ask=ask,
+            url=endpoint.with_query(wire.calls_url(endpoint.url, name, endpoint.query)),
             headers={"Content-Type": "application/json", **self._headers()},
             body=json.dumps(body).encode(),
             fields=frozenset(body),
-            optional=endpoint.wire.optional_fields(body).difference(tuning.extra),
-            worst_case=self._worst_case(tokens),
+            optional=wire.optional_fields(body).difference(tuning.extra).union([CACHE_MARK] if marks else []),
+            worst_case=self._worst_case(ask, tokens),
             doubt=_UNCAPPED_REASONING_TOKENS * prices.output if prices else 0.0,
         )
 
@@ -165,11 +174,15 @@ class Terms:
     def _body(self, ask: Ask, refused: frozenset[str], prompt_tokens: int) -> dict[str, Any]:
         return self.model.endpoint.wire.body(ask, refused)
 
-    def _worst_case(self, prompt_tokens: int) -> float | None:
+    def _worst_case(self, ask: Ask, prompt_tokens: int) -> float | None:
         prices = self.prices
         if prices is None or (self.output_cap is None and prices.output):
             return None
-        return prompt_tokens * max(prices.input, prices.cached or 0) + (self.output_cap or 0) * prices.output
+        written = prices.written if ask.cache_marks else prices.cache_write
+        return (
+            prompt_tokens * max(prices.input, prices.cached or 0, written or 0)
+            + (self.output_cap or 0) * prices.output
+        )
 
 
 def _with_system(system: str | None, messages: Sequence[Message]) -> Sequence[Message]:

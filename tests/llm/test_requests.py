@@ -3,7 +3,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from pytest_unbenchmaxxed._errors import Fault, Halt
-from pytest_unbenchmaxxed._llm import Endpoint, Model, endpoints
 from tests.support.clients import HELLO, KEY, rig
 from tests.support.model_server import BrokenStream, ErrorIn200, HttpError, Raw, Reset, Say, catalog_row
 
@@ -142,50 +141,3 @@ def test_required_parameters_are_those_that_the_model_lists():
     body = sent(tools=[{"function": {"name": "f"}}], catalog=catalog).body
     assert (body["max_completion_tokens"], body["provider"]["require_parameters"]) == (32_000, True)
     assert "max_tokens" not in body
-
-
-class Words:
-    """A wire format in which each line is a word, and a full stop ends the reply."""
-
-    path, models_path, stream_type = "/words", "/v1/models", "text/words"
-
-    def likely_url(self, url):
-        return None
-
-    def models(self, body):
-        return [{"id": row["id"].upper()} for row in body["data"]]
-
-    async def events(self, lines):
-        async for some in lines:
-            for line in some.splitlines():
-                yield line.decode()
-
-    def headers(self, key):
-        return {"X-Key": key}
-
-    def body(self, ask, refused):
-        return {"say": ask.messages[0]["content"]}
-
-    def optional_fields(self, body):
-        return frozenset()
-
-    def read(self, data, draft):
-        draft.add_text(data)
-        draft.finish = "stop" if data == "." else None
-
-
-def test_a_new_wire_format_is_one_class_and_one_line(monkeypatch):
-    monkeypatch.setitem(endpoints.KINDS, "words", Words())
-    with rig(Raw(b"hi\n\n.", "text/words"), HttpError(402)) as it:
-        it.server.any_path = True
-        model = Model(Endpoint("own", it.server.url.removesuffix("/v1"), "words", key=KEY), "m")
-        assert it.client.listed(model) == ("ACME/ONE",)
-        assert it.client.complete(model, HELLO).text == "hi."
-        with pytest.raises(Halt, match="add credit"):
-            it.client.complete(model, HELLO)
-    request = it.server.requests[0]
-    assert (request.path, request.headers["X-Key"], request.body) == (
-        "/words",
-        KEY,
-        {"say": "prompt-MARKER"},
-    )
