@@ -212,6 +212,8 @@ class Manifest(Record):
     """The user's own commits or issues, which give recipes their domains. As private as a task."""
     author_endpoints: dict[str, str] = {}
     """The name of the endpoint that each teacher and reviewer was on when the suite was begun."""
+    made_with: dict[str, str] = {}
+    """What tells suites of different kinds of task apart, for `--ubx-watch`. Safe to publish."""
 
     @property
     def made(self) -> datetime:

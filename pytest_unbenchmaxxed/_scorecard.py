@@ -215,6 +215,14 @@ class Gate(_Part):
     invalid_because: tuple[str, ...] = ()
 
 
+class Watch(_Part):
+    """What `--ubx-watch` found."""
+
+    name: str
+    dropped: Annotated[tuple[str, ...], _about("Labels of this run's contestants with a sure drop.")]
+    sentences: Annotated[tuple[str, ...], _about("One for each contestant. The wording may change.")]
+
+
 class Scorecard(_Part):
     """The results on one suite. Aggregates only: safe to publish."""
 
@@ -258,6 +266,7 @@ class Scorecard(_Part):
     reader: Annotated[int, _about("This run's version of the reader that finds an answer in a reply.")] = 1
     twins: Annotated[Twins | None, _about("Null in a suite without twins.")] = None
     subset_of: Annotated[SubsetOrigin | None, _about("Null unless the suite was cut from another.")] = None
+    watch: Annotated[Watch | None, _about("Null without `--ubx-watch`, and in `pytest_ubx_gate`.")] = None
 
     def contestant(self, label: str) -> Row:
         """The row with this label: this run's if there is one, else the latest."""

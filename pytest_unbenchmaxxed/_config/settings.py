@@ -13,6 +13,7 @@ from pytest_unbenchmaxxed._config.values import (
     choice,
     day,
     dollars,
+    file_stem,
     lines,
     lower_names,
     names,
@@ -325,6 +326,12 @@ class Declared:
     )
     on_inconclusive: Option[Leniency] = preset(
         choice(Leniency), "WHAT", "block", "gate: block or pass when the tasks do not decide", resumed="gate"
+    )
+    watch = optional(
+        file_stem,
+        "NAME",
+        "add this run to reports/history/NAME.jsonl, and fail on a sure drop",
+        resumed="gate",
     )
 
     sandbox: Option[SandboxChoice] = preset(

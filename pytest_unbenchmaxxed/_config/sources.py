@@ -135,6 +135,7 @@ def _refuse_clashes(settings: Settings, folder: Path) -> None:
         ("suite", "tasks", "a suite is either saved or read from files"),
         ("generate", "models", "leave out --ubx-generate to grade as well"),
         ("generate", "samples", "leave out --ubx-generate to grade as well"),
+        ("generate", "watch", "a night needs contestants"),
         ("inspire", "tasks", "only fresh tasks can be inspired"),
         ("no_review", "reviewer", "leave out one of them"),
     ):

@@ -59,6 +59,12 @@ def path(text: str) -> Path:
     return Path(os.path.expanduser(text))
 
 
+def file_stem(text: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,59}", text):
+        raise ValueError("a name of up to 60 letters, digits, dots, dashes and underscores, such as nightly")
+    return text
+
+
 def paths(text: str) -> tuple[Path, ...]:
     return tuple(map(path, items(text, r"[,\n]")))
 

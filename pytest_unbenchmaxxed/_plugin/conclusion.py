@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_unbenchmaxxed._errors import Halt
+from pytest_unbenchmaxxed._errors import Halt, UsageError
 from pytest_unbenchmaxxed._plugin.internals import TerminalReporter, add_junit_properties
 from pytest_unbenchmaxxed._plugin.latest import SCORECARD
 from pytest_unbenchmaxxed._plugin.layout import (
@@ -20,17 +20,19 @@ from pytest_unbenchmaxxed._plugin.layout import (
     case_report,
     closing_report,
 )
-from pytest_unbenchmaxxed._plugin.statuses import BLOCKED, DONE, INCOMPLETE, unfinished_status
+from pytest_unbenchmaxxed._plugin.statuses import BLOCKED, DONE, GATE_FAILED, INCOMPLETE, unfinished_status
 from pytest_unbenchmaxxed._report import append_summary, junit, write_reports
 from pytest_unbenchmaxxed._report.spreadsheet import Answers
 from pytest_unbenchmaxxed._report.terminal import render
 from pytest_unbenchmaxxed._run.waves import Run, score
-from pytest_unbenchmaxxed._scorecard import Scorecard
+from pytest_unbenchmaxxed._scorecard import GateVerdict, Scorecard
 from pytest_unbenchmaxxed._scoring.gate import add_own_verdicts
 from pytest_unbenchmaxxed._store import Suite
+from pytest_unbenchmaxxed._studies.watching.study import keep_watch
 from pytest_unbenchmaxxed._wording import plain
 
 GATE_ID = f"{ROOT}::gate::test_gate"
+WATCH_ID = f"{ROOT}::watch::test_watch"
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ def conclude(config: pytest.Config, run: Run, selection: Selection) -> Conclusio
         scorecard = score(run, selection.ledger)
         _remember_misses(suite, selection)
         scorecard = _with_own_gates(config, scorecard, troubles)
+        scorecard, history = _with_watch(run, scorecard, troubles)
         evidence = run.evidence
         answers = Answers(evidence.manifest.slots, evidence.attempts, evidence.results) if evidence else None
         try:
@@ -65,11 +68,7 @@ def conclude(config: pytest.Config, run: Run, selection: Selection) -> Conclusio
     gated = DONE
     if gate := scorecard.gate:
         gated = BLOCKED[gate.verdict] if gate.blocks else DONE
-        ending: Ending = "passed" if gated == DONE else "error" if gated == INCOMPLETE else "failure"
-        report = case_report(GATE_ID, ending, gate.sentence)
-        report.user_properties = [("verdict", gate.verdict), *figures]
-        for each in (report, closing_report(report)):
-            config.hook.pytest_runtest_logreport(report=each)
+        _report_as_test(config, GATE_ID, gated, gate.sentence, [("verdict", gate.verdict), *figures])
     unfinished = [*troubles, *scorecard.problems, *selection.ledger.faults.values()]
     if summary := settings.variables.get("GITHUB_STEP_SUMMARY"):
         try:
@@ -77,7 +76,33 @@ def conclude(config: pytest.Config, run: Run, selection: Selection) -> Conclusio
         except OSError as error:
             # It leaves the status alone: a job's container often has the variable, but not the file.
             troubles.append(f"cannot append to $GITHUB_STEP_SUMMARY: {error.strerror}")
-    return Conclusion(scorecard, reports, troubles, unfinished_status(unfinished) if unfinished else gated)
+    status = unfinished_status(unfinished) if unfinished else gated
+    if watch := scorecard.watch:
+        # A sure drop rests on whole nights, so another contestant's outage must not hide it.
+        verdict: GateVerdict = "fail" if watch.dropped else "invalid" if unfinished else "pass"
+        sentence = plain(" ".join(watch.sentences))
+        _report_as_test(config, WATCH_ID, BLOCKED.get(verdict, DONE), sentence, [("verdict", verdict)])
+        status = GATE_FAILED if watch.dropped else status
+    return Conclusion(scorecard, [*reports, *history], troubles, status)
+
+
+def _report_as_test(
+    config: pytest.Config, nodeid: str, status: int, sentence: str, properties: Sequence[tuple[str, object]]
+) -> None:
+    ending: Ending = "passed" if status == DONE else "error" if status == INCOMPLETE else "failure"
+    report = case_report(nodeid, ending, sentence)
+    report.user_properties = list(properties)
+    for each in (report, closing_report(report)):
+        config.hook.pytest_runtest_logreport(report=each)
+
+
+def _with_watch(run: Run, scorecard: Scorecard, troubles: list[str]) -> tuple[Scorecard, list[Path]]:
+    try:
+        watch, files = keep_watch(run.plan, scorecard)
+    except UsageError as error:
+        troubles.append(str(error))
+        return scorecard, []
+    return scorecard.model_copy(update={"watch": watch}), files
 
 
 def _with_own_gates(config: pytest.Config, scorecard: Scorecard, troubles: list[str]) -> Scorecard:
@@ -174,5 +199,8 @@ class Terminal:
             self.line(plain(f"ubx: {line}"))
         if self._resume and not conclusion.scorecard.complete:
             self.line(plain(f"ubx: the run is incomplete; to finish it: {self._resume}"))
+        if watch := conclusion.scorecard.watch:
+            for sentence in watch.sentences:
+                self.line(plain(f"WATCH {watch.name}: {sentence}"))
         if gate := conclusion.scorecard.gate:
             self.line(plain(gate.sentence))

@@ -1,6 +1,7 @@
 """The one process that holds keys, budget and store: it prepares the run, counts verdicts and concludes."""
 
 from collections.abc import Generator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from pytest_unbenchmaxxed._run.board import Board
 from pytest_unbenchmaxxed._run.plan import Plan, missing_work
 from pytest_unbenchmaxxed._run.waves import Run
 from pytest_unbenchmaxxed._sandbox.pool import cores
+from pytest_unbenchmaxxed._studies.watching.study import keep_watch
 from pytest_unbenchmaxxed._viewer import write_viewer
 
 
@@ -108,6 +110,9 @@ class Controller:
                 self.run.problems.append("pytest was stopped before the last test")
             self._conclude(stopped_early=stopped_early)
         except UsageError as error:
+            if self._plan.suite.exists() and not self._plan.settings.dry_run:
+                with suppress(UsageError):
+                    keep_watch(self._plan, None)
             if self._plan.suite.exists() and self._plan.means.budget.spent:
                 self.terminal.line(f"ubx: what was paid for is saved; to go on: {self._resume}")
             raise pytest.UsageError(str(error)) from None

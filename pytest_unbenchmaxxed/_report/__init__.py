@@ -28,14 +28,14 @@ def write_reports(
     }
     if answers:
         texts["csv"] = spreadsheet.render(scorecard, answers)
-    paths = [_replace(folder / f"{scorecard.suite}.{suffix}", text) for suffix, text in texts.items()]
+    paths = [replace_file(folder / f"{scorecard.suite}.{suffix}", text) for suffix, text in texts.items()]
     for suffix, text in texts.items():
-        _replace(folder / LATEST / f"report.{suffix}", text)
+        replace_file(folder / LATEST / f"report.{suffix}", text)
     return paths
 
 
 def write_gate(xml: str, folder: Path) -> None:
-    _replace(folder / LATEST / _GATE, xml)
+    replace_file(folder / LATEST / _GATE, xml)
 
 
 def empty_latest(folder: Path) -> None:
@@ -51,7 +51,7 @@ def append_summary(scorecard: Scorecard, step_summary: Path) -> None:
         file.write(f"\n{markdown.render(scorecard)}")
 
 
-def _replace(path: Path, text: str) -> Path:
+def replace_file(path: Path, text: str) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     # Not mkstemp: its files are for the owner alone, and reports are for publishing.
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")

@@ -20,6 +20,8 @@ def render(card: Scorecard) -> str:
     if card.gate:
         verdict, grounds = card.gate.sentence.split(": ", 1)
         blocks.append(f"> **{_text(verdict)}:** {_text(grounds)}")
+    if watch := card.watch:
+        blocks += [f"> **WATCH {_text(watch.name)}:** {_text(sentence)}" for sentence in watch.sentences]
     if card.problems:
         blocks += ["**This run is incomplete:**", _bullets(map(_text, card.problems))]
     blocks += map(_table, content.results(card))

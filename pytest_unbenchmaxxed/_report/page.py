@@ -4,7 +4,7 @@
 """
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -66,7 +66,7 @@ class Axis:
 _SCORES = Axis((0, 0.25, 0.5, 0.75, 1))
 
 
-def _linear(values: Sequence[float]) -> Axis:
+def linear_axis(values: Sequence[float]) -> Axis:
     """Round ticks that take in zero and every value."""
     low, high = min(0, *values), max(0, *values)
     rough = ((high - low) or 1) / 4
@@ -79,7 +79,7 @@ def _linear(values: Sequence[float]) -> Axis:
 def _for_amounts(values: Sequence[float]) -> Axis:
     """Prices and latencies differ by factors, but a logarithmic axis has no place for zero."""
     if min(values) <= 0 or max(values) < 10 * min(values):
-        return _linear(values)
+        return linear_axis(values)
     first, last = math.floor(math.log10(min(values))), math.ceil(math.log10(max(values)))
     step = math.ceil((last - first) / 4)
     return Axis([10.0**power for power in range(first, last + step, step)], logarithmic=True)
@@ -87,7 +87,9 @@ def _for_amounts(values: Sequence[float]) -> Axis:
 
 def axis_around(changes: Iterable[Comparison | Benchmaxxing | HomeAdvantage], margin: float = 0) -> Axis:
     """It takes in every interval, and some room on either side of a gate's margin and zero."""
-    return _linear([-margin * 1.5, margin / 2, *(bound for change in changes for bound in change.ci or ())])
+    return linear_axis(
+        [-margin * 1.5, margin / 2, *(bound for change in changes for bound in change.ci or ())]
+    )
 
 
 @dataclass(frozen=True)
@@ -150,9 +152,10 @@ def miss_shares(card: Scorecard) -> tuple[list[dict[Verdict, float]], float]:
     return shares, max(sum(each.values()) for each in shares) or 1
 
 
-def _compile() -> Template:
+def compile_template(path: Path, names: Mapping[str, object]) -> Template:
+    """It can use these names, `content`, `wording` and the report's `css`."""
     environment = Environment(
-        loader=FileSystemLoader(_FOLDER),
+        loader=FileSystemLoader(path.parent),
         autoescape=True,
         undefined=StrictUndefined,
         finalize=_printable,
@@ -161,12 +164,9 @@ def _compile() -> Template:
         keep_trailing_newline=True,
         optimized=False,  # It takes longer than it saves in one rendering.
     )
-    helpers = (zip, axis_around, heat_columns, heat_cells, scatter_plots, miss_shares)
-    environment.globals |= {helper.__name__: helper for helper in helpers}
-    environment.globals |= {"content": content, "wording": wording}
-    environment.globals |= {"SCORES": _SCORES, "SHADES": _SHADES, "MISSES": _MISSES}
+    environment.globals |= {"content": content, "wording": wording, **names}
     environment.globals["css"] = (_FOLDER / "page.css").read_text(encoding="utf-8")
-    return environment.get_template("page.html.jinja")
+    return environment.get_template(path.name)
 
 
 def _printable(value: object) -> object:
@@ -174,5 +174,10 @@ def _printable(value: object) -> object:
     return wording.plain(value) if isinstance(value, str) and not hasattr(value, "__html__") else value
 
 
+_HELPERS = (zip, axis_around, heat_columns, heat_cells, scatter_plots, miss_shares)
 # At import, so that a damaged template stops a run before anything is paid for.
-_TEMPLATE = _compile()
+_TEMPLATE = compile_template(
+    _FOLDER / "page.html.jinja",
+    {helper.__name__: helper for helper in _HELPERS}
+    | {"SCORES": _SCORES, "SHADES": _SHADES, "MISSES": _MISSES},
+)

@@ -59,8 +59,8 @@ def follow(scores: Sequence[float] | Floats, sizes: Sequence[int] | Floats) -> C
         early, late = _splits(counts[:, kept])
         evidence, fell = _differ(early, late), _level(late) < _level(early)
         # A drop begins after the last one ended. Later nights may move its start, but not past its alarm.
-        starts = kept[1:]
-        open_to = (starts >= (ended[-1].ended if ended else 0)) & (starts <= (drop.noticed if drop else night))
+        starts, earliest = kept[1:], (ended and ended[-1].ended) or 0
+        open_to = (starts >= earliest) & (starts <= (drop.noticed if drop else night))
         falls = np.where(fell & open_to, evidence, 0)
         if falls[at := int(falls.argmax())] >= (_LIKELY if drop else _SURE_DROP):
             before, after = float(_level(early)[at]), float(_level(late)[at])

@@ -36,6 +36,8 @@ class _Imported:
     category: Category
     difficulty: Difficulty
     task: Task
+    content: object
+    """What defines it, whatever the seed and the machine."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -88,7 +90,9 @@ def import_tasks(path: Path, settings: Settings, sandbox: Sandbox) -> Outline:
         origin="public" if public else "files",
         left_out=found.left_out,
     )
-    return Outline(manifest, {number: entry.task for number, entry in enumerate(entries, 1)}, warnings)
+    tasks = {number: entry.task for number, entry in enumerate(entries, 1)}
+    digest = derive(sorted(derive(entry.content, entry.task.tests) for entry in entries))
+    return Outline(manifest, tasks, warnings, digest=digest)
 
 
 def _from_dataset(path: Path, settings: Settings, sandbox: Sandbox) -> _Found:
@@ -98,7 +102,7 @@ def _from_dataset(path: Path, settings: Settings, sandbox: Sandbox) -> _Found:
     python = registry.category("python")
     fields = some([ascii(name) for name in sorted(dataset.unread)])
     unread = [f"these fields of {path.name} play no part in grading: {fields}"] if fields else []
-    entries = [_Imported(name, python, "easy", task) for name, task in dataset.tasks]
+    entries = [_Imported(name, python, "easy", task, task.prompt) for name, task in dataset.tasks]
     return _Found(entries, dataset.left_out, unread)
 
 
@@ -112,7 +116,7 @@ def _from_pack(path: Path, settings: Settings, sandbox: Sandbox) -> _Found:
     if pack.broken:
         named = some([f"{name} ({why})" for name, why in pack.broken.items()], separator="; ")
         raise UsageError("; ".join([f"--ubx-tasks: mend or take out of {path}: {named}", *where]))
-    entries = [_Imported(name, repo, level, task) for name, level, task in pack.tasks]
+    entries = [_Imported(name, repo, level, task, task.data) for name, level, task in pack.tasks]
     return _Found(entries, pack.left_out, where)
 
 
@@ -196,7 +200,7 @@ def _build(file: Path, root: Path, seed: str, settings: Settings, sandbox: Sandb
         raise _Broken(file, rejected) from None
     except UsageError as error:
         raise UsageError(f"{file}: {error}") from None
-    return _Imported(name, category, recipe.difficulty, task)
+    return _Imported(name, category, recipe.difficulty, task, source.strip())
 
 
 def _default_category(settings: Settings) -> str:

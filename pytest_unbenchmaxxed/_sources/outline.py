@@ -30,6 +30,8 @@ class Outline:
     notes: list[str] = field(default_factory=list)
     furnish: Callable[[Suite], None] = field(default=lambda suite: None)
     """Saves whatever else the suite starts with."""
+    digest: str = ""
+    """Of imported tasks, whatever the seed."""
 
     def change(self, **fields: object) -> None:
         self.manifest = self.manifest.model_copy(update=fields)

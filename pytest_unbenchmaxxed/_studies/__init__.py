@@ -7,6 +7,7 @@ from pytest_unbenchmaxxed._studies.calibration.study import CalibrationStudy
 from pytest_unbenchmaxxed._studies.inspiration import InspirationStudy
 from pytest_unbenchmaxxed._studies.tournaments import TournamentStudy
 from pytest_unbenchmaxxed._studies.twins.study import TwinsStudy
+from pytest_unbenchmaxxed._studies.watching.study import WatchStudy
 
-STUDIES = (CalibrationStudy(), TwinsStudy(), TournamentStudy(), InspirationStudy())
+STUDIES = (CalibrationStudy(), TwinsStudy(), TournamentStudy(), InspirationStudy(), WatchStudy())
 """In the order in which they act."""

@@ -10,20 +10,29 @@ import pytest
 import yaml
 
 from tests.heavy.environments import CHECKOUT, conda_forge, run
-from tests.support.model_server import Respond  # FIX
+from tests.support.model_server import HttpError
 from tests.support.project import KEY
 from tests.support.scripted import cast
 
 WATCH = ("--ubx-watch", "nightly", "-n0")
+OUTAGE, GONE = HttpError(503), HttpError(404, "model_not_found")
 WRONG = "```python\ndef solve(xs):\n    return -1\n```"
 
 
 def history(project):
-    return [json.loads(line) for line in (project.path / "reports/history/nightly.jsonl").read_text().splitlines()]
+    return [
+        json.loads(line) for line in (project.path / "reports/history/nightly.jsonl").read_text().splitlines()
+    ]
 
 
 def test_a_collapse_alarms_on_the_third_night_with_nothing_kept_but_the_history(project):
-    command = ("--ubx-models", "acme/good,bolt/good", *project.tasks(5, tests=5), *WATCH, "--junitxml=junit.xml")
+    command = (
+        "--ubx-models",
+        "acme/good,bolt/good",
+        *project.tasks(5, tests=5),
+        *WATCH,
+        "--junitxml=junit.xml",
+    )
     first = project.run(*command)
     assert first.ret == 0 and "a new history begins" in first.stdout.str()
     with (project.path / "reports/history/nightly.jsonl").open("a") as file:
@@ -33,8 +42,8 @@ def test_a_collapse_alarms_on_the_third_night_with_nothing_kept_but_the_history(
     project.server.respond = lambda request: WRONG if request.model == "acme/good" else cast(request)
     third = project.run(*command)
     assert third.ret == 1
-    assert third.outlines[-2].startswith("WATCH nightly: acme/good dropped from 100 to 0.0 points")
-    assert f"(night 3, suite {project.suite.name})" in third.outlines[-2]
+    assert third.outlines[-1].startswith("WATCH nightly: acme/good dropped from 100 to 0.0 points")
+    assert f"(night 3, suite {project.suite.name})" in third.outlines[-1]
     assert project.report["watch"]["dropped"] == ["acme/good"]
     assert project.verdicts()["test_watch"] == "fail"
     assert [line["score"] for line in history(project)] == [1, 1, 1, 1, 0, 1]
@@ -112,7 +121,9 @@ def test_a_bad_watch_stops_before_paying(project, flags, words):
     assert result.ret == 4 and words in result.stderr.str() and not project.calls()
 
 
-WORKFLOW = re.search(r"```yaml\n(.*?)```", (CHECKOUT / "docs/watch.md").read_text(encoding="utf-8"), re.DOTALL)[1]
+WORKFLOW = re.search(
+    r"```yaml\n(.*?)```", (CHECKOUT / "docs/watch.md").read_text(encoding="utf-8"), re.DOTALL
+)[1]
 
 
 @pytest.mark.heavy

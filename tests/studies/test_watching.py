@@ -4,6 +4,7 @@ import re
 import pytest
 
 from pytest_unbenchmaxxed._errors import UsageError
+from pytest_unbenchmaxxed._families import FAMILIES
 from pytest_unbenchmaxxed._seeds import derive
 from pytest_unbenchmaxxed._studies.watching import page
 from pytest_unbenchmaxxed._studies.watching.history import Night, read_history
@@ -90,7 +91,10 @@ def test_a_regraded_night_keeps_its_place_and_a_gap_never_replaces_it(read):
 @pytest.mark.parametrize(
     ("lines", "words"),
     [
-        ([A, B, C], "from 81.7 to 0.0 points over 1 night, probably beginning on 2026-03-03 (night 3, suite s3)."),
+        (
+            [A, B, C],
+            "from 81.7 to 0.0 points over 1 night, probably beginning on 2026-03-03 (night 3, suite s3).",
+        ),
         ([A, B, night(3, 0, served_models=["mini"])], "when its served model became mini"),
         ([A, B, night(3, None)], "has a gap"),
         ([A, B, night(3, 0, **HARD)], "starts a new stretch, after a change of --ubx-difficulty"),
@@ -105,7 +109,16 @@ def test_what_is_said_of_the_last_night(read, lines, words):
 
 
 def test_the_line_breaks_at_a_gap_a_missed_day_and_a_new_stretch(read):
-    lines = [A, B, night(3, None), night(4, 15), night(5, 15), night(7, 30), night(8, 30, **HARD), night(10, 6)]
+    lines = [
+        A,
+        B,
+        night(3, None),
+        night(4, 15),
+        night(5, 15),
+        night(7, 30),
+        night(8, 30, **HARD),
+        night(10, 6),
+    ]
     drawn = page.render("n", lines_of(read("\n".join(lines)).nights()))
     assert [each.split() for each in re.findall('<polyline points="(.*?)"', drawn)] == [
         ["5.0,20.0", "15.0,16.67"],
@@ -124,6 +137,7 @@ def test_the_page_shows_a_historys_text_as_text(read):
 
 def test_changed_pins_need_a_new_edition():
     """Otherwise other tasks would pass for a drop. Raise `EDITION`, and put both values here."""
-    families = "PINNED".split()
-    pins = [pinning.load(name) for name in families]
-    assert (EDITION, derive(pins)[:12]) == (1, "DIGEST")
+    # A family that is added starts a stretch by itself.
+    counts = {"python": 8, "javascript": 4, "worlds": 3, "tools": 3, "writing": 2, "repo": 4}
+    pins = [pinning.load(f"{kind}/{name}") for kind in counts for name in FAMILIES[kind][: counts[kind]]]
+    assert (EDITION, derive(pins)[:12]) == (1, "977eb8745f45")

@@ -25,7 +25,7 @@ def day(night: Night) -> str:
 
 def change(before: Mapping[str, str], after: Mapping[str, str]) -> str:
     """Which settings differ."""
-    names = [name for name in before | after if before.get(name) != after.get(name)]
+    names = [name for name in {**before, **after} if before.get(name) != after.get(name)]
     if names == [CONTESTANT]:
         return "the model's address or own settings"
     return some([name for name in names if name != CONTESTANT])

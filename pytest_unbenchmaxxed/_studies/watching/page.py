@@ -121,7 +121,10 @@ class Chart:
 
     def amounts(self) -> Iterator[tuple[str, str, Axis, Callable[[Night], float | None]]]:
         """The title, the format of a tick, the axis and the values of each small chart that has any."""
-        for title, unit, value in (("Cost of an answer", "${:g}", cost), ("Median latency", "{:g} s", latency)):
+        for title, unit, value in (
+            ("Cost of an answer", "${:g}", cost),
+            ("Median latency", "{:g} s", latency),
+        ):
             if any(values := [amount for night in self.nights if (amount := value(night)) is not None]):
                 yield title, unit, linear_axis(values), value
 
@@ -154,5 +157,8 @@ _FOLDER = Path(__file__).parent
 _TEMPLATE = compile_template(
     _FOLDER / "history.html.jinja",
     {helper.__name__: helper for helper in (points, day, score, cost, served, host)}
-    | {"POINTS": Axis((0, 25, 50, 75, 100)), "own_css": (_FOLDER / "history.css").read_text(encoding="utf-8")},
+    | {
+        "POINTS": Axis((0, 25, 50, 75, 100)),
+        "own_css": (_FOLDER / "history.css").read_text(encoding="utf-8"),
+    },
 )

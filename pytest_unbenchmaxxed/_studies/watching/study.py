@@ -1,6 +1,7 @@
 """What a run must be to count as a night, and its entry into the history."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -45,12 +46,13 @@ class WatchStudy(Study):
         for clashes, what, why in (
             (outline.manifest.made_with.get("--ubx-difficulty") == "auto", "--ubx-difficulty auto", "drifts"),
             (outline.manifest.subset, "--ubx-informative", "chooses tasks by their results"),
-            (settings.stop_early, "--ubx-stop-early", "ends a night by its results"),
             (settings.ask_again, "--ubx-ask-again", "would overwrite the suite's night"),
         ):
             if clashes:
                 raise UsageError(f"--ubx-watch does not go with {what}, which {why}: leave out one of them")
         history = read_history(path := _path(settings))
+        if path.parent.exists() and not os.access(path.parent, os.W_OK | os.X_OK):
+            raise UsageError(f"cannot write to {path.parent}: allow it, or name another --ubx-report-dir")
         outline.warnings += history.warnings
         if nights := len({night.suite for night in history.nights()}):
             outline.notes.append(f"watching {settings.watch}: its history has {count(nights, 'night')}")
@@ -60,25 +62,33 @@ class WatchStudy(Study):
             outline.warnings.append("the same --ubx-seed gives the same tasks: leave it out for fresh ones")
 
 
-def keep_watch(plan: Plan, card: Scorecard | None) -> tuple[Watch, list[Path]]:
-    """Adds tonight, and redraws the page. Without a scorecard it is a gap. Raises `OSError`, `UsageError`."""
-    path, name = _path(plan.settings), plan.settings.watch or ""
-    tonight = list(_nights(plan, card))
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_name(f".{name}.lock")):
-        history = read_history(path)
-        history.add(tonight)
-        replace_file(path.resolve(), history.text())
-        nights = {night.key: night for night in history.nights()}
-        lines = lines_of(list(nights.values()))
-        drawn = replace_file(path.with_suffix(".html"), page.render(name, lines, history.warnings))
+def keep_watch(plan: Plan, card: Scorecard | None) -> tuple[Watch | None, list[Path]]:
+    """Adds tonight, and redraws the page. Without a scorecard, tonight is a gap. Raises `UsageError`."""
+    if not (name := plan.settings.watch):
+        return None, []
+    path, tonight = _path(plan.settings), list(_nights(plan, card))
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_name(f".{name}.lock")):
+            history = read_history(path)
+            history.add(tonight)
+            replace_file(path.resolve(), history.text())
+            nights = {night.key: night for night in history.nights()}
+            lines = lines_of(list(nights.values()))
+            drawn = replace_file(path.with_suffix(".html"), page.render(name, lines, history.warnings))
+    except OSError as error:
+        raise UsageError(f"cannot write the history: {error.strerror}") from None
     told = [(lines[night.label], nights[night.key]) for night in tonight]
     # Only a whole night raises the alarm, though the history may hold an earlier grading of this one.
     whole = {night.label for night in tonight if night.score is not None}
+    # The alarms come last, where a log is read first.
+    told.sort(key=lambda pair: bool(pair[0].stretch_of(pair[1]).course.standing))
     watch = Watch(
         name=name,
         dropped=tuple(
-            line.label for line, night in told if line.label in whole and line.stretch_of(night).course.standing
+            line.label
+            for line, night in told
+            if line.label in whole and line.stretch_of(night).course.standing
         ),
         sentences=tuple(line.sentence(night) for line, night in told),
     )
@@ -92,7 +102,7 @@ def _path(settings: Settings) -> Path:
 def _nights(plan: Plan, card: Scorecard | None) -> Iterator[Night]:
     rows = {row.id: row for row in card.contestants if row.this_run} if card else {}
     slots, now = plan.manifest.slots, datetime.now(UTC)
-    for contestant in plan.contestants:
+    for index, contestant in enumerate(plan.contestants):
         row = rows.get(contestant.identity.id)
         if card and card.complete and row is None:
             continue  # It was deselected.
@@ -103,7 +113,7 @@ def _nights(plan: Plan, card: Scorecard | None) -> Iterator[Night]:
             suite=plan.manifest.id,
             label=contestant.identity.label,
             tasks=len({slot.unit for slot in slots}),
-            answers=len(slots) * plan.trials,
+            answers=len(slots) * plan.trials_of(index),
             setup=content.setup(row) if row else {},
             settings=_settings(plan, contestant),
             **(_results(row) if row and whole else {"gap": _gap(row)}),
@@ -137,19 +147,23 @@ def _made_with(outline: Outline, settings: Settings) -> dict[str, str]:
 def _settings(plan: Plan, contestant: Contestant) -> dict[str, str]:
     made = plan.manifest.made_with or {"the suite": plan.manifest.id}
     # A small night may lack a category, which must not look like a change.
-    revised = sorted(f"{each.name} {each.version}" for each in categories_of(plan.manifest) if each.version > 1)
+    revised = sorted(
+        f"{each.name} {each.version}" for each in categories_of(plan.manifest) if each.version > 1
+    )
     grading = ", ".join([f"{EDITION}.{_replies.VERSION}", *revised])
     conditions = [name for name in having(condition=True) if name != "trials"] if contestant.model else []
+    own = contestant.model and contestant.model.tuning.timeout
     return {
         **made,
         **_unusual(plan.settings, conditions),
+        **({BY_NAME["timeout"].flag: str(own)} if own else {}),
         "the grading's edition": grading,
         "the harness's version": contestant.identity.harness_version,
         CONTESTANT: _lasting_id(contestant),
     }
 
 
-def _unusual(settings: Settings, names: Sequence[str]) -> Mapping[str, str]:
+def _unusual(settings: Settings, names: Sequence[str]) -> dict[str, str]:
     """Those that differ from their defaults, so that a setting which a later version adds changes nothing."""
     found = {}
     for name in names:
