@@ -21,6 +21,7 @@ TOLERANCE = 1e-6
 
 # Python may be set to refuse decimal text of over 640 digits. Hexadecimal has no limit.
 _HUGE = 10**600
+_LEAST = -_HUGE
 _MAX_DECIMAL_BITS = 400_000
 _MAX_HASH_COLLISIONS = 20_000_000
 _SEQUENCES = (list, tuple)
@@ -43,6 +44,11 @@ class NotAValue(ValueError):
 
 def encode(value: object) -> str:
     """Raises `NotAValue` for anything but plain data. No code of the value's own runs."""
+    # Setting up the encoder costs more than writing these.
+    if type(value) is bool:
+        return "true" if value else "false"
+    if type(value) is int and _LEAST < value < _HUGE:
+        return repr(value)
     return _dump(_to_json(value, MAX_DEPTH))
 
 
@@ -53,7 +59,7 @@ def _to_json(value: Any, room: int) -> Any:
         return value
     if issubclass(kind, int):
         number = int.__int__(value)
-        return number if -_HUGE < number < _HUGE else {"$int": hex(number)}
+        return number if _LEAST < number < _HUGE else {"$int": hex(number)}
     if issubclass(kind, float):
         real = float.__float__(value)
         return real if math.isfinite(real) else {"$float": repr(real)}
@@ -82,14 +88,19 @@ def _type_ids(items: list[Any]) -> set[int]:
 def _items_to_json(items: list[Any], room: int) -> list[Any]:
     if len(items) > 8 and _is_verbatim(items, min(room, 1)):
         return items
-    return [_to_json(item, room) for item in items]
+    return [
+        item
+        if (kind := type(item)) is str or (kind is int and _LEAST < item < _HUGE)
+        else _to_json(item, room)
+        for item in items
+    ]
 
 
 def _is_verbatim(items: list[Any], room: int) -> bool:
     """Spots the common big lists and tables, which need no tags, without a Python loop."""
     kinds = _type_ids(items)
     if kinds == {_INT}:
-        return bool(min(items) > -_HUGE and max(items) < _HUGE)
+        return bool(min(items) > _LEAST and max(items) < _HUGE)
     if kinds == {_FLOAT}:
         return all(map(math.isfinite, items))
     if kinds == {_LIST}:
@@ -112,10 +123,12 @@ def _dict_to_json(value: dict[Any, Any], room: int) -> dict[str, Any]:
 def decode(text: str) -> Any:
     """Safe on hostile text: it raises `NotAValue` for whatever is no encoded value."""
     try:
-        value = (_tagged if '"$' in text or "\\u0024" in text else _untagged).decode(text)
+        value, end = (_tagged if '"$' in text or "\\u0024" in text else _untagged).raw_decode(text)
+        if end < len(text):
+            raise NotAValue
     except (ValueError, TypeError, RecursionError):
         raise NotAValue("the text is not an encoded value") from None
-    if text.count("[") + text.count("{") > MAX_DEPTH:
+    if end > MAX_DEPTH and text.count("[") + text.count("{") > MAX_DEPTH:
         for depth, (_, kinds) in enumerate(_levels(value)):
             if depth == MAX_DEPTH and kinds & _CONTAINERS:
                 raise NotAValue(f"a value may be nested at most {MAX_DEPTH} deep")

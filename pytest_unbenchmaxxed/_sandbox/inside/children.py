@@ -79,11 +79,11 @@ def _statistics(path: str) -> list[bytes]:
 class Watch:
     """Times a child from outside. Waiting for a core counts for nothing, so load cannot cause a timeout."""
 
-    def __init__(self, pid: int, clock: float, limit: float) -> None:
+    def __init__(self, pid: int, clock: float, limit: float, started: float) -> None:
         self.peak_bytes = 0
         self._pid, self._limit = pid, limit
         self._first_clock = self._last_clock = clock
-        self._started = self._checked = time.monotonic()
+        self._started = self._checked = started
         self._idle = self._grace = 0.0
         self._first: list[bytes] = []
 
@@ -149,6 +149,7 @@ class Child:
         self._events = select.poll()
         self._events.register(_HOST, select.POLLIN)
         self._events.register(channel, select.POLLIN)
+        self._only_readable = [(channel.fileno(), select.POLLIN)]
 
     def await_hello(self) -> None:
         """Until then no untrusted code has run, so a failure is the sandbox's own."""
@@ -168,11 +169,24 @@ class Child:
 
     def exchange(self, kind: bytes, body: bytes, limit: float) -> tuple[bytes, bytes, float]:
         """The reply's kind and body, and the CPU time that it took. Raises `Stopped` if none comes."""
-        token = os.urandom(8)
-        watch = Watch(self._pid, self._clock, limit)
+        token, started, reply = os.urandom(8), time.monotonic(), b""
+        request = wire.HEADER.pack(token, kind, len(body)) + body
+        # Most replies come whole and before the first tick, and watching for them would cost more than the test.
         try:
-            self._send(wire.HEADER.pack(token, kind, len(body)) + body, watch)
-            kind, body = self._receive(token, watch)
+            request = request[self._channel.send(request) :]
+            if not request and self._events.poll(_TICK_SECONDS * 1000) == self._only_readable:
+                reply = self._channel.recv(2**16)
+        except OSError:
+            pass  # It comes up again below.
+        kind, body = reply[8:9], reply[wire.HEADER.size :]
+        if kind and reply.startswith(wire.HEADER.pack(token, kind, len(body))):
+            before, self._clock = self._clock, _cpu_seconds(self._pid)
+            return kind, body, self._clock - before
+        watch = Watch(self._pid, self._clock, limit, started)
+        try:
+            watch.check(is_waiting=not (request or reply))
+            self._send(request, watch)
+            kind, body = self._receive(token, bytearray(reply), watch)
         except ConnectionError:
             raise self._cause_of_death(watch) from None
         self._clock, seconds = watch.finish()
@@ -202,14 +216,9 @@ class Child:
                 self._await_channel(watch)
                 self._events.modify(self._channel, select.POLLIN)
 
-    def _receive(self, token: bytes, watch: Watch) -> tuple[bytes, bytes]:
-        data = bytearray()
+    def _receive(self, token: bytes, data: bytearray, watch: Watch) -> tuple[bytes, bytes]:
+        """`data` has arrived already."""
         while True:
-            self._await_channel(watch)
-            chunk = self._channel.recv(2**16)
-            if not chunk:
-                raise ConnectionError
-            data += chunk
             if not token.startswith(data[:8]):
                 raise Stopped("crash", _GARBLED)
             if len(data) >= wire.HEADER.size:
@@ -218,6 +227,10 @@ class Child:
                     raise Stopped("crash", _GARBLED)
                 if len(data) == wire.HEADER.size + length:
                     return kind, bytes(data[wire.HEADER.size :])
+            self._await_channel(watch)
+            if not (chunk := self._channel.recv(2**16)):
+                raise ConnectionError
+            data += chunk
 
     def _cause_of_death(self, watch: Watch) -> Stopped:
         while (status := self._poll(self._pid)) is None:

@@ -27,7 +27,10 @@ def syscall(number: int, *arguments: int | bytes) -> int:
 
 def fork() -> int:
     """For a process with one thread. `os.fork` adds repairs for threads, which double the cost."""
-    return _call("fork")
+    pid: int = _libc.fork()
+    if pid < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return pid
 
 
 def _prctl(option: int, first: int, second: int | bytes = 0) -> None:

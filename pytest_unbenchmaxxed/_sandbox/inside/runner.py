@@ -61,10 +61,10 @@ class PythonRunner:
     def __init__(self) -> None:
         self._token = bytes(8)
         self._is_off_the_clock = self._is_deep = False
+        signal.signal(signal.SIGPROF, self._check_depth)
 
     def serve(self) -> None:
         rehearse()
-        signal.signal(signal.SIGPROF, self._check_depth)
         self._send(wire.HELLO)
         code, name = decode(self._receive()[1])
         try:
@@ -121,13 +121,15 @@ class PythonRunner:
         self._receive()
 
     def _receive(self) -> tuple[bytes, str]:
-        chunks = [read(wire.CHILD_FD, _SMALL_BYTES)]
-        self._token, kind, length = wire.HEADER.unpack_from(chunks[0])
-        missing = wire.HEADER.size + length - len(chunks[0])
-        while missing and chunks[-1]:
-            chunks.append(read(wire.CHILD_FD, min(missing, 2**18)))
-            missing -= len(chunks[-1])
-        return kind, b"".join(chunks)[wire.HEADER.size :].decode()
+        data = read(wire.CHILD_FD, _SMALL_BYTES)
+        self._token, kind, length = wire.HEADER.unpack_from(data)
+        if missing := wire.HEADER.size + length - len(data):
+            chunks = [data]
+            while missing and chunks[-1]:
+                chunks.append(read(wire.CHILD_FD, min(missing, 2**18)))
+                missing -= len(chunks[-1])
+            data = b"".join(chunks)
+        return kind, data[wire.HEADER.size :].decode()
 
     def _send(self, kind: bytes, body: bytes = b"") -> None:
         data = wire.HEADER.pack(self._token, kind, len(body)) + body
@@ -173,6 +175,8 @@ def _tidy() -> None:
 
 
 def _is_small(value: object) -> bool:
+    if type(value) is bool or type(value) is float:
+        return True
     level, room = [value], _SMALL_BYTES
     while level:
         room -= sum(map(sys.getsizeof, level))

@@ -29,8 +29,9 @@ def main(settings: dict[str, Any]) -> None:
     _forget_package()
     for _ in range(_REHEARSALS):
         rehearse()
+    runner = PythonRunner()
     gc.freeze()
-    _serve(control, system_calls)
+    _serve(control, system_calls, runner)
 
 
 def _forget_package() -> None:
@@ -39,7 +40,7 @@ def _forget_package() -> None:
         del sys.modules[name]
 
 
-def _serve(control: _socket.socket, system_calls: Filter | None) -> None:
+def _serve(control: _socket.socket, system_calls: Filter | None, runner: PythonRunner) -> None:
     """A child is reaped only on request, so its id cannot pass to another process too early."""
     own_pid = os.getpid()
     killed: list[int] = []
@@ -52,7 +53,7 @@ def _serve(control: _socket.socket, system_calls: Filter | None) -> None:
         if kind == wire.FORK:
             channel = int.from_bytes(attached[0][2], sys.byteorder)
             if (pid := linux.fork()) == 0:
-                _become_child(channel, own_pid, system_calls)
+                _become_child(channel, own_pid, system_calls, runner)
             os.close(channel)
             control.send(wire.ORDER.pack(kind, pid))
             _reap(killed)
@@ -68,13 +69,13 @@ def _reap(killed: list[int]) -> None:
         os.waitpid(killed.pop(), 0)
 
 
-def _become_child(channel: int, parent: int, system_calls: Filter | None) -> None:
+def _become_child(channel: int, parent: int, system_calls: Filter | None, runner: PythonRunner) -> None:
     try:
         linux.die_with(parent)
         os.dup2(channel, wire.CHILD_FD)
         os.close(channel)
         if system_calls:
             system_calls.install()
-        PythonRunner().serve()
+        runner.serve()
     finally:
         os._exit(1)
