@@ -128,6 +128,7 @@ function load(entry) {
   document.head.append(script);
 }
 
+const showPrompt = () => part("prompt")?.scrollIntoView();
 const neighbour = (step) => selection.listed[selection.listed.indexOf(opened) + step];
 
 function heading(entry) {
@@ -135,10 +136,12 @@ function heading(entry) {
   const turn = (step, text) =>
     neighbour(step) ? link("a", { task: neighbour(step).id, trial: "" }, false, text) : make(".off", text);
   const tags = [entry.name, entry.category, entry.family, entry.difficulty].filter(Boolean);
+  const position = place >= 0 && make(".off", `${place + 1} of ${selection.listed.length}`);
+  const toPrompt = set(make("button", "Prompt \u2193"), { onclick: showPrompt });
   return make(
     "div.bar",
     make("h1", entry.id, tags.map((tag) => make(".tag", tag))),
-    make("nav.tabs", turn(-1, "Previous"), place >= 0 && make(".off", `${place + 1} of ${selection.listed.length}`), turn(1, "Next")),
+    make("nav.tabs", toPrompt, turn(-1, "Previous"), position, turn(1, "Next")),
   );
 }
 
@@ -180,7 +183,7 @@ addEventListener("keydown", (event) => {
   if (step) {
     if (neighbour(step)) location.hash = address({ ...readState(), task: neighbour(step).id, trial: "" });
     draw(); // Now, so that a held key loses no step.
-  } else if (event.key === "p") part("prompt")?.scrollIntoView();
+  } else if (event.key === "p") showPrompt();
   else if (event.key === "/") {
     part("filtering").open = true;
     part("filters").querySelector("input").focus();

@@ -125,7 +125,7 @@ function answerCard({ who, score, isBaseline, trials, answer }, tab, link) {
       "h3",
       who.label,
       isBaseline && make("small", "baseline"),
-      make(`.chip.${tone(score)}`, score === null ? "no score" : `${points(score)} points`),
+      make(`.chip.${tone(score)}`, score === null ? "no score" : `${points(score)} points${trials.length > 1 ? " on average" : ""}`),
     ),
     trials.length > 1 && make("div.trials", "Trial", trials.map(trial)),
     answer && strip(answer.verdicts),

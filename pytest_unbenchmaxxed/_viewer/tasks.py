@@ -13,14 +13,14 @@ from typing import Any
 
 from pytest_unbenchmaxxed import _replies, _wording
 from pytest_unbenchmaxxed._categories import registry
-from pytest_unbenchmaxxed._categories.protocol import Change
+from pytest_unbenchmaxxed._categories.protocol import Category, Change
 from pytest_unbenchmaxxed._errors import Fault, UsageError, describe_bug
 from pytest_unbenchmaxxed._means import Means
 from pytest_unbenchmaxxed._records import Graded, Message, Slot, Submission, Task
 from pytest_unbenchmaxxed._run.answers import answer_key
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._seeds import derive
-from pytest_unbenchmaxxed._store import Suite
+from pytest_unbenchmaxxed._store import StoredTask, Suite
 from pytest_unbenchmaxxed._viewer.contest import Contest
 
 VERSION = 1
@@ -45,6 +45,7 @@ class TaskPages:
         self._means = means
         self._saved = suite.page_names()
         self._opening = threading.Lock()
+        self._refusals: dict[str, str] = {}
         self._graded: dict[tuple[str, int], list[Graded]] = defaultdict(list)
         for result in contest.results:
             for graded in result.answers:
@@ -53,7 +54,8 @@ class TaskPages:
 
     def write(self, slot: Slot) -> Json:
         """Gives the task's line in the list."""
-        task = self._suite.task(slot.number).task
+        stored = self._suite.task(slot.number)
+        task = stored.task
         ids = [result.contestant.id for result in self._contest.results]
         graded = {who: self._graded.get((who, slot.number), []) for who in ids}
         answers = {
@@ -70,7 +72,7 @@ class TaskPages:
         name = _wording.task(slot.number)
         page = f"{name}-{derive(VERSION, _replies.VERSION, task.model_dump(), inputs)[:16]}.js"
         if page not in self._saved:
-            shown = {who: [self._answer(slot, task, *pair) for pair in answers[who]] for who in ids}
+            shown = {who: [self._answer(slot, stored, *pair) for pair in answers[who]] for who in ids}
             if any("trouble" in answer for trials in shown.values() for answer in trials):
                 page = f"{name}-unfinished.js"  # Under this name it is never taken for done.
             data = {"number": slot.number, "prompt": _cut(task.prompt), "answers": shown}
@@ -94,7 +96,7 @@ class TaskPages:
         shares = [each.verdicts.count("pass") / sum(map(bool, each.verdicts)) for each in trials]
         return round(fmean([share == 1 for share in shares] if self._contest.all_or_nothing else shares), 9)
 
-    def _answer(self, slot: Slot, task: Task, graded: Graded, saved: Submission | None) -> Json:
+    def _answer(self, slot: Slot, stored: StoredTask, graded: Graded, saved: Submission | None) -> Json:
         shown: Json = {"trial": graded.trial, "verdicts": graded.verdicts, "fault": graded.fault}
         if saved is None:
             return shown
@@ -109,22 +111,31 @@ class TaskPages:
             return shown
         missed = {test: v for test, v in enumerate(graded.verdicts, 1) if v and v not in ("pass", "fault")}
         with self._noting_trouble(shown):
-            category = registry.category(slot.category)
+            category, task = registry.category(slot.category), stored.task
+            if stored.version > category.version:
+                raise UsageError(f"the suite needs a newer {category.name} category: upgrade it")
             if read := category.graded_text(task, answer):
                 shown |= {"read": _cut(read[0]), "language": read[1]}
             if answer.files:
-                changes = category.changed_files(task, answer, self._sandbox())
+                changes = category.changed_files(task, answer, self._sandbox(category))
                 shown["changes"] = [_diff(path, change) for path, change in changes.items()]
             if missed:
-                misses = category.failing_tests(task, answer, missed, self._sandbox())
+                misses = category.failing_tests(task, answer, missed, self._sandbox(category))
                 shown["misses"] = [asdict(miss) for miss in misses]
         return shown
 
-    def _sandbox(self) -> Sandbox:
+    def _sandbox(self, category: Category) -> Sandbox:
         with self._opening:
-            sandbox = self._means.sandbox
-            sandbox.check()
-            return sandbox
+            if category.name not in self._refusals:
+                self._refusals[category.name] = ""
+                try:
+                    self._means.sandbox.check()
+                    category.check(self._means.sandbox)
+                except (Fault, UsageError) as error:
+                    self._refusals[category.name] = str(error)
+        if refusal := self._refusals[category.name]:
+            raise Fault(refusal)
+        return self._means.sandbox
 
     @contextmanager
     def _noting_trouble(self, shown: Json) -> Iterator[None]:

@@ -10,7 +10,7 @@ function make(kind, ...children) {
   const [tag, ...classes] = kind.split(".");
   const element = document.createElement(tag || "span");
   if (classes.length) element.className = classes.join(" ");
-  for (const child of children.flat(3)) {
+  for (const child of children.flat(Infinity)) {
     if (child) element.append(typeof child === "string" ? spelled(child) : child);
   }
   return element;
@@ -83,12 +83,18 @@ function prose(text) {
 
 /** `text`, with a mark on the part in which it differs from `other`, if they have much in common. */
 function contrasted(text, other) {
+  const [lines, others] = [text, other].map((each) => each.split("\n"));
+  if (lines.length > 1 || others.length > 1) {
+    const shared = new Set(others);
+    return lines.map((line, i) => [i > 0 && "\n", shared.has(line) ? line : contrasted(line, others[i] ?? "")]);
+  }
   const [ours, theirs] = [text, other].map((each) => each.match(/[\w.]+|[^]/gu) ?? []);
   const most = Math.min(ours.length, theirs.length);
   let [head, tail] = [0, 0];
   while (head < most && ours[head] === theirs[head]) head++;
   while (head + tail < most && ours.at(-1 - tail) === theirs.at(-1 - tail)) tail++;
-  if (head + tail < 2) return [text];
+  const same = ours.length === theirs.length ? ours.filter((word, i) => word === theirs[i]).length : head + tail;
+  if (same * 2 < Math.max(ours.length, theirs.length)) return [text];
   const end = ours.length - tail;
   const middle = ours.slice(head, end);
   // Where they line up, each single difference is marked.

@@ -24,6 +24,8 @@ from pytest_unbenchmaxxed._seeds import stream
 from pytest_unbenchmaxxed._values import NotAValue, decode
 
 _SHOWN = 2000
+_COMPARED = 10_000_000
+_CONTEXT = 60
 _TRIED_MUTANTS = 40
 _TRIED_TESTS = 40
 _GOOD_SHARE = (0.04, 0.3)
@@ -126,15 +128,30 @@ class FunctionCategory(Category):
     def _miss(self, problem: Problem, test: int, call: Call) -> Miss:
         language = self.language
         got = f"no value ({call.status}) {call.detail!r}" if call.detail else f"no value ({call.status})"
+        expected = language.literal(wanted := decode(problem.expected[test]), _SHOWN)
         if call.status == "ok":
             with contextlib.suppress(NotAValue):
-                got = language.literal(decode(call.value), _SHOWN)
+                got = language.literal(given := decode(call.value), _SHOWN)
+                if got[: _SHOWN // 2] == expected[: _SHOWN // 2] and len(got) >= _SHOWN:
+                    expected, got = _where_they_part(
+                        *(language.literal(v, _COMPARED) for v in (wanted, given))
+                    )
         return Miss(
             test + 1,
             input=language.call(problem.function, decode(problem.inputs[test]), _SHOWN),
-            expected=language.literal(decode(problem.expected[test]), _SHOWN),
+            expected=expected,
             got=got,
         )
+
+
+def _where_they_part(one: str, other: str) -> list[str]:
+    """Cut after their start, two long results could look the same."""
+    differing = (place for place, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    start = max(0, next(differing, min(len(one), len(other))) - _CONTEXT)
+    end = start + _SHOWN
+    return [
+        f"[{start:,} equal characters] {text[start:end]}{'...' * (len(text) > end)}" for text in (one, other)
+    ]
 
 
 class PythonCategory(FunctionCategory):

@@ -4,12 +4,12 @@ Validation proves that the goal can be reached through the tools alone, and not 
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 
 from pytest_unbenchmaxxed._categories import taskfile
 from pytest_unbenchmaxxed._categories.kit import Ask, Weaknesses, audit, list_misses, read_json, require_same
-from pytest_unbenchmaxxed._categories.protocol import Category, Chat, Control, Rejected, Workspace
+from pytest_unbenchmaxxed._categories.protocol import Category, Chat, Control, Miss, Rejected, Workspace
 from pytest_unbenchmaxxed._categories.tools import prompts
 from pytest_unbenchmaxxed._categories.tools.environment import (
     CRASHED,
@@ -22,7 +22,7 @@ from pytest_unbenchmaxxed._categories.tools.environment import (
 )
 from pytest_unbenchmaxxed._errors import Fault, UsageError
 from pytest_unbenchmaxxed._families import compose
-from pytest_unbenchmaxxed._records import Answer, Message, Outcome, Recipe, Task
+from pytest_unbenchmaxxed._records import Answer, Message, Outcome, Recipe, Task, Verdict
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._seeds import derive, stream
 
@@ -87,6 +87,15 @@ class ToolsCategory(Category):
             for call, result in zip(calls, replay.results, strict=False)
         ]
         return "\n".join([listed, f"{len(made)} of {mission.steps} calls were made:", *made])
+
+    def failing_tests(
+        self, task: Task, answer: Answer, verdicts: Mapping[int, Verdict], sandbox: Sandbox
+    ) -> list[Miss]:
+        mission, calls = Mission.model_validate(task.data), _calls_in(answer.transcript)
+        checks = enumerate(_replay(mission, calls, sandbox).checks, 1)
+        unmet = "\n".join(f"h{number:02}: {label}" for number, (label, met) in checks if not met)
+        got = f"A final state without that, after {len(calls)} of the {mission.steps} calls allowed."
+        return [Miss(expected=unmet, got=got)] if unmet else []
 
 
 def _play(prompt: str, mission: Mission, chat: Chat, sandbox: Sandbox) -> tuple[Message, ...]:
