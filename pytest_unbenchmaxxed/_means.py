@@ -1,5 +1,6 @@
 """The outside resources of one command. Each starts when it is first needed."""
 
+import threading
 from contextlib import ExitStack
 from dataclasses import fields
 from functools import cached_property
@@ -7,7 +8,8 @@ from typing import Any
 
 from pytest_unbenchmaxxed._budget import Budget
 from pytest_unbenchmaxxed._config.settings import Settings
-from pytest_unbenchmaxxed._llm import Client, Endpoints, RequestOptions
+from pytest_unbenchmaxxed._llm import Client, RequestOptions
+from pytest_unbenchmaxxed._own_endpoints import endpoints_of
 from pytest_unbenchmaxxed._sandbox import open_sandbox
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._store import Store
@@ -18,7 +20,7 @@ class Means:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.endpoints = Endpoints(settings.variables, settings.base_url, settings.endpoints)
+        self.endpoints = endpoints_of(settings)
         self.store = Store(settings.private_dir)
         self.budget = Budget(settings.budget)
         self.options = RequestOptions(
@@ -31,6 +33,7 @@ class Means:
             "engine": settings.container_engine,
             "hidden": (str(settings.private_dir),),
         }
+        self.cancelled = threading.Event()
         self._opened = ExitStack()
 
     @cached_property
@@ -47,6 +50,7 @@ class Means:
 
     def cancel(self) -> None:
         """Make calls and sandboxed work in flight end soon."""
+        self.cancelled.set()
         if "client" in vars(self):
             self.client.cancel()
         if "sandbox" in vars(self):

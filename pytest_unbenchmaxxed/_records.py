@@ -16,6 +16,8 @@ Message = dict[str, Any]
 
 BUILTIN = "builtin"
 FILES = "files"
+FUNCTION = "function"
+"""The harness of a Python function of the user's."""
 SAMPLES = "samples"
 """The harness of answers that were made elsewhere, and the start of such a contestant's id."""
 
@@ -161,6 +163,10 @@ class Submission(Record):
     """The time that was allowed: a late answer says nothing about another limit."""
     steps: tuple[Message, ...] = ()
     """What an agent and its model said to each other. It is for people to read, and is not graded."""
+    code: dict[str, str] = {}
+    """Of a function's answer: a digest of each of the user's modules that it had loaded, by path."""
+    sitting: str | None = None
+    """Of a function's answer: that of the command which asked."""
 
 
 class Slot(Record):
@@ -253,6 +259,10 @@ class Identity(Record):
     """The stored name of `maker`."""
     notes: tuple[str, ...] = ()
     """Caveats that every row must show, such as `unverified` or `data collection allowed`."""
+    stands_for: str | None = None
+    """The model or function behind a name from `ubx.toml`."""
+    own_settings: dict[str, str] = {}
+    """What that name sets besides, with a short digest in place of any text."""
 
     @property
     def maker(self) -> str | None:

@@ -119,6 +119,10 @@ class Row(_Part):
     effort_in_force: Annotated[
         str | None, _about("Null unless it differs from `effort`: a level, `on` or `default`.")
     ] = None
+    stands_for: Annotated[str | None, _about("The model or function behind a name from `ubx.toml`.")] = None
+    own_settings: Annotated[
+        dict[str, str], _about("What that name sets besides, with a short digest in place of any text.")
+    ] = {}
     by_teacher: Annotated[dict[str, Breakdown], _about("Empty unless there are several teachers.")] = {}
     without_own_family: Annotated[
         Breakdown | None, _about("With several teachers: on the tasks that no model of its maker wrote.")

@@ -17,7 +17,7 @@ from pytest_unbenchmaxxed._errors import UsageError
 
 _FILES = (
     *("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg"),
-    *("pytest.cfg", "pytest.ini.txt", "ubx.toml", "ubx.ini"),
+    *("pytest.cfg", "pytest.ini.txt", "ubx.ini"),
 )
 """Those that pytest looks for, then those that people expect it to."""
 _OUR_SECTION = re.compile(r"(tool)?(pytest)?(inioptions)?(ubx|unbenchmaxxed)(endpoints)?")
@@ -87,7 +87,7 @@ def files_near(folder: Path, path: Path | None) -> list[Path]:
 def project_folders(folder: Path) -> list[Path]:
     """From `folder` up to the root of its repository, or else up to the nearest ini."""
     upward = [folder, *folder.parents]
-    for marks in ((".git",), _FILES):
+    for marks in ((".git",), (*_FILES, "ubx.toml")):
         for count, each in enumerate(upward, 1):
             if any(os.path.exists(each / mark) for mark in marks):
                 return upward[:count]
@@ -165,7 +165,10 @@ def _advice(option: Option[Any], path: Path | None) -> str:
     if option.only == "flag":
         return f"remove it, and type {option.flag}"
     if path is None:
-        return f"move it to [pytest] of a pytest.ini, as {option.key}, and write paths as --ubx-tasks=PATH"
+        return (
+            f"move it to ubx.toml, as {option.name}; or to [pytest] of a pytest.ini, as {option.key}, "
+            "and write paths as --ubx-tasks=PATH"
+        )
     section = {"pyproject.toml": "tool.pytest.ini_options", "setup.cfg": "tool:pytest"}.get(
         path.name, "pytest"
     )

@@ -5,7 +5,7 @@ To add one, add a line to `Declared` and run the command that `reference` names.
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Generic, Literal, TypedDict, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypedDict, TypeVar, Unpack
 
 from pytest_unbenchmaxxed._config.values import (
     arguments,
@@ -24,6 +24,9 @@ from pytest_unbenchmaxxed._config.values import (
     some_names,
     whole,
 )
+
+if TYPE_CHECKING:
+    from pytest_unbenchmaxxed._config.toml_file import TomlFile
 
 T = TypeVar("T")
 MAX_TASKS = 10_000
@@ -138,7 +141,7 @@ class Declared:
     models = several(
         names,
         "A,B",
-        "contestants: [HARNESS:][ENDPOINT:]MODEL[@EFFORT], or control:NAME",
+        "contestants: [HARNESS:][ENDPOINT:]MODEL[@EFFORT], control:NAME, or names from ubx.toml",
         resumed="contest",
         standing=True,
         alike="contestants modelname* modellist",
@@ -370,11 +373,14 @@ class Settings(Declared):
     typed: frozenset[str]
     """The settings that came as flags."""
     standing: dict[str, str]
-    """What the environment, `.env` or the ini give for each standing setting, whatever the flags say."""
+    """What the sources other than flags give for each standing setting."""
     lost: tuple[str, ...]
     """A message for each guarded setting that stands in a file which is not read."""
     blank: dict[str, str]
     """The variable of each guarded setting that has no value, since that variable came out empty."""
+    toml: "TomlFile"
+    sitting: str
+    """Random, and shared by a command and those that resume it."""
 
     @property
     def only_views(self) -> bool:

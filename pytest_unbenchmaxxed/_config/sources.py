@@ -2,6 +2,7 @@
 
 import os
 import re
+import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,7 +19,9 @@ from pytest_unbenchmaxxed._config.settings import (
     having,
     only_views,
 )
-from pytest_unbenchmaxxed._config.values import unquoted
+from pytest_unbenchmaxxed._config.toml_file import NAME, TomlFile
+from pytest_unbenchmaxxed._config.toml_reading import read_toml
+from pytest_unbenchmaxxed._config.values import lines, unquoted
 from pytest_unbenchmaxxed._config.variables import Variables, merged, read_dotenv, read_environment
 from pytest_unbenchmaxxed._errors import UsageError
 
@@ -39,9 +42,18 @@ class Sources:
     """Where pytest was started."""
 
     @cached_property
+    def toml(self) -> TomlFile:
+        return read_toml(self.folder / NAME)
+
+    @property
+    def endpoint_lines(self) -> tuple[str, ...]:
+        return (*self.endpoints, *lines(self.toml.settings.get("endpoints", "").strip()))
+
+    @cached_property
     def variables(self) -> tuple[Variables, Variables]:
         """The environment's, and those of `.env`."""
-        keys = set(re.findall(r"""(?i)\bkey\s*=\s*["'$]*(\w+)""", "\n".join(self.endpoints)))
+        keys = set(re.findall(r"""(?i)\bkey\s*=\s*["'$]*(\w+)""", "\n".join(self.endpoint_lines)))
+        keys.update(*(table.variables for table in self.toml.endpoints.values()))
         dotenv = read_dotenv(self.folder / ".env", self.environment, keys)
         return read_environment(self.environment, keys | dotenv.referenced), dotenv
 
@@ -50,6 +62,8 @@ class Sources:
         for place in self.variables:
             if (variable := place.settings.get(option.name)) and (text := unquoted(variable.text)):
                 yield variable.origin, text
+        if text := unquoted(self.toml.settings.get(option.name, "")):
+            yield f"{self.toml.where(option.name)}: {option.name}", text
         if text := unquoted(self.ini.get(option.name, "")):
             yield f"{option.key} in the ini", text
 
@@ -74,12 +88,17 @@ def resolve(sources: Sources, remembered: Mapping[str, str] | None = None) -> Se
             given[option.name] = text
         values[option.name] = _value(option, text, origin, sources.folder) if text else option.unset
     settings = Settings(
-        values=values | {"endpoints": tuple(sources.endpoints)},
+        values=values | {"endpoints": sources.endpoint_lines},
         variables=variables,
         given=given,
         typed=frozenset(sources.flags),
         standing={name: next(sources.standing(BY_NAME[name]), ("", ""))[1] for name in having(standing=True)},
-        lost=tuple(message for name, message in _beyond_reach(sources).items() if name not in given),
+        lost=(
+            *(message for name, message in _beyond_reach(sources).items() if name not in given),
+            *_in_unread_toml(sources, given),
+        ),
+        toml=sources.toml,
+        sitting=(remembered or {}).get("sitting") or secrets.token_hex(8),
         blank={
             name: variable.origin
             for name, variable in (dotenv.settings | environment.settings).items()
@@ -128,6 +147,24 @@ def _beyond_reach(sources: Sources) -> dict[str, str]:
             if re.search(rf"(?mi)^[^#\n]*\b{variable} *= *[^\s#]".encode(), file.read_bytes()):
                 lost[name] = f"{file} sets {variable}, but only {folder / '.env'} is read: put it there"
     return lost
+
+
+def _in_unread_toml(sources: Sources, given: Mapping[str, str]) -> Iterator[str]:
+    """Where there is no `ubx.toml`: what this run needs from a file that the user may take for it."""
+    folder, only = sources.folder, f"but only {sources.toml.path} is read: put it there"
+    if os.path.lexists(sources.toml.path):
+        return
+    typed = " ".join(given.get(name, "") for name in ("models", "teacher", "reviewer"))
+    words = set(re.findall(r"[\w./-]+", typed.lower()))
+    outer = (each / NAME for each in project_folders(folder)[1:])
+    for path in filter(os.path.isfile, (folder / f"{NAME}.txt", folder / f".{NAME}", *outer)):
+        file = read_toml(path)
+        for name in file.settings.keys() - given.keys():
+            if path.parent == folder or BY_NAME[name].guarded or name == "models":
+                yield f"{path} sets {name}, {only}"
+        for name in (*file.endpoints, *file.contestants):
+            if name.lower() in words:
+                yield f"{path} defines {name}, {only}"
 
 
 def _refuse_clashes(settings: Settings, folder: Path) -> None:

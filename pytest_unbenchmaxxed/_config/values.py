@@ -107,6 +107,7 @@ def choice(literal: object) -> Callable[[str], Any]:
             raise ValueError(f"one of {', '.join(get_args(literal))}")
         return word
 
+    read.__annotations__["return"] = literal  # `tables` takes a setting's type from there.
     return read
 
 

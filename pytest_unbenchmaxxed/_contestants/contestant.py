@@ -110,6 +110,18 @@ Log = Callable[[str, str], Path]
 """Adds a text to the private log of that name, and gives its path."""
 
 
+def log_place(log: Log, name: str, text: str) -> str:
+    """Save a program's output, and say where in words that are safe to publish."""
+    try:
+        path = log(name, text)
+    except OSError as error:
+        return f"its output could not be saved: {error.strerror}"
+    if path.is_absolute() and not path.is_relative_to(Path.cwd()):
+        inside = path.parts[-1 - path.parts[::-1].index("suites") :]
+        return f"its output is in {Path(*inside)} in the private folder"
+    return f"its output is in {path.absolute().relative_to(Path.cwd())}"
+
+
 @dataclass(frozen=True, repr=False)
 class Question:
     """One task, and the means to answer it."""
@@ -132,6 +144,17 @@ class Contestant(ABC):
     """It reaches its model by itself, so it needs no key and has no price."""
     given: Mapping[int, Sequence[Answer]] | None = None
     """By slot, the answer of each trial, if they were made elsewhere. It is then asked nothing."""
+    timeout: float | None = None
+    """Its own, in place of the run's."""
+
+    @property
+    def is_paid(self) -> bool:
+        """Its answers take time and money, so they wait for a place and are worth reusing."""
+        return self.model is not None
+
+    def lapse(self, saved: Submission) -> str | None:
+        """Why this answer may not be its own, though it is saved under its id."""
+        return None
 
     def check(self) -> None:  # noqa: B027
         """Raise `UsageError` if this contestant cannot work here. Runs before anything is paid for."""

@@ -1,10 +1,12 @@
-"""From `--ubx-models` to contestants: chat models, free controls, agents and models in the shell loop."""
+"""From `--ubx-models` to contestants: chat models, controls, agents, models in the shell loop, functions."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import get_args
 
 from pytest_unbenchmaxxed._categories.protocol import Category, Control
+from pytest_unbenchmaxxed._config.tables import OF_REQUESTS
 from pytest_unbenchmaxxed._contestants.agents import (
     SHELL_LOOP_VERSION,
     Agent,
@@ -21,10 +23,12 @@ from pytest_unbenchmaxxed._contestants.contestant import (
     Question,
     Setup,
 )
+from pytest_unbenchmaxxed._contestants.entries import CONTROL, Entry, check_file, entry_for
+from pytest_unbenchmaxxed._contestants.functions import OwnFunction
 from pytest_unbenchmaxxed._errors import UsageError
-from pytest_unbenchmaxxed._llm import Model
+from pytest_unbenchmaxxed._llm import Model, Tuning
 from pytest_unbenchmaxxed._means import Means
-from pytest_unbenchmaxxed._records import Answer, Identity, Submission, Usage
+from pytest_unbenchmaxxed._records import FUNCTION, Answer, Identity, Submission, Usage
 
 
 class ChatModel(Contestant):
@@ -64,9 +68,9 @@ class ControlContestant(Contestant):
         return Submission(answer=answer, usage=Usage(cost_usd=0.0))
 
 
-def _options(means: Means) -> AgentOptions:
+def _options(model: Model, means: Means) -> AgentOptions:
     settings = means.settings
-    return AgentOptions(settings.timeout, settings.agent_requests, settings.agent_login)
+    return AgentOptions(means.options.tuned(model).timeout, settings.agent_requests, settings.agent_login)
 
 
 class CodingAgent(Contestant):
@@ -75,7 +79,7 @@ class CodingAgent(Contestant):
     def __init__(
         self, label: str, harness: str, model: Model, categories: Sequence[Category], means: Means
     ) -> None:
-        profiles, options = load_harnesses(means.settings.harnesses), _options(means)
+        profiles, options = load_harnesses(means.settings.harnesses), _options(model, means)
         for category in categories:
             if category.needs == "tools":
                 raise UsageError(
@@ -117,7 +121,7 @@ class ShellLoopModel(ChatModel):
     """A plain model on a suite with workspace tasks. It meets the other tasks as any chat model does."""
 
     def __init__(self, label: str, model: Model, means: Means) -> None:
-        self._options = _options(means)
+        self._options = _options(model, means)
         setup = Setup(
             label,
             model,
@@ -140,47 +144,67 @@ class ShellLoopModel(ChatModel):
 
 def enter(text: str, categories: Sequence[Category], means: Means) -> Contestant:
     """One entry of `--ubx-models`, set up for a suite of these categories. Raises `UsageError`."""
-    harness, rest = _split(text, means)
-    if harness == "control":
-        return ControlContestant(rest)
-    model = means.endpoints.model(rest)
-    label = f"{text.rpartition('@')[0]}@{model.effort}" if model.effort else text
-    if harness:
-        return CodingAgent(label, harness, model, categories, means)
+    entry = entry_for(text, means)
+    contestant = _contestant(entry, categories, means)
+    if entry.tables:
+        if contestant.own_login:
+            entry.refuse(OF_REQUESTS, "whose own login takes its requests past us", means.settings.toml)
+        named = {"label": entry.label, "stands_for": entry.stands_for, "own_settings": entry.own_settings}
+        contestant.identity = contestant.identity.model_copy(update=named)
+        contestant.timeout = entry.tuning.timeout
+    return contestant
+
+
+def _contestant(entry: Entry, categories: Sequence[Category], means: Means) -> Contestant:
+    if entry.harness == CONTROL:
+        return ControlContestant(entry.target)
+    if entry.harness == FUNCTION:
+        return OwnFunction(entry, categories, means)
+    label, model = entry.label, entry.model(means)
+    if entry.harness:
+        return CodingAgent(label, entry.harness, model, categories, means)
     if any(category.needs == "workspace" for category in categories):
         return ShellLoopModel(label, model, means)
     tool_access = "the task's own" if any(category.needs == "tools" for category in categories) else "none"
     return ChatModel(Setup(label, model, means.options, tool_access=tool_access))
 
 
-def roster(categories: Sequence[Category], means: Means) -> list[Contestant]:
-    """Two spellings of one contestant make one, under the first."""
-    if logins := means.settings.agent_login:
-        named = {text.partition(":")[0].lower() for text in means.settings.models}
-        profiles = load_harnesses(means.settings.harnesses)
+def roster(
+    categories: Sequence[Category], means: Means, warn: Callable[[str], None] = lambda line: None
+) -> list[Contestant]:
+    """Two spellings of one contestant make one, under the baseline's or else the first."""
+    settings = means.settings
+    check_file(means)
+    if logins := settings.agent_login:
+        named = {entry_for(text, means).harness for text in settings.models}
+        profiles = load_harnesses(settings.harnesses)
         check_logins([profile for name, profile in profiles.items() if name in named], logins)
     by_id: dict[str, Contestant] = {}
-    for text in means.settings.models:
+    for text in settings.models:
         contestant = enter(text, categories, means)
-        by_id.setdefault(contestant.identity.id, contestant)
+        first = by_id.setdefault(contestant.identity.id, contestant)
+        one, other = first.identity, contestant.identity
+        if one.label == other.label or not (one.stands_for or other.stands_for):
+            continue
+        if (first.timeout or settings.timeout) != (contestant.timeout or settings.timeout):
+            raise UsageError(
+                f"{one.label} and {other.label} differ only in their timeout, which is not sent, "
+                "so they would share their answers: name one of them"
+            )
+        if other.label.lower() == (settings.baseline or "").lower():
+            by_id[one.id] = contestant
+        warn(
+            f"{one.label} and {other.label} send the same requests, so they are one contestant, "
+            f"shown as {by_id[one.id].identity.label}"
+        )
     return list(by_id.values())
 
 
 def named_models(means: Means) -> list[Model]:
-    """The models behind the contestants."""
-    entries = (_split(text, means) for text in means.settings.models)
-    return [means.endpoints.model(rest) for harness, rest in entries if harness != "control"]
-
-
-def _split(text: str, means: Means) -> tuple[str, str]:
-    """The harness or `control` before the colon, and the rest. A plain model has "" and all its text."""
-    prefix, colon, rest = text.partition(":")
-    known = colon and (prefix.lower() == "control" or prefix.lower() in _harnesses(means))
-    return (prefix.lower(), rest) if known else ("", text)
-
-
-def _harnesses(means: Means) -> Collection[str]:
-    names = load_harnesses(means.settings.harnesses).keys()
-    if clash := sorted(names & set(means.endpoints.names)):
-        raise UsageError(f"{clash[0]!r} names both a harness and an endpoint: rename one")
-    return names
+    """The models behind the contestants, without a contestant's own settings."""
+    entries = (entry_for(text, means) for text in means.settings.models)
+    return [
+        replace(entry.model(means), tuning=Tuning())
+        for entry in entries
+        if entry.harness not in (CONTROL, FUNCTION)
+    ]

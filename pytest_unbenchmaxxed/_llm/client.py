@@ -162,7 +162,7 @@ class Client:
 
         `messages` may hold malformed tool calls, and so may the reply.
         """
-        self._raise_if_halted()
+        self.raise_if_halted()
         _require_key(model)
         with self._lessons_lock:
             lessons = self._lessons.setdefault(model.endpoint, _Lessons())
@@ -194,7 +194,7 @@ class Client:
         self._halts.append(halt)
         self._halted.set()
 
-    def _raise_if_halted(self) -> None:
+    def raise_if_halted(self) -> None:
         if self._halts:
             raise type(self._halts[0])(*self._halts[0].args)
 
@@ -307,7 +307,7 @@ class Client:
         return bool(new)
 
     def _attempt(self, call: _Call) -> Exchange:
-        self._raise_if_halted()
+        self.raise_if_halted()
         request = call.request()
         exchange = Exchange(
             request,
@@ -316,7 +316,7 @@ class Client:
             address_works=bool(call.lessons.working),
         )
         with self.budget.reserve(
-            request.worst_case, self._raise_if_halted, model=request.model.label, doubt=request.doubt
+            request.worst_case, self.raise_if_halted, model=request.model.label, doubt=request.doubt
         ) as reservation:
             self._network.run(exchange.run)
             prices = call.terms.prices

@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl
 
 import httpx
 
+from pytest_unbenchmaxxed._config.credentials import names_credential
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._llm.azure import AzureChatFormat, AzureResponsesFormat, deployment_in
 from pytest_unbenchmaxxed._llm.chat_completions import ChatFormat
@@ -72,7 +73,6 @@ _FRAMING_HEADERS = (
     "connection",
     "accept-encoding",
 )
-_CREDENTIAL = re.compile("auth|key|token|secret|password|cookie|^sig|^code$", re.IGNORECASE)
 # OpenRouter's own request fields go to the `openrouter` endpoint only.
 CHOOSABLE_KINDS = tuple(kind for kind in KINDS if kind != "openrouter")
 # What most providers charge for cached input, as a share of the input price.
@@ -139,7 +139,7 @@ class Endpoint:
         """The query and headers that could choose another model. Credentials change, and choose none."""
         parts = {"query": self.query, "headers": self.own_headers}
         kept = {
-            part: tuple(pair for pair in pairs if not _CREDENTIAL.search(pair[0]))
+            part: tuple(pair for pair in pairs if not names_credential(pair[0]))
             for part, pairs in parts.items()
         }
         return [(part, pairs) for part, pairs in kept.items() if pairs]

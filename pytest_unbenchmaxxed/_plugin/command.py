@@ -94,20 +94,22 @@ def viewing(settings: Settings, suite: str) -> str:
     return f"PYTEST_ADDOPTS= {line}" if any("--ubx-" in each for each in standing_arguments()) else line
 
 
-def resuming(config: pytest.Config, suite: str) -> str:
+def resuming(config: pytest.Config, suite: str, *, has_function: bool = False) -> str:
     """The same command on the saved suite, whether or not `PYTEST_ADDOPTS` is still set. It shows no seed."""
+    # A function that is named again is asked again.
+    dropped = (*NOT_RESUMED, "models", "samples") if has_function else NOT_RESUMED
     arguments, standing = config.invocation_params.args, standing_arguments()
     inherited, own = map(config.stash[PARSER].parse_known_args, (standing, arguments))
     command = ["pytest", "--ubx-suite", suite]
     for name, text in _values(inherited).items():
-        if name not in (*NOT_RESUMED, *_values(own)):
+        if name not in (*dropped, *_values(own)):
             command.append(f"{BY_NAME[name].flag}={text}" if BY_NAME[name].metavar else BY_NAME[name].flag)
     for flag, name in (("-k", "keyword"), ("-m", "markexpr")):
         if getattr(inherited, name) and not getattr(own, name):
             command += [flag, getattr(inherited, name)]
     command += [f"--deselect={prefix}" for prefix in inherited.deselect or ()]
-    line = shlex.join([*command, *without_flags(arguments, NOT_RESUMED)])
-    if _values(inherited).keys() & NOT_RESUMED:
+    line = shlex.join([*command, *without_flags(arguments, dropped)])
+    if _values(inherited).keys() & dropped:
         # Left there, they would clash with --ubx-suite, or pay for every answer again.
         return f"PYTEST_ADDOPTS={shlex.quote(shlex.join(without_flags(standing)))} {line}"
     return line

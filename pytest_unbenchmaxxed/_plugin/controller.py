@@ -16,6 +16,7 @@ from pytest_unbenchmaxxed._plugin.distribution import MAX_DEFAULT_WORKERS, Distr
 from pytest_unbenchmaxxed._plugin.items import collect_and_run
 from pytest_unbenchmaxxed._plugin.layout import Layout, Selection, SlotShape, closing_report, verdict_report
 from pytest_unbenchmaxxed._plugin.statuses import INTERRUPTED
+from pytest_unbenchmaxxed._records import FUNCTION
 from pytest_unbenchmaxxed._run.board import Board
 from pytest_unbenchmaxxed._run.plan import Plan, missing_work
 from pytest_unbenchmaxxed._run.waves import Run
@@ -74,7 +75,8 @@ class Controller:
         self.run = Run(plan, self._board)
         self._plan = plan
         self._config = config
-        self._resume = command.resuming(config, plan.suite.id)
+        has_function = any(each.identity.harness == FUNCTION for each in plan.contestants)
+        self._resume = command.resuming(config, plan.suite.id, has_function=has_function)
         self._status: int | None = None
 
     def begin(self, nodeids: Sequence[str]) -> None:

@@ -11,6 +11,7 @@ from pytest_unbenchmaxxed._contestants.contestant import Contestant, Setup
 from pytest_unbenchmaxxed._llm import SAMPLING
 from pytest_unbenchmaxxed._means import Means
 from pytest_unbenchmaxxed._records import SAMPLES, Identity, Result, Seat, Submission, Task, Usage
+from pytest_unbenchmaxxed._run.names import remembered
 from pytest_unbenchmaxxed._run.resuming import DEFAULT, conditions_of, value_of
 from pytest_unbenchmaxxed._seeds import derive
 from pytest_unbenchmaxxed._store import Suite
@@ -47,6 +48,7 @@ class SavedAnswers:
         self._task = task
         self._means = means
         self._former_ids = cache(self._find_former_ids)
+        self._former_selves = cache(self._find_former_selves)
 
     def key(self, seat: Seat) -> str:
         return self._key(self._contestants[seat.contestant].identity.id, seat)
@@ -113,9 +115,18 @@ class SavedAnswers:
         yield from (self._key(former, seat) for former in self._former_ids(seat.contestant))
 
     def _lapse(self, seat: Seat, saved: Submission) -> str | None:
-        if saved.cut == "late" and (saved.timeout or 0) < self._means.settings.timeout:
-            return LONGER_TIMEOUT
-        model = self._contestants[seat.contestant].model
+        contestant = self._contestants[seat.contestant]
+        if why := contestant.lapse(saved):
+            return why
+        if saved.cut == "late" and (saved.timeout or 0) < (
+            contestant.timeout or self._means.settings.timeout
+        ):
+            return (
+                LONGER_TIMEOUT.replace("--ubx-timeout", "its timeout")
+                if contestant.timeout
+                else LONGER_TIMEOUT
+            )
+        model = contestant.model
         if saved.usage.listed_instead and model and self._means.client.lists(model):
             return LISTED_NOW
         return None
@@ -160,16 +171,30 @@ class SavedAnswers:
         )
 
     def _other_requests(self, seat: Seat) -> Iterator[str]:
-        """How each saved answer of this model to this task was asked for differently."""
-        if (setup := self._contestants[seat.contestant].setup) is None:
-            return
-        earlier = {result.contestant.id: result.contestant for result in self._earlier(setup.identity)}
+        """How each saved answer of this contestant to this task was asked for differently."""
+        contestant = self._contestants[seat.contestant]
+        for earlier in self._former_selves(seat.contestant):
+            if saved := self._suite.answer(self._key(earlier.id, seat)):
+                yield _difference(contestant, earlier, saved.usage)
+
+    def _find_former_selves(self, index: int) -> list[Identity]:
+        """Those outside this run that had its name, or its model and its own settings. The latest first."""
+        who, setup = self._contestants[index].identity, self._contestants[index].setup
+        alike = {result.contestant.id for result in self._earlier(who)}
+        found = {
+            each.id: each
+            for each in (result.contestant for result in reversed(self._results.values()))
+            if (who.stands_for and each.label == who.label)
+            or (each.id in alike and each.own_settings == who.own_settings)
+        }
         # An interrupted command has answers, and no result yet.
-        interrupted = _under(setup, self._last_command).identity
-        earlier.setdefault(interrupted.id, interrupted)
-        for other_id in earlier.keys() - {each.identity.id for each in self._contestants}:
-            if saved := self._suite.answer(self._key(other_id, seat)):
-                yield _difference(setup, earlier[other_id], saved.usage)
+        if named := remembered(self._last_command).get(who.label.lower()):
+            found.setdefault(named.id, who.model_copy(update={"id": named.id}))
+        elif setup:
+            interrupted = _under(setup, self._last_command).identity.id
+            found.setdefault(interrupted, who.model_copy(update={"id": interrupted}))
+        present = {each.identity.id for each in self._contestants}
+        return [each for each in found.values() if each.id not in present]
 
     def _rename(self, former: str, contestant: Identity, seats: Sequence[Seat]) -> None:
         result = self._results.get(former)
@@ -189,18 +214,27 @@ def _under(setup: Setup, settings: dict[str, str]) -> Setup:
     return replace(setup, options=options)
 
 
-def _difference(setup: Setup, earlier: Identity, sent: Usage) -> str:
-    now = setup.identity
+def _difference(contestant: Contestant, earlier: Identity, sent: Usage) -> str:
+    now, setup = contestant.identity, contestant.setup
+    if (earlier.model, earlier.effort, earlier.harness) != (now.model, now.effort, now.harness):
+        return f"they came from {earlier.stands_for or earlier.model} ({earlier.harness})"
+    own = {name for name, _ in earlier.own_settings.items() ^ now.own_settings.items()} - {"timeout"}
+    if own:
+        return f"its {' and '.join(sorted(own)).replace('system', 'system prompt', 'system' in own)} changed"
+    if setup is None:
+        return "it has changed"
     if earlier.endpoint != now.endpoint:
         return f"they came from {earlier.endpoint}, not from {now.endpoint}"
     if earlier.harness_version != now.harness_version:
         return f"they came from {now.harness} {earlier.harness_version}, not {now.harness_version}"
-    asked = vars(setup.options) | {"max_tokens": setup.output_cap}
+    asked = vars(setup.options.tuned(setup.model)) | {"max_tokens": setup.output_cap}
     flags = [
         f"{BY_NAME[name].flag} {DEFAULT if then is None else str(then).removesuffix('.0')}"
         for name in SAMPLING
-        if (then := getattr(sent, name)) != asked[name]
+        if (then := getattr(sent, name)) != asked[name] and name not in now.own_settings
     ]
     if flags:
         return f"they were asked for with {' '.join(flags)}"
+    if now.stands_for:
+        return "its system prompt, its other settings or its endpoint have changed"
     return "they were asked for at another address, or with other provider, privacy or agent settings"

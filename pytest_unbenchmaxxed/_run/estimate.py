@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._llm import Model
-from pytest_unbenchmaxxed._records import Usage
+from pytest_unbenchmaxxed._records import FUNCTION, Usage
 from pytest_unbenchmaxxed._run.plan import Plan, Work
 from pytest_unbenchmaxxed._store import Store
 from pytest_unbenchmaxxed._wording import count
@@ -82,7 +82,9 @@ class Estimate:
 
 def estimate(work: Work) -> Estimate:
     plan = work.plan
-    jobs = Counter(_jobs(work))
+    jobs, functions = Counter(_jobs(work)), list(_function_calls(work))
+    if functions and not jobs:
+        return Estimate(functions, 0)
     if not jobs:
         logins = any(contestant.own_login for contestant in work.contestants)
         free = "0 model calls: this run is free"
@@ -102,7 +104,7 @@ def estimate(work: Work) -> Estimate:
         total += f"; no price is known for {', '.join(unpriced)}"
     if plan.settings.budget is not None:
         total += f"; budget ${plan.settings.budget:g}"
-    return Estimate([total, *(_grounds(*names, share) for names, share in shares.items())], cost)
+    return Estimate([total, *(_grounds(*names, share) for names, share in shares.items()), *functions], cost)
 
 
 def dollars(usd: float) -> str:
@@ -121,6 +123,12 @@ def _jobs(work: Work) -> Iterator[_Job]:
             step = WITH_TOOLS if contestant.uses_tools(category) else ANSWERING
             who = _Who(identity.model, identity.effort, identity.harness, category.name)
             yield _Job(identity.label, contestant.model, step, who)
+
+
+def _function_calls(work: Work) -> Iterator[str]:
+    for index, calls in Counter(seat.contestant for seat in work.seats).items():
+        if (who := work.plan.contestants[index].identity).harness == FUNCTION:
+            yield f"{count(calls, 'call')} of the function {who.label}, whose cost is not known beforehand"
 
 
 def _history(store: Store) -> dict[_Who, list[Usage]]:

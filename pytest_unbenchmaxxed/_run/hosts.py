@@ -9,12 +9,16 @@ from pytest_unbenchmaxxed._config.settings import Settings
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._llm import BASE_URL, OPENAI_URL, Model
 from pytest_unbenchmaxxed._llm.catalog import meant_by
+from pytest_unbenchmaxxed._own_endpoints import unset_variables
+from pytest_unbenchmaxxed._records import FUNCTION
 from pytest_unbenchmaxxed._run.plan import Plan, Work
 from pytest_unbenchmaxxed._run.resuming import labels_in
 from pytest_unbenchmaxxed._wording import not_listed
 
 # OpenAI's own clients follow these, so people expect `openai:` to.
 _OPENAI_REDIRECTS = ("OPENAI_BASE_URL", "OPENAI_API_BASE")
+A_FUNCTION = "a function"
+"""Stands among the endpoints that have seen a suite."""
 
 
 def refuse_unchosen_hosts(work: Work) -> None:
@@ -27,9 +31,15 @@ def refuse_unchosen_hosts(work: Work) -> None:
         _refuse_missed_gateway(plan, model)
         _refuse_lost_gateway(plan, model)
         _refuse_lost_endpoint(plan, model)
+        if unset := unset_variables(plan.settings, model.endpoint.name):
+            raise UsageError(
+                f"the headers or the query of {model.endpoint.name} need {' and '.join(unset)}: "
+                "set that in the environment or in .env"
+            )
     for contestant in work.contestants:
         if contestant.model and not contestant.own_login:
-            _refuse_stray_plain_name(plan, contestant.identity.label, contestant.model)
+            who = contestant.identity
+            _refuse_stray_plain_name(plan, who.label, who.stands_for or who.label, contestant.model)
 
 
 def announcements(work: Work) -> Iterator[str]:
@@ -43,6 +53,8 @@ def announcements(work: Work) -> Iterator[str]:
         who = contestant.identity
         if contestant.own_login:
             readers[f"the service that your {who.harness} login is for"].append(who.label)
+        elif who.harness == FUNCTION:
+            readers[f"your function {who.model}, and wherever it sends them"].append(who.label)
         elif contestant.model:
             readers[_host(contestant.model, plan.settings)].append(who.label)
     for host, labels in readers.items():
@@ -133,32 +145,34 @@ def _refuse_lost_endpoint(plan: Plan, model: Model) -> None:
 
 
 def _seen(plan: Plan) -> set[str]:
-    return {name for suite in (plan.suite, *plan.relatives) for name in suite.endpoints_seen()}
+    return {name for suite in (plan.suite, *plan.relatives) for name in suite.endpoints_seen()} - {A_FUNCTION}
 
 
 def _seen_at(plan: Plan, url: str) -> set[str]:
     return {name for suite in (plan.suite, *plan.relatives) if (name := suite.seen_at(url))}
 
 
-def _refuse_stray_plain_name(plan: Plan, label: str, model: Model) -> None:
+def _refuse_stray_plain_name(plan: Plan, label: str, written: str, model: Model) -> None:
     """A forgotten flag or prefix must not take a suite from the user's own servers to OpenRouter."""
-    if model.endpoint.name != "openrouter" or "openrouter:" in label.lower():
+    if model.endpoint.name != "openrouter" or "openrouter:" in written.lower():
         return
     # An `openai` at another address is the user's own server.
     seen = _seen(plan) - (_seen_at(plan, OPENAI_URL) & {"openai"})
     commands = [suite.command() for suite in (plan.suite, *plan.relatives)]
     last_url = next(filter(None, (command.get("base_url") for command in commands)), None)
-    if not last_url and label.lower() in labels_in(commands[0]):
+    # A name may have come to stand for another model since.
+    if not last_url and written == label and label.lower() in labels_in(commands[0]):
         return
     if last_url or BASE_URL in seen:
         earlier, own_way = "--ubx-base-url", f"add --ubx-base-url {last_url or 'URL'}"
     elif seen and "openrouter" not in seen:
-        earlier, own_way = f"the endpoint {min(seen)}", f"write {_prefixed(label, model, min(seen))}"
+        earlier, own_way = f"the endpoint {min(seen)}", f"write {_prefixed(written, model, min(seen))}"
     else:
         return
     raise UsageError(
         f"this suite was run with {earlier}, and {label} would send its tasks to OpenRouter: "
-        f"to keep them on your server, {own_way}; to send them, write {_prefixed(label, model, 'openrouter')}"
+        f"to keep them on your server, {own_way}; "
+        f"to send them, write {_prefixed(written, model, 'openrouter')}"
     )
 
 

@@ -13,6 +13,7 @@ from pytest_unbenchmaxxed._llm import Model
 from pytest_unbenchmaxxed._means import Means
 from pytest_unbenchmaxxed._records import FILES, Manifest, Seat, Slot
 from pytest_unbenchmaxxed._run.answers import SavedAnswers
+from pytest_unbenchmaxxed._run.names import names_to_save
 from pytest_unbenchmaxxed._run.resuming import carried_over, command_to_save
 from pytest_unbenchmaxxed._run.samples import enter_samples, named_samples
 from pytest_unbenchmaxxed._scorecard import GateRules, Scorecard
@@ -101,7 +102,8 @@ class Plan:
             self.suite.copy_exposure(relative)
         if self.settings.suite:
             self.answers.gather([seat for seat in self.seats() if self.tasks.has(seat.slot)])
-        self.suite.save_command(command_to_save(self.settings, self.suite, grades=bool(self.contestants)))
+        command = command_to_save(self.settings, self.suite, grades=bool(self.contestants))
+        self.suite.save_command(command | names_to_save(self.means, self.contestants, self.suite.command()))
         if not self.suite.exists():
             endpoints = {text: model.endpoint.name for text, model in self.tasks.authors.items()}
             self.suite.save_manifest(self.manifest.model_copy(update={"author_endpoints": endpoints}))
@@ -114,7 +116,7 @@ def draw_up(means: Means, studies: Sequence[Study] = ()) -> Plan:
     files = [] if settings.generate else read_samples(settings.samples)
     outline = _outline(means, studies)
     categories = categories_of(outline.manifest)
-    contestants = [] if settings.generate else roster(categories, means)
+    contestants = [] if settings.generate else roster(categories, means, outline.warnings.append)
     contestants += enter_samples(files, outline, settings, contestants)
     for study in studies:
         study.fit(outline, means, contestants)
@@ -138,6 +140,15 @@ def _outline(means: Means, studies: Sequence[Study]) -> Outline:
     settings = means.settings
 
     def panel() -> Panel:
+        for role in ("teacher", "reviewer"):
+            for text in settings.values[role]:
+                if (name := settings.toml.contestant_named(text)) and (
+                    model := settings.toml.contestants[name].model
+                ) != text:
+                    raise UsageError(
+                        f"{name} is a contestant, whose settings are not for a {role}: "
+                        f"give --ubx-{role} {model or 'a model'}"
+                    )
         return Panel(settings, means.endpoints, [each for study in studies for each in study.teachers(means)])
 
     if settings.suite:
@@ -178,7 +189,8 @@ def _rules(
         if baseline not in ids:
             raise UsageError(f"the baseline {settings.baseline!r} is no contestant: add it to --ubx-models")
         if len(ids) == 1:
-            raise UsageError("the baseline has nothing to be compared with: add a model to --ubx-models")
+            fix = "the others send the same requests; change one" if len(settings.models) > 1 else "add one"
+            raise UsageError(f"the baseline has nothing to be compared with in --ubx-models: {fix}")
     return GateRules(
         baseline=baseline,
         min_score=settings.min_score,
@@ -207,7 +219,7 @@ class Work:
         """Those that this run would call itself."""
         models = [model for slot in self.slots for model in self.plan.tasks.authors_of(slot)]
         models += [each.model for each in self.contestants if each.model and not each.own_login]
-        return list({model.label: model for model in models}.values())
+        return list(dict.fromkeys(models))
 
     def for_wave(self, wave: Collection[Seat]) -> "Work":
         numbers = {seat.slot for seat in wave}
@@ -234,6 +246,6 @@ def missing_work(plan: Plan, seats: Sequence[Seat]) -> Work:
             continue
         if seat.slot in unwritten or plan.settings.ask_again or not plan.answers.stands(seat):
             missing.append(seat)
-        elif plan.contestants[seat.contestant].model:
+        elif plan.contestants[seat.contestant].is_paid:
             reused += 1
     return Work(plan, [tasks.slots[number] for number in sorted(unwritten)], missing, reused)

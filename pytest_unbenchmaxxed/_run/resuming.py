@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from pytest_unbenchmaxxed._config.settings import BY_NAME, Settings, having
 from pytest_unbenchmaxxed._config.sources import Sources, resolve
 from pytest_unbenchmaxxed._errors import UsageError
-from pytest_unbenchmaxxed._records import SAMPLES, Result, Usage
+from pytest_unbenchmaxxed._records import FUNCTION, SAMPLES, Result, Usage
+from pytest_unbenchmaxxed._run.names import follow_renamings, refuse_lost_names, renamings
 from pytest_unbenchmaxxed._store import Store, Suite
 
 CONDITIONS = having(condition=True)
@@ -36,6 +37,7 @@ def settle(sources: Sources) -> Settings:
     last = suite.command()
     changed = _changed_since(last, settings)
     if settings.typed & {"models", "samples"} or ("models" in changed and not settings.generate):
+        refuse_lost_names(last, settings)
         return resolve(sources, _conditions_for(settings, declined, suite, store.relatives(suite.manifest())))
     if "agent_login" in last and not (settings.agent_login or settings.generate):
         raise UsageError(
@@ -44,7 +46,10 @@ def settle(sources: Sources) -> Settings:
         )
     if "standing_base_url" in last and "base_url" in changed - settings.typed:
         _refuse_former_server(last, settings)
-    return resolve(sources, _without(last, declined | (changed & {"models", "budget"})))
+    last = follow_renamings(last, settings)
+    settings = resolve(sources, _without(last, declined | (changed & {"models", "budget"})))
+    refuse_lost_names(last, settings)
+    return settings
 
 
 def _refuse_former_server(last: Mapping[str, str], settings: Settings) -> None:
@@ -70,6 +75,7 @@ def command_to_save(settings: Settings, suite: Suite, *, grades: bool) -> dict[s
     """What a bare `--ubx-suite` resumes. A command that only generates leaves the contest and its gate be."""
     contest = {*having(resumed="contest"), *having(resumed="gate")}
     command = _standing(settings) | _only(settings.given, set(having(resumed="calls")))
+    command["sitting"] = settings.sitting
     if grades:
         # A suite may be resumed from another folder.
         files = {"samples": ",".join(map(str, settings.samples))} if settings.samples else {}
@@ -131,7 +137,7 @@ class _Fit(NamedTuple):
 
 def _graded(suite: Suite) -> Iterator[_Entry]:
     for result in suite.results():
-        if (who := result.contestant).harness not in ("control", SAMPLES):
+        if (who := result.contestant).harness not in ("control", FUNCTION, SAMPLES):
             yield _Entry(_name(who.label), conditions_of(result, suite), who.endpoint == "openrouter")
 
 
@@ -150,6 +156,8 @@ def _conditions_for(
         for name in map(_name, labels_in(last))
         if not name.startswith("control:")
     ]
+    renamed = renamings(last, settings)
+    entries = [replace(entry, name=renamed.get(entry.name, entry.name).lower()) for entry in entries]
     named = {_name(text) for text in settings.models if not text.lower().startswith("control:")}
 
     def taken(conditions: dict[str, str]) -> dict[str, str]:

@@ -9,8 +9,9 @@ from functools import partial
 from pytest_unbenchmaxxed._calls import Buyer, Journal
 from pytest_unbenchmaxxed._contestants.contestant import Question
 from pytest_unbenchmaxxed._errors import BadSettings, Fault, Halt, UsageError, describe_bug
-from pytest_unbenchmaxxed._records import BUILTIN, Seat, Slot
+from pytest_unbenchmaxxed._records import BUILTIN, FUNCTION, Seat, Slot
 from pytest_unbenchmaxxed._run.board import Board
+from pytest_unbenchmaxxed._run.hosts import A_FUNCTION
 from pytest_unbenchmaxxed._run.plan import Work
 from pytest_unbenchmaxxed._sandbox.pool import cores
 from pytest_unbenchmaxxed._seeds import derive
@@ -61,7 +62,7 @@ class Supplier:
 
         def ask_all(number: int) -> None:
             for seat in seats.get(number, ()):
-                paid = self._plan.contestants[seat.contestant].model is not None
+                paid = self._plan.contestants[seat.contestant].is_paid
                 (paid_answers if paid else free_answers).submit(self._ask, seat)
 
         def write(slot: Slot) -> None:
@@ -137,6 +138,8 @@ class Supplier:
             suite.set_answer_aside(key)
         if contestant.model:
             self._buyer.expose_to(contestant.model)
+        elif contestant.identity.harness == FUNCTION:
+            suite.mark_seen(A_FUNCTION, contestant.identity.model, data_collection=False)
         journal = Journal(self._buyer, key)
         heading = f"{contestant.identity.label}, t{seat.slot:02}, trial {seat.trial}"
         submission = contestant.answer(
@@ -156,7 +159,10 @@ class Supplier:
             self._outdated.pop(seat.contestant, None)
         usage = submission.usage.model_copy(update={"listed_instead": contestant.listed_instead(plan.means)})
         suite.save_answer(
-            key, submission.model_copy(update={"timeout": plan.settings.timeout, "usage": usage})
+            key,
+            submission.model_copy(
+                update={"timeout": contestant.timeout or plan.settings.timeout, "usage": usage}
+            ),
         )
         journal.finish()
 

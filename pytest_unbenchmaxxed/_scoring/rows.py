@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from pytest_unbenchmaxxed import _wording as wording
 from pytest_unbenchmaxxed._config.settings import BY_NAME, having
-from pytest_unbenchmaxxed._records import DIFFICULTIES, SAMPLES, Identity, Slot
+from pytest_unbenchmaxxed._records import DIFFICULTIES, FUNCTION, SAMPLES, Identity, Slot
 from pytest_unbenchmaxxed._scorecard import Breakdown, Row
 from pytest_unbenchmaxxed._scoring.pass_at import pass_at
 from pytest_unbenchmaxxed._scoring.sheets import Sheet, mean
@@ -114,6 +114,10 @@ _WORDS = {
 def _tell_apart(rows: Sequence[Row], sheets: Sequence[Sheet]) -> list[Row]:
     """Of rows with one label, this run's keeps it, or else the latest."""
     conditions = [_conditions(row, sheet) for row, sheet in zip(rows, sheets, strict=True)]
+    for name in sorted({name for row in rows for name in row.own_settings} - _WORDS.keys()):
+        for row, own in zip(rows, conditions, strict=True):
+            if row.endpoint:
+                own[name] = _own_setting(name, row.own_settings.get(name))
     values = Counter(name for name, _ in {pair for each in conditions for pair in each.items()})
     keepers = {row.label: row.id for row in sorted(rows, key=lambda row: (row.this_run, row.graded_at))}
     taken = set(keepers)
@@ -125,8 +129,14 @@ def _tell_apart(rows: Sequence[Row], sheets: Sequence[Sheet]) -> list[Row]:
             label = f"{row.label} ({', '.join(differences) or 'earlier'})"
             label = f"{label[:-1]}, id {row.id[:6]})" if label in taken else label
             taken.add(label)
-        told.append(row.model_copy(update={"label": label, "notes": (*row.notes, *differences)}))
+        notes = (words for name, words in own.items() if values[name] > 1 or name in row.own_settings)
+        told.append(row.model_copy(update={"label": label, "notes": (*row.notes, *notes)}))
     return told
+
+
+def _own_setting(name: str, shown: str | None) -> str:
+    name = "system prompt" if name == "system" else name.removeprefix("extra.")
+    return f"{name} {shown}" if shown else f"no {name}"
 
 
 def _conditions(row: Row, sheet: Sheet) -> dict[str, str]:
@@ -134,7 +144,7 @@ def _conditions(row: Row, sheet: Sheet) -> dict[str, str]:
         return {}
     if row.harness == SAMPLES:
         return {"trials": wording.count(row.trials, "trial")}
-    asked = dict(sheet.result.conditions or {})
+    asked = (sheet.result.conditions or {}) | row.own_settings
     if row.endpoint == "openrouter" and row.harness == "api" and row.max_tokens:
         # The default there is a cap too, and a model's own limit may have lowered either.
         asked["max_tokens"] = str(row.max_tokens)
@@ -146,6 +156,12 @@ def _conditions(row: Row, sheet: Sheet) -> dict[str, str]:
     for name in having(condition=True):
         if name not in (*_WORDS, "provider", "trials"):
             words[name] = f"{name} {BY_NAME[name].read(asked[name])}" if name in asked else f"default {name}"
-    if row.endpoint in ("openrouter", "base-url") and f"{row.endpoint}:" not in row.label.lower():
+    if row.harness == FUNCTION:
+        words = {"timeout": words["timeout"]}
+    if (
+        row.endpoint
+        and f"{row.endpoint}:" not in row.label.lower()
+        and (row.stands_for or row.endpoint in ("openrouter", "base-url"))
+    ):
         words["endpoint"] = f"at {row.endpoint}"
     return words | {"trials": wording.count(row.trials, "trial")}

@@ -91,7 +91,7 @@ def test_every_form_gives_the_same(parse, name, text):
         ({"pyproject.toml": OPTIONS + "ubx_budget = 1", "pytest.ini": ""}, "pyproject.toml: move it"),
         ({"pyproject.toml": OPTIONS + "addopts = '--ubx-budget 1'", "pytest.ini": ""}, "read --ubx-budget"),
         ({"pyproject.toml": OPTIONS + "ubx_budget = 9", "tox.ini": "[pytest]\nubx_budget = 1"}, "tox.ini"),
-        ({"ubx.toml": "budget = 1"}, "does not read budget"),
+        ({"ubx.ini": "[ubx]\nbudget = 1"}, "does not read budget"),
     ],
 )
 def test_a_setting_that_would_be_lost_is_named(parse, files, cause):

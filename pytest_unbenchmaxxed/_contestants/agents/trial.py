@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 
 from pytest_unbenchmaxxed._calls import Journal
 from pytest_unbenchmaxxed._categories.protocol import Workspace
-from pytest_unbenchmaxxed._contestants.contestant import Log
+from pytest_unbenchmaxxed._contestants.contestant import Log, log_place
 from pytest_unbenchmaxxed._errors import Fault, Halt
 from pytest_unbenchmaxxed._llm import Model
 from pytest_unbenchmaxxed._records import Answer, Message, Reply, Submission
@@ -303,14 +303,7 @@ def keep_output(log: Log, name: str, done: Finished) -> str:
     """Save what a program printed, and say where in words that are safe to publish."""
     streams = (("stdout", done.stdout), ("stderr", done.stderr))
     printed = "".join(f"--- {stream}\n{_shortened(text)}\n" for stream, text in streams)
-    try:
-        path = log(name, f"exit status {done.status}\n{printed}")
-    except OSError as error:
-        return f"its output could not be saved: {error.strerror}"
-    if path.is_absolute() and not path.is_relative_to(Path.cwd()):
-        inside = path.parts[-1 - path.parts[::-1].index("suites") :]
-        return f"its output is in {Path(*inside)} in the private folder"
-    return f"its output is in {path.absolute().relative_to(Path.cwd())}"
+    return log_place(log, name, f"exit status {done.status}\n{printed}")
 
 
 def _shortened(text: str, limit: int = LOGGED_CHARACTERS) -> str:
