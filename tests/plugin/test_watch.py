@@ -47,7 +47,7 @@ def test_a_collapse_alarms_on_the_third_night_with_nothing_kept_but_the_history(
     assert project.report["watch"]["dropped"] == ["acme/good"]
     assert project.verdicts()["test_watch"] == "fail"
     assert [line["score"] for line in history(project)] == [1, 1, 1, 1, 0, 1]
-    seed = json.loads((project.suite / "manifest.json").read_text())["seed"]
+    seed = re.search(r'"seed": ?"(\w+)"', (project.suite / "manifest.json").read_text())[1]
     for name in ("nightly.jsonl", "nightly.html"):
         published = (project.path / "reports/history" / name).read_text()
         assert not re.search(f"factor|solve\\(|{seed}|127.0.0.1|{project.path}", published)

@@ -93,15 +93,16 @@ def test_a_regraded_night_keeps_its_place_and_a_gap_never_replaces_it(read):
     [
         (
             [A, B, C],
-            "from 81.7 to 0.0 points over 1 night, probably beginning on 2026-03-03 (night 3, suite s3).",
+            "from 81.7 to 0.0 points for 1 night, probably beginning on 2026-03-03 (night 3, suite s3).",
         ),
         ([A, B, night(3, 0, served_models=["mini"])], "when its served model became mini"),
         ([A, B, night(3, None)], "has a gap"),
+        ([A, B, night(3, None), night(4, 0)], "(night 4, suite s4)"),
         ([A, B, night(3, 0, **HARD)], "starts a new stretch, after a change of --ubx-difficulty"),
         ([A, B, night(3, 9, **HARD), night(4, 0)], "dropped from 81.7"),
         ([A, B, night(3, 0, "other"), night(4, 24)], "no sure drop: its level is 81.1 points after 3 nights"),
     ],
-    ids=["drop", "served", "gap", "stretch", "stretch continued", "own line"],
+    ids=["drop", "served", "gap", "after a gap", "stretch", "stretch continued", "own line"],
 )
 def test_what_is_said_of_the_last_night(read, lines, words):
     line = lines_of(read("\n".join(lines)).nights())["prod"]

@@ -51,13 +51,14 @@ class Stretch:
             return "dropped"
         return "steady" if len(self.scored) >= FIRST_ALARM else "starting"
 
-    def finding(self) -> str:
+    def finding(self, line: Sequence[Night]) -> str:
+        """Nights are numbered by their places in the whole line."""
         course, nights = self.course, self.scored
         if drop := course.standing:
             began, low = nights[drop.began], count(len(nights) - drop.began, "night")
             return (
-                f"dropped from {points(drop.before)} to {points(drop.after)} points over {low}, probably "
-                f"beginning on {day(began)} (night {drop.began + 1}, suite {began.suite})"
+                f"dropped from {points(drop.before)} to {points(drop.after)} points for {low}, probably "
+                f"beginning on {day(began)} (night {line.index(began) + 1}, suite {began.suite})"
                 + _served_anew(nights[drop.began - 1], began)
             )
         if course.level is None:
@@ -92,7 +93,7 @@ class Line:
     def sentence(self, night: Night) -> str:
         """Where the stretch of that night stands now."""
         stretch, place = self.stretch_of(night), self.nights.index(night)
-        finding = stretch.finding()
+        finding = stretch.finding(self.nights)
         if night.score is None:
             return f"{self.label} has a gap, as {night.gap or 'it has no score'}; without it, it {finding}."
         if place and night is stretch.nights[0]:
