@@ -161,6 +161,8 @@ class Submission(Record):
     usage: Usage = Usage()
     timeout: float | None = None
     """The time that was allowed: a late answer says nothing about another limit."""
+    renewal: str = ""
+    """The request to ask again that this answer met, if any."""
     steps: tuple[Message, ...] = ()
     """What an agent and its model said to each other. It is for people to read, and is not graded."""
     code: dict[str, str] = {}
@@ -202,6 +204,28 @@ class Subset(Record):
     """The ids of the contestants whose verdicts chose the tasks."""
 
 
+class Mix(Record):
+    """What a fresh suite's slots are dealt from, so that it can grow."""
+
+    shares: dict[str, float]
+    tests: dict[str, int]
+    """Both by category."""
+    difficulty: str
+    authors: dict[str, tuple[str, ...]]
+    """Each teacher, and the reviewers that take its tasks in turn."""
+    dealt_at_once: int = 0
+    """The first slots, if release 0.1 planned them. Their recipes depend on their number."""
+
+
+class Source(Record):
+    """Where a suite's tasks were imported from and how, so that it can grow."""
+
+    path: str
+    tests: int
+    category: tuple[str, ...]
+    has_more: bool
+
+
 class Manifest(Record):
     """A suite's shape. With its `seed`, it is as private as the tasks."""
 
@@ -220,6 +244,20 @@ class Manifest(Record):
     """The name of the endpoint that each teacher and reviewer was on when the suite was begun."""
     made_with: dict[str, str] = {}
     """What tells suites of different kinds of task apart, for `--ubx-watch`. Safe to publish."""
+    mix: Mix | None = None
+    source: Source | None = None
+    order: tuple[int, ...] = ()
+    """The slots' numbers in the order in which a gate takes their outcomes, unless that is their own."""
+
+    @property
+    def imported(self) -> bool:
+        return any(slot.teacher == FILES for slot in self.slots)
+
+    @property
+    def in_order(self) -> list[Slot]:
+        """A twin follows its original."""
+        places = {number: place for place, number in enumerate(self.order)}
+        return sorted(self.slots, key=lambda slot: (places.get(slot.unit, slot.unit), slot.number))
 
     @property
     def made(self) -> datetime:
@@ -297,7 +335,47 @@ class Result(Record):
     """The settings, as text, that a contestant who joins the suite takes over."""
     reader: int = 1
     """The version of `_replies` that found the answers in the replies."""
+    unasked: tuple[int, ...] = ()
+    """The slots that it was whole without: the gate was sure before them, or the suite gained them later."""
+    sequential: bool = False
+    """How many tasks it has depended on results, so its intervals must hold at any size."""
+    default_limits: dict[Cut, str] = {}
+    """The verdicts that came of a limit which the user did not set, and the flags that would set it."""
 
     @property
     def faults(self) -> int:
         return sum(answer.verdicts.count("fault") for answer in self.answers)
+
+
+class Ruling(Record):
+    """A gate's verdict, and the settings that gave it."""
+
+    verdict: str
+    baseline: str | None
+    candidates: tuple[str, ...]
+    ids: tuple[str, ...]
+    """Of the baseline and the candidates."""
+    margin: float | None
+    min_score: float | None
+    metric: str | None
+    tasks: int
+    trials: int
+
+
+class Look(Record):
+    """Scores that were shown together. Each further look at more tasks is a further chance of an error."""
+
+    made: datetime
+    tasks: dict[str, int]
+    """By contestant's id, how many tasks its score covered."""
+    stop_early: bool = False
+    ruling: Ruling | None = None
+
+
+class Renewals(Record):
+    """What `--ubx-ask-again` has asked for."""
+
+    answers: dict[str, str] = {}
+    """By key, the `renewal` that an answer needs in order to stand."""
+    contestants: dict[str, datetime] = {}
+    """By id, when it was last asked for."""

@@ -30,6 +30,7 @@ class GateRules:
     margin: float = 0.1
     metric: Metric = "score"
     on_inconclusive: Literal["block", "pass"] = "block"
+    stop_early: bool = False
 
 
 class _Part(BaseModel):
@@ -134,6 +135,12 @@ class Row(_Part):
         _about("By k, up to the trials: the chance that one of k answers passes every test."),
     ] = {}
     pass_at_ci: Annotated[dict[str, Interval], _about("The 95% interval of each pass@k.")] = {}
+    tasks: Annotated[
+        int | None, _about("Those it was asked: fewer than the suite's after an early stop, or if that grew.")
+    ] = None
+    sequential: Annotated[
+        bool, _about("Results decided how many tasks it has, so its intervals are those that allow for that.")
+    ] = False
 
 
 class TaskSlot(_Part):
@@ -182,14 +189,20 @@ class _Check(_Part):
     tasks_to_decide: Annotated[
         int | None, _about("If inconclusive: about how large a suite would decide; null if none would.")
     ] = None
-    cost_to_decide_usd: Annotated[float | None, _about("Of that suite and its answers, if known.")] = None
+    cost_to_decide_usd: Annotated[
+        float | None, _about("Of the tasks and answers that this suite lacks for that, if known.")
+    ] = None
+    tasks: Annotated[int | None, _about("The first tasks of the planned order, on which it rests.")] = None
+    confidence: Annotated[
+        float, _about("Of `ci`: 0.95, or 0.99 on a suite that grew after a fixed look.")
+    ] = 0.95
 
 
 class Comparison(_Check):
     """A candidate against the baseline, task by task. An invalid one has no numbers."""
 
     difference: Annotated[float | None, _about("Candidate minus baseline, in the gate's metric.")] = None
-    ci: Annotated[Interval | None, _about("The difference's 95% interval.")] = None
+    ci: Annotated[Interval | None, _about("The difference's interval.")] = None
     wins: Annotated[int | None, _about("Tasks on which the candidate did better.")] = None
     losses: int | None = None
     ties: int | None = None
@@ -199,7 +212,40 @@ class Minimum(_Check):
     """A candidate against `min_score`. An invalid one has no numbers."""
 
     value: Annotated[float | None, _about("The candidate's score or solved rate.")] = None
-    ci: Annotated[Interval | None, _about("That value's 95% interval.")] = None
+    ci: Annotated[Interval | None, _about("That value's interval.")] = None
+
+
+class Growth(_Part):
+    """How to settle an inconclusive gate."""
+
+    tasks: Annotated[int, _about("The size at which the suite is likely to decide. It may do so sooner.")]
+    cost_usd: Annotated[float | None, _about("Of all the tasks and answers that it lacks, if known.")]
+    command: Annotated[str | None, _about("Grows it. Null if it has no source of further tasks.")]
+
+
+class Stopping(_Part):
+    """What `--ubx-stop-early` saved."""
+
+    ceiling: int
+    tasks: Annotated[int, _about("The most that any candidate was asked.")]
+    answers_saved: Annotated[int, _about("Those that the whole suite would have needed besides.")]
+    saved_usd: Annotated[float | None, _about("Their cost and their tasks', at this run's mean prices.")]
+
+
+class EarlierVerdict(_Part):
+    """What a gate said before about one of this run's candidates, on this suite."""
+
+    reported_at: datetime
+    verdict: GateVerdict
+    baseline: str | None
+    candidates: tuple[str, ...]
+    margin: float | None
+    min_score: float | None
+    metric: Metric | None
+    tasks: int
+    trials: int
+    stop_early: bool
+    same_answers: Annotated[bool, _about("False if they were asked for again since.")]
 
 
 class Gate(_Part):
@@ -217,6 +263,11 @@ class Gate(_Part):
     minimums: tuple[Minimum, ...] = ()
     own_verdicts: Annotated[tuple[GateVerdict, ...], _about("What `pytest_ubx_gate` hooks returned.")] = ()
     invalid_because: tuple[str, ...] = ()
+    growth: Annotated[Growth | None, _about("Null unless it is inconclusive, and more tasks would help.")] = (
+        None
+    )
+    stopping: Annotated[Stopping | None, _about("Null without `--ubx-stop-early`, and if incomplete.")] = None
+    earlier: Annotated[tuple[EarlierVerdict, ...], _about("Oldest first.")] = ()
 
 
 class Watch(_Part):
@@ -239,7 +290,7 @@ class Scorecard(_Part):
     created_at: Annotated[datetime, _about("When the suite was made.")]
     reported_at: datetime
     endpoints_seen: Annotated[int, _about("How many endpoints have been sent this suite's tasks.")]
-    tasks: int
+    tasks: Annotated[int, _about("Without those that nobody was asked, since the gate was sure.")]
     trials: Annotated[int, _about("Answers to each task in this run; earlier rows have their own.")]
     teachers: tuple[str, ...]
     reviewer: Annotated[str | None, _about("Several are joined with commas.")]

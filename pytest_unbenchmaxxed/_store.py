@@ -21,9 +21,11 @@ from pytest_unbenchmaxxed._errors import Halt, UsageError
 from pytest_unbenchmaxxed._records import (
     Answer,
     Attempt,
+    Look,
     Loss,
     Manifest,
     Record,
+    Renewals,
     Reply,
     Result,
     Submission,
@@ -369,6 +371,18 @@ class Suite:
 
     def drop_result(self, contestant: str) -> None:
         (self.folder / f"results/{contestant}.json").unlink(missing_ok=True)
+
+    def looks(self) -> list[Look]:
+        return sorted(self._load_all("looks", Look), key=lambda look: look.made)
+
+    def save_look(self, look: Look) -> None:
+        self._save(f"looks/{secrets.token_hex(8)}", look)
+
+    def renewals(self) -> Renewals:
+        return self._load("renewals", Renewals) or Renewals()
+
+    def save_renewals(self, renewals: Renewals) -> None:
+        self._save("renewals", renewals)
 
     def misses(self) -> set[str]:
         return set((self._load("misses", Misses) or Misses()).items)

@@ -1,17 +1,12 @@
-"""A run without pytest's items: it buys in waves, grades between them, and can end early."""
+"""A run without pytest's items."""
 
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 
 import pytest
 
 from pytest_unbenchmaxxed import UsageError
-from pytest_unbenchmaxxed._config.sources import Sources, resolve
-from pytest_unbenchmaxxed._grading.grader import Ledger
-from pytest_unbenchmaxxed._means import Means
-from pytest_unbenchmaxxed._run.board import Board
-from pytest_unbenchmaxxed._run.plan import draw_up
-from pytest_unbenchmaxxed._run.waves import Run, score
 from tests.support.model_server import HttpError, ModelServer, Say
+from tests.support.runs import scorecard, started
 from tests.support.scripted import cast
 
 TAUGHT = {"teacher": "x/teacher", "no_review": "true", "difficulty": "easy", "n": "3", "tests": "5"}
@@ -20,52 +15,14 @@ CHECKED = "**grading method:** state check\n\n## Check\n```bash\ntest -e done\n`
 
 @contextmanager
 def run_of(folder, respond=cast, **flags):
-    with ModelServer(respond) as server:
-        settings = resolve(Sources({"base_url": server.url, **flags}, {}, {}, (), folder))
-        with closing(Means(settings)) as means:
-            yield Run(draw_up(means), Board(lambda line: None, means.budget)), server
+    with ModelServer(respond) as server, started(folder, server, **flags) as run:
+        yield run, server
 
 
-def scorecard(run):
-    ledger = Ledger({seat: run.plan.tasks.slots[seat.slot].tests for seat in run.plan.seats()})
-    for seat in run.plan.seats():
-        judgement = run.grader.grade(seat)
-        for test in range(1, run.plan.tasks.slots[seat.slot].tests + 1):
-            verdict = judgement.outcome(test).verdict
-            ledger.record(seat, test, verdict, "", judgement.fault if verdict == "fault" else "")
-    return score(run, ledger)
-
-
-def task_by_task(waiting, judged):
-    return [seat for seat in waiting if seat.slot == waiting[0].slot]
-
-
-def test_each_look_sees_the_verdicts_so_far_and_they_add_up_to_a_scorecard(tmp_path):
-    looks = []
-
-    def look(waiting, judged):
-        looks.append((len(server.requests), [each.outcome(1).verdict for each in judged.values()]))
-        return task_by_task(waiting, judged)
-
-    with run_of(tmp_path, models="x/good,x/bad", **TAUGHT) as (run, server):
-        run.go(run.plan.seats(), look)
-        card = scorecard(run)
-    assert looks == [(0, []), (3, ["pass", "wrong"]), (6, ["pass", "wrong"] * 2)]
-    assert {row.label: row.score for row in card.contestants} == {"x/good": 1, "x/bad": 0}
-    assert (card.complete, card.reader, card.contestants[0].notes) == (True, 2, ())
-
-
-def test_a_run_that_ends_early_writes_and_buys_nothing_more(tmp_path):
-    with run_of(tmp_path, models="x/good", **TAUGHT) as (run, server):
-        run.go(run.plan.seats(), lambda waiting, judged: [] if judged else task_by_task(waiting, judged))
-        assert [request.model for request in server.requests] == ["x/teacher", "x/good"]
-        assert [run.plan.tasks.has(number) for number in (1, 2, 3)] == [True, False, False]
-        assert scorecard(run).contestants[0].faults == {"not asked, since the run had ended": 10}
-
-
-def test_a_halt_ends_the_loop(tmp_path):
-    with run_of(tmp_path, lambda request: HttpError(402), models="x/good", **TAUGHT) as (run, server):
-        run.go(run.plan.seats(), task_by_task)
+def test_a_halt_ends_the_waves(tmp_path):
+    gate = {"models": "x/good", "min_score": "0.5", "stop_early": "true", "n": "40", "concurrency": "1"}
+    with run_of(tmp_path, lambda request: HttpError(402), **TAUGHT | gate) as (run, server):
+        run.go(run.plan.seats())
     assert len(server.requests) == 1 and "credit" in run.problems[0]
 
 

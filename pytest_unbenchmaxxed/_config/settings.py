@@ -187,7 +187,7 @@ class Declared:
     n = optional(
         whole(1, MAX_TASKS),
         "N",
-        "tasks in a suite (12; with --ubx-tasks, all of them)",
+        "tasks in a suite (12; with --ubx-tasks, all of them); a saved suite grows to it",
         shapes=True,
         alike="ntasks numtasks maxtasks taskcount",
     )
@@ -326,6 +326,11 @@ class Declared:
     )
     metric: Option[Metric] = preset(
         choice(Metric), "NAME", "score", "gate: judge the score or the solved-rate", resumed="gate"
+    )
+    stop_early = switch(
+        "gate: end the run once the verdict is sure; --ubx-n is then a ceiling",
+        resumed="gate",
+        alike="earlystop*",
     )
     on_inconclusive: Option[Leniency] = preset(
         choice(Leniency), "WHAT", "block", "gate: block or pass when the tasks do not decide", resumed="gate"

@@ -176,7 +176,8 @@ def _refuse_clashes(settings: Settings, folder: Path) -> None:
         ("inspire", "tasks", "only fresh tasks can be inspired"),
         ("no_review", "reviewer", "leave out one of them"),
     ):
-        if {one, other} <= settings.typed:
+        grows_from_files = (one, other) == ("suite", "tasks") and "n" in settings.typed
+        if {one, other} <= settings.typed and not grows_from_files:
             raise UsageError(f"{BY_NAME[one].flag} and {BY_NAME[other].flag} do not go together: {fix}")
     for name, needed in (
         ("show", "suite"),

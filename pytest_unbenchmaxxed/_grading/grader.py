@@ -31,6 +31,8 @@ class Judgement(Record):
     outcomes: Sequence[Outcome] = ()
     fault: str = "the reference failed on the grading machine"
     """The reason for every test that has no outcome, or the outcome `fault`."""
+    skipped: str = ""
+    """Why the answer was not asked for, if the run could do without it."""
 
     def outcome(self, test: int) -> Outcome:
         return self.outcomes[test - 1] if self.outcomes else FAULT

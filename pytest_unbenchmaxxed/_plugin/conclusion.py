@@ -24,6 +24,7 @@ from pytest_unbenchmaxxed._plugin.statuses import BLOCKED, DONE, GATE_FAILED, IN
 from pytest_unbenchmaxxed._report import append_summary, junit, write_reports
 from pytest_unbenchmaxxed._report.spreadsheet import Answers
 from pytest_unbenchmaxxed._report.terminal import render
+from pytest_unbenchmaxxed._run.results import save_look
 from pytest_unbenchmaxxed._run.waves import Run, score
 from pytest_unbenchmaxxed._scorecard import GateVerdict, Scorecard
 from pytest_unbenchmaxxed._scoring.gate import add_own_verdicts
@@ -58,6 +59,10 @@ def conclude(config: pytest.Config, run: Run, selection: Selection) -> Conclusio
         scorecard, history = _with_watch(run, scorecard, troubles)
         evidence = run.evidence
         answers = Answers(evidence.manifest.slots, evidence.attempts, evidence.results) if evidence else None
+        try:
+            save_look(run.plan, scorecard)
+        except Halt as halt:
+            troubles.append(str(halt))
         try:
             reports = write_reports(scorecard, settings.report_dir, answers)
         except OSError as error:
@@ -203,4 +208,7 @@ class Terminal:
             for sentence in watch.sentences:
                 self.line(plain(f"WATCH {watch.name}: {sentence}"))
         if gate := conclusion.scorecard.gate:
+            if self._resume and gate.growth and gate.growth.command:
+                resume = self._resume.replace(" --ubx-stop-early", "")
+                self.line(plain(f"ubx: to settle it: {resume} --ubx-n {gate.growth.tasks} --ubx-stop-early"))
             self.line(plain(gate.sentence))

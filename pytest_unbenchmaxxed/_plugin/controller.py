@@ -14,7 +14,14 @@ from pytest_unbenchmaxxed._plugin.capacity import weigh
 from pytest_unbenchmaxxed._plugin.conclusion import Terminal, conclude
 from pytest_unbenchmaxxed._plugin.distribution import MAX_DEFAULT_WORKERS, Distribution, choose_workers
 from pytest_unbenchmaxxed._plugin.items import collect_and_run
-from pytest_unbenchmaxxed._plugin.layout import Layout, Selection, SlotShape, closing_report, verdict_report
+from pytest_unbenchmaxxed._plugin.layout import (
+    SKIPPED,
+    Layout,
+    Selection,
+    SlotShape,
+    closing_report,
+    verdict_report,
+)
 from pytest_unbenchmaxxed._plugin.statuses import INTERRUPTED
 from pytest_unbenchmaxxed._records import FUNCTION
 from pytest_unbenchmaxxed._run.board import Board
@@ -52,7 +59,8 @@ def control(config: pytest.Config, plan: Plan) -> None:
     if hasattr(config.option, "numprocesses"):
         if plan.settings.dry_run:
             config.option.numprocesses = 0
-        else:
+        elif not plan.stops_early or config.option.tx:
+            # Between waves the controller grades, which leaves workers little to do.
             choose_workers(config, layout, whole=whole)
         distribution = Distribution(controller.run, layout, controller.selection, controller.begin)
         config.pluginmanager.register(distribution, "ubx-distribution")
@@ -88,7 +96,10 @@ class Controller:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> Generator[None, None, None]:
         if carried := getattr(report, "ubx", None):
-            self.selection.record(report.nodeid, *carried)
+            if carried[0] == SKIPPED:
+                self.selection.skip(report.nodeid)
+            else:
+                self.selection.record(report.nodeid, *carried)
             report.ubx = carried[:3]  # type: ignore[attr-defined]
             report.user_properties = [*self.selection.properties(report.nodeid), ("verdict", carried[0])]
         yield

@@ -16,6 +16,7 @@ from pytest_unbenchmaxxed._plugin.layout import (
     ItemGroup,
     Layout,
     answer_report,
+    skip_report,
     verdict_report,
 )
 from pytest_unbenchmaxxed._records import DIFFICULTIES, Seat
@@ -152,7 +153,9 @@ class Running:
             run_unreported(item)
             self._seat, self._judgement = seat, item.stash.setdefault(JUDGEMENT, UNFINISHED)
             del item.stash[JUDGEMENT]  # The item lives to the end of the run.
-        if test:
+        if self._judgement.skipped:
+            report = skip_report(nodeid, self._judgement.skipped)
+        elif test:
             report = verdict_report(nodeid, self._judgement.outcome(test), self._judgement.fault)
         else:
             report = answer_report(nodeid, self._judgement)

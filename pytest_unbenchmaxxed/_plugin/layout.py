@@ -18,6 +18,7 @@ from pytest_unbenchmaxxed._wording import MISSES
 Properties = list[tuple[str, object]]
 
 ROOT = "ubx"
+SKIPPED = "skipped"
 WHOLE = 0
 """In place of a test's number, in an item that is a whole answer."""
 
@@ -126,6 +127,7 @@ class Selection:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
         self._cases: dict[str, tuple[Properties, HiddenCase]] = {}
+        self._skipped: set[str] = set()
         self.tests = 0
         """How many hidden tests the items hold."""
         self.ledger = Ledger(
@@ -157,7 +159,14 @@ class Selection:
         return self._cases[nodeid][0]
 
     def is_judged(self, nodeid: str) -> bool:
-        return self._verdict(self._cases[nodeid][1]) is not None
+        return nodeid in self._skipped or self._verdict(self._cases[nodeid][1]) is not None
+
+    def skip(self, nodeid: str) -> None:
+        """The run could do without this item."""
+        seat, test = self._cases[nodeid][1]
+        if nodeid not in self._skipped:
+            self._skipped.add(nodeid)
+            self.tests -= 1 if test else len(self.ledger.verdicts(seat))
 
     def record(self, nodeid: str, verdict: Verdict, fingerprint: str, fault: str, *each: Any) -> None:
         """`each` is a whole answer's verdicts and fingerprints, unless one verdict stands for all."""
@@ -170,7 +179,9 @@ class Selection:
             self.ledger.record_all(seat, list(map(sys.intern, verdicts)), fingerprints, fault)  # type: ignore[arg-type]
 
     def verdicts(self) -> Iterator[tuple[str, Verdict | None]]:
-        return ((nodeid, self._verdict(case)) for nodeid, (_, case) in self._cases.items())
+        """Of the items that were not skipped."""
+        cases = self._cases.items()
+        return ((nodeid, self._verdict(case)) for nodeid, (_, case) in cases if nodeid not in self._skipped)
 
     def _verdict(self, case: HiddenCase) -> Verdict | None:
         verdicts = self.ledger.verdicts(case.seat)
@@ -217,6 +228,13 @@ def answer_report(nodeid: str, judgement: Judgement) -> pytest.TestReport:
             f"{report.longrepr} (h{test + 1:02}; {verdicts.count('pass')} of {len(verdicts)} tests pass)"
         )
     report.ubx += (verdicts, fingerprints)  # type: ignore[attr-defined]
+    return report
+
+
+def skip_report(nodeid: str, reason: str) -> pytest.TestReport:
+    report = case_report(nodeid, "passed", "")
+    report.outcome, report.longrepr = "skipped", (ROOT, 0, reason)
+    report.ubx = (SKIPPED, "", "")  # type: ignore[attr-defined]
     return report
 
 

@@ -12,6 +12,8 @@ from pytest_unbenchmaxxed._records import DIFFICULTIES, SAMPLES, Verdict
 from pytest_unbenchmaxxed._scorecard import (
     Breakdown,
     Comparison,
+    EarlierVerdict,
+    Gate,
     Interval,
     Minimum,
     Row,
@@ -115,7 +117,7 @@ def results(card: Scorecard) -> list[Table]:
         by_difficulty,
         by_category,
     )
-    tables = (make(card) for make in (*scores, verdicts, usage, comparisons, minimums))
+    tables = (make(card) for make in (*scores, verdicts, usage, comparisons, minimums, earlier_verdicts))
     return [table for table in tables if table.lines]
 
 
@@ -312,7 +314,7 @@ def comparisons(card: Scorecard) -> Table:
     gate = card.gate
     return Table(
         f"Gate: {wording.metric(gate.metric)} against {gate.baseline}, margin {gate.margin}" if gate else "",
-        ["Verdict", "Difference", "95% interval", "Won/lost/tied"],
+        ["Verdict", "Difference", _confidence(gate.comparisons if gate else ()), "Won/lost/tied"],
         [line(check) for check in gate.comparisons] if gate else [],
         subject="Candidate",
     )
@@ -327,10 +329,33 @@ def minimums(card: Scorecard) -> Table:
     gate = card.gate
     return Table(
         f"Gate: {wording.metric(gate.metric)} against the minimum of {gate.min_score}" if gate else "",
-        ["Verdict", "Value", "95% interval"],
+        ["Verdict", "Value", _confidence(gate.minimums if gate else ())],
         [line(check) for check in gate.minimums] if gate else [],
         subject="Candidate",
     )
+
+
+def _confidence(checks: Sequence[Comparison | Minimum]) -> str:
+    levels = sorted({f"{check.confidence:.0%}" for check in checks}) or ["95%"]
+    return f"{' or '.join(levels)} interval"
+
+
+def earlier_verdicts(card: Scorecard) -> Table:
+    def line(then: EarlierVerdict) -> Line:
+        settings = [
+            *([f"baseline {then.baseline}", f"margin {then.margin:g}"] if then.baseline else []),
+            *([] if then.min_score is None else [f"minimum {then.min_score:g}"]),
+            *["solved rate"] * (then.metric == "solved-rate"),
+            *[f"{then.trials} trials"] * (then.trials > 1),
+            *["stopping early"] * then.stop_early,
+            *["answers since replaced"] * (not then.same_answers),
+        ]
+        name = f"{wording.some(then.candidates)} ({', '.join(settings)})"
+        return Line(name, [then.verdict, whole(then.tasks), f"{then.reported_at:%Y-%m-%d %H:%M}"])
+
+    legend = "Settings that were chosen after seeing the answers make a verdict less sure than it says."
+    lines = [line(then) for then in card.gate.earlier] if card.gate else []
+    return Table("Earlier verdicts", ["Verdict", "Tasks", "When (UTC)"], lines, legend, subject="Candidate")
 
 
 def left_out(card: Scorecard) -> Table:
@@ -359,7 +384,19 @@ def facts(card: Scorecard) -> dict[str, str]:
         "Reply reader": f"version {card.reader}",
         "Exposure": f"{_age(card)} old, seen by {seen_by}",
         "Cost": _cost(card),
+        **(_of_gate(card.gate) if card.gate else {}),
     }
+
+
+def _of_gate(gate: Gate) -> dict[str, str]:
+    found = {}
+    if (stop := gate.stopping) and stop.answers_saved:
+        money = f", about {wording.money(stop.saved_usd)}" if stop.saved_usd else ""
+        saved = wording.count(stop.answers_saved, "answer")
+        found["Stopped early"] = f"{stop.tasks:,} of {stop.ceiling:,} tasks used, which saved {saved}{money}"
+    if growth := gate.growth:
+        found["To settle the gate"] = growth.command or f"make a suite of {growth.tasks:,} tasks"
+    return found
 
 
 def _validation(made: Validation) -> dict[str, str]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 from functools import cache, cached_property
 from itertools import product
 
@@ -10,7 +11,7 @@ from pytest_unbenchmaxxed._config.settings import BY_NAME
 from pytest_unbenchmaxxed._contestants.contestant import Contestant, Setup
 from pytest_unbenchmaxxed._llm import SAMPLING
 from pytest_unbenchmaxxed._means import Means
-from pytest_unbenchmaxxed._records import SAMPLES, Identity, Result, Seat, Submission, Task, Usage
+from pytest_unbenchmaxxed._records import SAMPLES, Identity, Renewals, Result, Seat, Submission, Task, Usage
 from pytest_unbenchmaxxed._run.names import remembered
 from pytest_unbenchmaxxed._run.resuming import DEFAULT, conditions_of, value_of
 from pytest_unbenchmaxxed._seeds import derive
@@ -19,6 +20,7 @@ from pytest_unbenchmaxxed._wording import count
 
 LONGER_TIMEOUT = "they were late, and --ubx-timeout is longer now"
 LISTED_NOW = "its server did not list it then, and does now"
+ASKED_AGAIN = "an earlier command had --ubx-ask-again, and did not get that far"
 
 
 def answer_key(contestant_id: str, slot: int, task: Task, trial: int) -> str:
@@ -68,6 +70,42 @@ class SavedAnswers:
         saved = self.get(seat)
         return saved is not None and self._lapse(seat, saved) is None
 
+    def ask_again(self, seats: Sequence[Seat]) -> None:
+        """From now on, in any run, the answers that are saved for these seats do not stand."""
+        now, before = datetime.now(UTC), self._suite.renewals()
+        keys = dict.fromkeys(map(self.key, seats), now.isoformat())
+        for key in keys:
+            # The journal of an earlier answer's calls would repeat it.
+            self._suite.abandon_journal(key)
+        ids = {self._contestants[seat.contestant].identity.id: now for seat in seats}
+        self.set_renewals(Renewals(answers=before.answers | keys, contestants=before.contestants | ids))
+
+    def set_renewals(self, renewals: Renewals) -> None:
+        self._suite.save_renewals(renewals)
+        self.renewals = renewals
+
+    @cached_property
+    def renewals(self) -> Renewals:
+        return self._suite.renewals()
+
+    def renewal(self, seat: Seat) -> str:
+        """What a new answer to this seat must carry."""
+        return self.renewals.answers.get(self.key(seat), "") if self.renewals.answers else ""
+
+    def is_outdated(self, seat: Seat, saved: Submission) -> bool:
+        return self.renewal(seat) not in ("", saved.renewal)
+
+    def renewed_since(self, contestant_id: str, then: datetime) -> bool:
+        return self.renewals.contestants.get(contestant_id, then) > then
+
+    def own_ids(self) -> dict[str, str]:
+        """This run's contestants' ids, by the former ones that they stand for."""
+        return {
+            former: contestant.identity.id
+            for index, contestant in enumerate(self._contestants)
+            for former in self._former_ids(index)
+        }
+
     def save_samples(self) -> None:
         """Keeps the answers that were made elsewhere, to be read once their file is gone."""
         for contestant in self._contestants:
@@ -116,6 +154,8 @@ class SavedAnswers:
 
     def _lapse(self, seat: Seat, saved: Submission) -> str | None:
         contestant = self._contestants[seat.contestant]
+        if self.is_outdated(seat, saved) and not contestant.given:
+            return ASKED_AGAIN
         if why := contestant.lapse(saved):
             return why
         if saved.cut == "late" and (saved.timeout or 0) < (

@@ -1,14 +1,17 @@
 """Shows the work as it goes: a live board on a terminal, plain lines elsewhere. Never task content."""
 
+import math
 import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from rich.console import Console, Group
 from rich.live import Live
+from rich.progress_bar import ProgressBar
 from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
@@ -21,6 +24,24 @@ ROWS = 14
 PLAIN_SECONDS = 10
 """Without a terminal, progress is printed at most this often."""
 STYLES = {"waiting": "dim", "ready": "green", "failed": "red", "answering": "cyan"}
+
+
+class Nearness(NamedTuple):
+    """How near one check of the gate is to its verdict."""
+
+    name: str
+    tasks: int
+    verdict: str | None
+    to_pass: float
+    to_fail: float
+    """The shares of the evidence that they take."""
+
+    def __str__(self) -> str:
+        if self.verdict:
+            return f"{self.name}: {self.verdict} after {count(self.tasks, 'task')}"
+        way = f"{math.floor(100 * max(self.to_pass, self.to_fail))}% of the way"
+        goal = "a fail" if self.to_fail > self.to_pass else "a pass"
+        return f"{self.name}: {way} to {goal} after {count(self.tasks, 'task')}"
 
 
 class Board:
@@ -36,6 +57,8 @@ class Board:
         self._answered = Counter[int]()
         self._faults = 0
         self._last_line = 0.0
+        self._open = False
+        self._nearness: Sequence[Nearness] = ()
 
     def say(self, line: str) -> None:
         with self._lock:
@@ -48,12 +71,35 @@ class Board:
     def showing(
         self, slots: Mapping[int, Slot], unwritten: set[int], answers: Counter[int]
     ) -> Iterator[None]:
-        self._slots, self._expected, self._last_line = slots, answers, time.monotonic()
-        self._stages = {
-            number: "waiting" if number in unwritten else "answering"
-            for number in slots
-            if number in unwritten or answers[number]
-        }
+        """Adds a wave's work to that of the earlier ones."""
+        with self._lock:
+            self._slots = slots
+            self._expected.update(answers)
+            self._stages |= {
+                number: "waiting" if number in unwritten else "answering" for number in {*unwritten, *answers}
+            }
+        with self.kept_open():
+            yield
+
+    def near(self, nearness: Sequence[Nearness]) -> None:
+        """Without a terminal, a line says when a check has got a fifth of the way further, or is decided."""
+
+        def step(each: Nearness) -> object:
+            return each.name, each.verdict or math.floor(5 * max(each.to_pass, each.to_fail))
+
+        with self._lock:
+            told, self._nearness = set(map(step, self._nearness)), nearness
+            for each in nearness:
+                if step(each) not in told and not self._live:
+                    self.say(f"gate: {each}")
+
+    @contextmanager
+    def kept_open(self) -> Iterator[None]:
+        """One board, and one closing line, for all the waves that are shown meanwhile."""
+        if self._open:
+            yield
+            return
+        self._open, self._last_line = True, time.monotonic()
         self._live = sys.stdout.isatty()
         try:
             if self._live:
@@ -62,8 +108,9 @@ class Board:
             else:
                 yield
         finally:
-            self._live = False
-            self.say(self._totals())
+            self._live = self._open = False
+            if self._stages:
+                self.say(self._totals())
 
     def stage(self, slot: int, stage: str) -> None:
         with self._lock:
@@ -134,4 +181,9 @@ class Board:
                 )
         spinner = Spinner("dots", Text(self._totals(), "bold"))
         spinner.start_time = 0.0
-        return Group(table, spinner)
+        gate = Table.grid(padding=(0, 1))
+        for each in self._nearness:
+            way, colour = max((each.to_pass, "green"), (each.to_fail, "red"))
+            bar = ProgressBar(1, 1 if each.verdict else way, 20, complete_style=colour, finished_style=colour)
+            gate.add_row(bar, Text(plain(str(each))))
+        return Group(table, gate, spinner)

@@ -19,7 +19,9 @@ from pytest_unbenchmaxxed._run.samples import enter_samples, named_samples
 from pytest_unbenchmaxxed._scorecard import GateRules, Scorecard
 from pytest_unbenchmaxxed._scoring.sheets import Sheet
 from pytest_unbenchmaxxed._scoring.tally import Evidence
+from pytest_unbenchmaxxed._sources.growing import grow
 from pytest_unbenchmaxxed._sources.importing import import_tasks
+from pytest_unbenchmaxxed._sources.mixing import planned_order
 from pytest_unbenchmaxxed._sources.outline import Outline, Panel, SuiteTasks, fresh_manifest
 from pytest_unbenchmaxxed._sources.samples import read_samples
 from pytest_unbenchmaxxed._sources.teaching import Brief
@@ -81,6 +83,10 @@ class Plan:
     def manifest(self) -> Manifest:
         return self.tasks.manifest
 
+    @property
+    def stops_early(self) -> bool:
+        return self.rules is not None and self.rules.stop_early
+
     def trials_of(self, contestant: int) -> int:
         given = self.contestants[contestant].given
         return len(next(iter(given.values()))) if given else self.trials
@@ -104,7 +110,10 @@ class Plan:
             self.answers.gather([seat for seat in self.seats() if self.tasks.has(seat.slot)])
         command = command_to_save(self.settings, self.suite, grades=bool(self.contestants))
         self.suite.save_command(command | names_to_save(self.means, self.contestants, self.suite.command()))
-        if not self.suite.exists():
+        if self.suite.exists():
+            if len(self.manifest.slots) > len(self.suite.manifest().slots):
+                self.suite.save_manifest(self.manifest)
+        else:
             endpoints = {text: model.endpoint.name for text, model in self.tasks.authors.items()}
             self.suite.save_manifest(self.manifest.model_copy(update={"author_endpoints": endpoints}))
 
@@ -124,6 +133,8 @@ def draw_up(means: Means, studies: Sequence[Study] = ()) -> Plan:
     if settings.suite and contestants and settings.models and (carried := carried_over(settings)):
         outline.notes.append(f"as before on this suite: {carried}")
     rules = _rules(means, categories, contestants) if contestants else None
+    if not rules and "stop_early" in settings.typed:
+        raise UsageError("--ubx-stop-early needs a gate: add --ubx-baseline MODEL or --ubx-min-score X")
     if contestants and not rules and "margin" in settings.typed:
         outline.warnings.append("no gate is set, so --ubx-margin does nothing: add --ubx-baseline MODEL")
     tasks = SuiteTasks(outline, means.store.suite(outline.manifest.id), means.endpoints)
@@ -152,21 +163,24 @@ def _outline(means: Means, studies: Sequence[Study]) -> Outline:
         return Panel(settings, means.endpoints, [each for study in studies for each in study.teachers(means)])
 
     if settings.suite:
-        outline = Outline(means.store.find(settings.suite).manifest())
+        outline = Outline((suite := means.store.find(settings.suite)).manifest())
+        if not settings.informative:
+            grow(outline, suite, settings, means.sandbox)
     elif settings.tasks:
         outline = import_tasks(settings.tasks, settings, means.sandbox)
     else:
         outline = Outline(fresh_manifest(settings, panel()))
     for study in studies:
         study.reshape(outline, means, panel)
+    outline.change(order=planned_order(outline.manifest))
     if settings.suite:
         outline.warnings += _ignored(settings, len(outline.manifest.slots))
     return outline
 
 
 def _ignored(settings: Settings, tasks: int) -> list[str]:
-    if "n" in settings.typed and settings.n != tasks:
-        raise UsageError(f"this suite has {tasks} tasks: leave out --ubx-n, or select tasks with -k")
+    if settings.informative and "n" in settings.typed and settings.n != tasks:
+        raise UsageError(f"--ubx-informative takes {tasks} tasks: leave out --ubx-n")
     flags = [BY_NAME[name].flag for name in having(shapes=True) if name in settings.typed - {"n"}]
     ignored = f"a saved suite keeps the settings it was made with, so this ignores {', '.join(flags)}"
     return [ignored] if flags else []
@@ -197,6 +211,7 @@ def _rules(
         margin=settings.margin,
         metric=settings.metric,
         on_inconclusive=settings.on_inconclusive,
+        stop_early=settings.stop_early,
     )
 
 
@@ -232,7 +247,14 @@ class Work:
 def missing_work(plan: Plan, seats: Sequence[Seat]) -> Work:
     """Reads every saved task and answer that the run will use, so that damage shows before paying."""
     suite, tasks = plan.suite, plan.tasks
-    for read in (suite.attempts, suite.misses, suite.privacy_relaxed, suite.losses):
+    for read in (
+        suite.attempts,
+        suite.misses,
+        suite.privacy_relaxed,
+        suite.losses,
+        suite.looks,
+        suite.renewals,
+    ):
         read()
     # A task that was written anew would not be the one that the saved verdicts are about.
     answered = {answer.slot for result in suite.results() for answer in result.answers if answer.usage}

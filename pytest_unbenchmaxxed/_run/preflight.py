@@ -1,15 +1,20 @@
 """Everything that is checked and said before anything is paid for."""
 
+import math
 import os
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 from pytest_unbenchmaxxed._contestants.roster import ControlContestant
 from pytest_unbenchmaxxed._errors import UsageError
+from pytest_unbenchmaxxed._records import Seat
 from pytest_unbenchmaxxed._run.board import Board
 from pytest_unbenchmaxxed._run.estimate import dollars, estimate
 from pytest_unbenchmaxxed._run.hosts import announcements, refuse_unchosen_hosts
 from pytest_unbenchmaxxed._run.plan import Plan, Work, categories_of
+from pytest_unbenchmaxxed._run.results import earlier_looks
 from pytest_unbenchmaxxed._scoring.gate import too_few_tasks
+from pytest_unbenchmaxxed._scoring.looks import looking_at
 from pytest_unbenchmaxxed._wording import count
 
 
@@ -26,7 +31,7 @@ def preflight(work: Work, board: Board) -> None:
         contestant.check()
     warnings = plan.outline.warnings + _bias_warnings(work) + list(_blank_settings(work))
     independent = len({slot.unit for slot in plan.manifest.slots})
-    if plan.rules and (hopeless := too_few_tasks(independent, plan.rules)):
+    if plan.rules and (hopeless := too_few_tasks(independent, plan.rules, _betting_tail(plan))):
         warnings.append(hopeless)
     if plan.means.sandbox.kind == "none":
         warnings.append("--ubx-sandbox none: model-written code runs unconfined, with your rights")
@@ -49,13 +54,23 @@ def preflight(work: Work, board: Board) -> None:
     if work.reused:
         board.say(f"reused {count(work.reused, 'saved answer')}; --ubx-ask-again asks anew")
     expected, budget = estimate(work), plan.settings.budget
+    if plan.stops_early and work.seats:
+        board.say("the run ends once the gate is sure; if it needs the whole suite, that takes:")
     for line in expected.lines:
         board.say(line)
     if budget is not None and expected.cost > budget:
+        stops = "may stop" if plan.stops_early else "will stop"
         board.warn(
-            f"the estimate of {dollars(expected.cost)} is above the budget of ${budget:g}: the run will stop "
+            f"the estimate of {dollars(expected.cost)} is above the budget of ${budget:g}: the run {stops} "
             "there, incomplete, and can be resumed; or raise --ubx-budget, or lower --ubx-n"
         )
+
+
+def _betting_tail(plan: Plan) -> float | None:
+    """None if the gate's only look is a fixed one."""
+    ids, tasks = [each.identity.id for each in plan.contestants], len(plan.manifest.slots)
+    looking = looking_at(ids, earlier_looks(plan), tasks, stop_early=plan.stops_early)
+    return None if looking.fixed_at == tasks else looking.tail
 
 
 def _check_report_dir(plan: Plan) -> None:
@@ -120,3 +135,25 @@ def _bias_warnings(work: Work) -> list[str]:
                     f"{'teacher' if text in teachers else 'reviewer'} {text}, which may tilt the gate"
                 )
     return list(dict.fromkeys(warnings))
+
+
+def unequal_limits(work: Work, seats: Sequence[Seat]) -> list[str]:
+    """Saved answers that needed more time than their rivals get now. `seats` are all those of the run."""
+    plan, missing = work.plan, set(work.seats)
+    limits, slow = set(), Counter[tuple[str, float]]()
+    for seat in seats:
+        contestant = plan.contestants[seat.contestant]
+        if not contestant.is_paid or not (seat in missing or plan.tasks.has(seat.slot)):
+            continue
+        allowed = contestant.timeout or plan.settings.timeout
+        saved = None if seat in missing else plan.answers.get(seat)
+        if saved or seat in missing:
+            limits.add(saved.timeout if saved else allowed)
+        if saved and saved.cut != "late" and allowed < min(saved.usage.seconds, saved.timeout or math.inf):
+            slow[contestant.identity.label, saved.timeout or math.ceil(saved.usage.seconds)] += 1
+    return [
+        f"{count(number, 'saved answer')} of {label} took longer than the timeout allows now, so the limits "
+        f"are unequal: use --ubx-timeout {then:g}, or add --ubx-ask-again"
+        for (label, then), number in slow.items()
+        if len(limits) > 1
+    ]

@@ -39,8 +39,8 @@ class Supplier:
         self._filled = Counter(slot.teacher for slot in plan.manifest.slots if plan.tasks.has(slot.number))
         self._failed = Counter[str]()
         self._outdated: dict[int, set[str]] = defaultdict(set)
-        for seat in work.seats if plan.settings.ask_again else ():
-            if plan.tasks.has(seat.slot):
+        for seat in work.seats:
+            if self._is_outdated(seat):
                 self._outdated[seat.contestant].add(plan.answers.key(seat))
 
     def supply(self, work: Work) -> None:
@@ -130,10 +130,7 @@ class Supplier:
     def _answer(self, seat: Seat) -> None:
         plan, suite = self._plan, self._plan.suite
         contestant, key = plan.contestants[seat.contestant], plan.answers.key(seat)
-        # The journal of an earlier answer's calls would repeat it.
-        if plan.settings.ask_again:
-            suite.abandon_journal(key)
-        elif suite.has_answer(key):  # One that no longer stands.
+        if suite.has_answer(key) and not self._is_outdated(seat):  # One that lapsed.
             suite.drop_journal(key)
             suite.set_answer_aside(key)
         if contestant.model:
@@ -161,10 +158,21 @@ class Supplier:
         suite.save_answer(
             key,
             submission.model_copy(
-                update={"timeout": contestant.timeout or plan.settings.timeout, "usage": usage}
+                update={
+                    "timeout": contestant.timeout or plan.settings.timeout,
+                    "usage": usage,
+                    "renewal": plan.answers.renewal(seat),
+                }
             ),
         )
         journal.finish()
+
+    def _is_outdated(self, seat: Seat) -> bool:
+        answers = self._plan.answers
+        if not (answers.renewals.answers and self._plan.tasks.has(seat.slot)):
+            return False
+        saved = answers.get(seat)
+        return answers.is_outdated(seat, saved) if saved else bool(answers.renewal(seat))
 
     def _guarded(self, job: Callable[[], None]) -> Exception | None:
         """Runs one job, and returns what went wrong, in words that are safe to publish."""

@@ -1,32 +1,41 @@
 """A run as a loop of waves (get tasks, buy answers, grade, look), and the scorecard at its end."""
 
-from collections.abc import Callable, Mapping, Sequence
+import shlex
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from functools import cached_property
 
 from pytest_unbenchmaxxed import _replies
+from pytest_unbenchmaxxed._config.settings import BY_NAME
 from pytest_unbenchmaxxed._contestants.contestant import Setup
-from pytest_unbenchmaxxed._errors import Fault, Halt
+from pytest_unbenchmaxxed._errors import Fault, Halt, UsageError
 from pytest_unbenchmaxxed._grading.grader import Grader, Judgement, Ledger
-from pytest_unbenchmaxxed._records import Loss, Result, Seat, Submission, Usage
+from pytest_unbenchmaxxed._records import Graded, Look, Loss, Result, Seat, Submission, Usage
 from pytest_unbenchmaxxed._run.board import Board
 from pytest_unbenchmaxxed._run.hosts import unlisted
 from pytest_unbenchmaxxed._run.plan import Plan, Work, missing_work
-from pytest_unbenchmaxxed._run.preflight import preflight
-from pytest_unbenchmaxxed._run.resuming import conditions_of, conditions_to_save
+from pytest_unbenchmaxxed._run.preflight import preflight, unequal_limits
+from pytest_unbenchmaxxed._run.results import (
+    earlier_looks,
+    result_of,
+    save_new_look,
+    save_results,
+    unrecorded_looks,
+)
+from pytest_unbenchmaxxed._run.stopping import EarlyStop
 from pytest_unbenchmaxxed._run.supply import Supplier
 from pytest_unbenchmaxxed._sandbox.pool import cores
 from pytest_unbenchmaxxed._scorecard import Scorecard
 from pytest_unbenchmaxxed._scoring.tally import Evidence, build_scorecard
-from pytest_unbenchmaxxed._store import Suite
+from pytest_unbenchmaxxed._sources.growing import can_grow
 from pytest_unbenchmaxxed._wording import count
 
-Look = Callable[[Sequence[Seat], Mapping[Seat, Judgement]], Sequence[Seat]]
-"""Given the seats that wait and the verdicts so far, chooses the next wave. An empty one ends the run."""
-
-
-def all_at_once(waiting: Sequence[Seat], judged: Mapping[Seat, Judgement]) -> Sequence[Seat]:
-    return waiting
+NOT_NEEDED = "not needed: the gate was sure without it"
+NOT_REACHED = "not asked: the run ended on a fault"
+NOT_SAVED = "not asked: --ubx-stop-early buys nothing for a part of the tests"
+NOT_REMEMBERED = ("private_dir", "report_dir", "sandbox", "container_engine", "container_image")
+"""The flags that a further command on the suite must repeat."""
 
 
 class Run:
@@ -42,28 +51,39 @@ class Run:
         self.evidence: Evidence | None = None
         """What its scorecard was made from."""
         self.grader = Grader(plan.tasks.slots, plan.tasks.get, self.answer, lambda: plan.means.sandbox)
+        self.skipped: dict[Seat, str] = {}
+        """The seats that the run did without, and why."""
         self._board = board
         self._faults: dict[Seat, str] = {}
         self._judged: dict[Seat, Judgement] = {}
 
-    def go(self, seats: Sequence[Seat], look: Look = all_at_once) -> None:
+    @cached_property
+    def looks(self) -> list[Look]:
+        """Those before this run."""
+        return earlier_looks(self.plan)
+
+    def go(self, seats: Sequence[Seat]) -> None:
         """Gets the answers for `seats`, or all tasks if the plan has no contestant. May raise `UsageError`.
 
-        The last wave is left for the caller to grade, since no look follows it and pytest may have workers.
+        Unless the run may stop early, grading is left to the caller, since pytest may have workers.
         """
         plan, suite, board = self.plan, self.plan.suite, self._board
         if plan.settings.dry_run or not suite.exists():
-            preflight(work := missing_work(plan, seats), board)
+            preflight(self._selected(missing_work(plan, seats), seats), board)
             if plan.settings.dry_run:
                 board.say("dry run: nothing was asked or saved")
                 return
         plan.means.store.create()
         with suite.locked("paying", lambda: board.say(f"waiting for another run on suite {suite.id}")):
+            work = self._selected(missing_work(plan, seats), seats)
+            stop = EarlyStop(plan, plan.rules, self.looks) if plan.rules and self._may_stop(seats) else None
             if suite.exists():
                 suite.require_writable()
-                preflight(work := missing_work(plan, seats), board)
+                work = self._without_the_decided(work, stop) if stop else work
+                preflight(work, board)
+            renewals = suite.renewals()
             try:
-                plan.save()
+                self._save(work)
             except Halt as halt:
                 self._give_up(seats, str(halt), [str(halt)])
                 return
@@ -71,19 +91,28 @@ class Run:
                 f"a suite of {count(len(plan.tasks.slots), 'task')}; `{suite.resume_command}` resumes it"
             )
             self.reused = work.reused
-            if plan.rules and (doubts := unlisted(work)):
+            if plan.rules and (doubts := unequal_limits(work, seats) + unlisted(work)):
                 self._give_up(work.seats, "not asked, since the gate could only be invalid", doubts)
+                if stop:
+                    self.skipped = dict.fromkeys(set(seats) - stop.needed() - set(work.seats), NOT_NEEDED)
                 return
             budget = plan.means.budget
             budget.on_loss, budget.overruns = suite.save_loss, suite.overruns()
             with suite.reserving_room():
                 try:
-                    self._loop(work, seats, look)
+                    self._supply(work, stop)
+                except UsageError:
+                    # A command that was refused outright, as for its key, has not asked for anything again.
+                    if plan.settings.ask_again and not self._any_answered(work):
+                        plan.answers.set_renewals(renewals)
+                    raise
                 finally:
                     suite.save_overruns(budget.overruns)
 
     def answer(self, seat: Seat) -> Submission | Judgement:
         """Its judgement if it was graded between waves, since that one counts. May raise `Fault`."""
+        if seat in self.skipped:
+            return Judgement(skipped=self.skipped[seat])
         if seat in self._judged:
             return self._judged[seat]
         if seat in self._faults:
@@ -93,19 +122,67 @@ class Run:
         self.usage[seat] = submission.usage
         return submission
 
-    def _loop(self, work: Work, waiting: Sequence[Seat], look: Look) -> None:
+    def _may_stop(self, seats: Sequence[Seat]) -> bool:
+        return self.plan.stops_early and len(seats) == len(self.plan.seats())
+
+    def _selected(self, work: Work, seats: Sequence[Seat]) -> Work:
+        """No gate can end a run of some tests, and the ceiling was never meant to be paid for."""
+        if not self.plan.stops_early or self._may_stop(seats):
+            return work
+        if len(work.seats) == len(seats):
+            raise UsageError("--ubx-stop-early needs all the tests: leave it out, or do not select some")
+        self.skipped = dict.fromkeys(work.seats, NOT_SAVED)
+        return work.for_wave(())
+
+    def _without_the_decided(self, work: Work, stop: EarlyStop) -> Work:
+        """Grades what is saved first, so that a gate which is sure already needs no key and no network."""
+        self.plan.means.sandbox.check()
+        self._look(stop, stop.saved(set(work.seats)))
+        return work.for_wave({seat for seat in work.seats if seat.contestant in stop.open})
+
+    def _save(self, work: Work) -> None:
+        plan, _ = self.plan, self.looks
+        unrecorded = unrecorded_looks(plan)
+        plan.save()
+        for look in unrecorded:
+            plan.suite.save_look(look)
+        if plan.settings.ask_again:
+            plan.answers.ask_again([seat for seat in work.seats if plan.tasks.has(seat.slot)])
+        if plan.stops_early:
+            # The board shows how the gate stands, so even a run that is killed has looked.
+            ids = dict.fromkeys((each.identity.id for each in plan.contestants), 0)
+            save_new_look(plan, Look(made=datetime.now(UTC), tasks=ids, stop_early=True))
+
+    def _supply(self, work: Work, stop: EarlyStop | None) -> None:
         supplier = Supplier(work, self._board)
         self._faults = supplier.faults
-        if not self.plan.contestants:
+        if stop is None:
             supplier.supply(work)
-        while waiting and not supplier.stop and (wave := dict.fromkeys(look(waiting, self._judged))):
-            supplier.supply(work.for_wave(wave))
-            if waiting := [seat for seat in waiting if seat not in wave]:
-                with ThreadPoolExecutor(cores()) as pool:
-                    self._judged |= dict(zip(wave, pool.map(self.grader.grade, wave), strict=True))
-        self._give_up(
-            waiting, str(supplier.stop or "not asked, since the run had ended"), supplier.problems()
-        )
+            self.problems += supplier.problems()
+            return
+        with self._board.kept_open():
+            while not supplier.stop and (wave := stop.next_wave(self.plan.settings.concurrency)):
+                supplier.supply(work.for_wave(set(wave)))
+                self._look(stop, wave)
+        # What went wrong beyond the deciding task takes nothing from the verdict.
+        self.problems += supplier.problems() if stop.open else []
+        needed, missing = stop.needed(), set(work.seats)
+        self.skipped = {
+            seat: NOT_REACHED if seat.contestant in stop.open else NOT_NEEDED
+            for seat in self.plan.seats()
+            if seat not in needed
+        }
+        self.reused = sum(self.plan.contestants[seat.contestant].is_paid for seat in needed - missing)
+
+    def _any_answered(self, work: Work) -> bool:
+        return any(self.plan.tasks.has(seat.slot) and self.plan.answers.stands(seat) for seat in work.seats)
+
+    def _look(self, stop: EarlyStop, wave: Sequence[Seat]) -> None:
+        with ThreadPoolExecutor(cores()) as pool:
+            judged = dict(zip(wave, pool.map(self.grader.grade, wave), strict=True))
+        self._judged |= judged
+        stop.look(judged)
+        self._board.near(stop.nearness)
 
     def _give_up(self, seats: Sequence[Seat], fault: str, problems: Sequence[str]) -> None:
         self._faults |= dict.fromkeys(seats, fault)
@@ -115,8 +192,8 @@ class Run:
 def score(run: Run, ledger: Ledger) -> Scorecard:
     """Saves the results too. Hold the suite's `reporting` lock."""
     plan, suite, budget = run.plan, run.plan.suite, run.plan.means.budget
-    current, problems = _results(run, ledger), list(run.problems)
-    shown = _save(current, suite, problems)
+    problems = list(run.problems)
+    current, shown = save_results(plan, _results(run, ledger), problems)
     options = plan.means.options
     run.evidence = evidence = Evidence(
         manifest=plan.manifest,
@@ -136,49 +213,25 @@ def score(run: Run, ledger: Ledger) -> Scorecard:
         now=datetime.now(UTC),
         reader=_replies.VERSION,
         sealed=plan.tasks.sealed,
+        looks=run.looks,
+        growing=_growing(plan),
     )
     return build_scorecard(evidence, plan.rules, [study.section for study in plan.studies])
 
 
 def _results(run: Run, ledger: Ledger) -> list[Result]:
-    plan = run.plan
-    return [
-        Result(
-            contestant=contestant.identity,
-            trials=plan.trials_of(index),
-            answers=(graded := ledger.graded(index, run.usage)),
-            partial=any(None in answer.verdicts for answer in graded),
-            sandbox=plan.means.sandbox.kind,
-            finished=datetime.now(UTC),
-            conditions=conditions_to_save(plan.settings, plan.trials),
-            reader=_replies.VERSION,
-        )
-        for index, contestant in enumerate(plan.contestants)
+    def asked(index: int) -> list[Graded]:
+        answers = ledger.graded(index, run.usage)
+        return [each for each in answers if Seat(index, each.slot, each.trial) not in run.skipped]
+
+    return [result_of(run.plan, index, asked(index), run.looks) for index in range(len(run.plan.contestants))]
+
+
+def _growing(plan: Plan) -> str | None:
+    settings = plan.settings
+    if not can_grow(plan.manifest) or any(each.given for each in plan.contestants):
+        return None
+    flags = [
+        f"{BY_NAME[name].flag}={settings.given[name]}" for name in NOT_REMEMBERED if name in settings.typed
     ]
-
-
-def _save(current: Sequence[Result], suite: Suite, problems: list[str]) -> list[Result]:
-    """Gives the results to show. One that is partial or has faults never replaces a better one."""
-    earlier = {
-        result.contestant.id: result.model_copy(update={"conditions": conditions_of(result, suite)})
-        for result in suite.results()
-    }
-    shown = []
-    for result in current:
-        saved = earlier.pop(result.contestant.id, None)
-        replaces = saved is None or _standing(result) >= _standing(saved)
-        has_verdicts = any(any(answer.verdicts) for answer in result.answers)
-        if replaces and has_verdicts:
-            try:
-                suite.save_result(result)
-            except Halt as halt:
-                problems.append(str(halt))
-        if saved and result.partial and not replaces:
-            shown.append(saved)
-        elif has_verdicts:
-            shown.append(result)
-    return [*shown, *earlier.values()]
-
-
-def _standing(result: Result) -> tuple[bool, bool]:
-    return not result.partial, not result.faults
+    return " ".join([plan.suite.resume_command, *map(shlex.quote, flags)])

@@ -2,21 +2,45 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import combinations
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 
 from pytest_unbenchmaxxed import _wording as wording
 from pytest_unbenchmaxxed._errors import UsageError
-from pytest_unbenchmaxxed._scorecard import Comparison, Gate, GateRules, GateVerdict, Minimum, Scorecard
-from pytest_unbenchmaxxed._scoring.intervals import Sample, decide, fewest_tasks, tasks_to_decide
-from pytest_unbenchmaxxed._scoring.sheets import Sheet
+from pytest_unbenchmaxxed._records import Look, Manifest
+from pytest_unbenchmaxxed._scorecard import (
+    Comparison,
+    Gate,
+    GateRules,
+    GateVerdict,
+    Growth,
+    Minimum,
+    Scorecard,
+    Stopping,
+)
+from pytest_unbenchmaxxed._scoring.checks import Check
+from pytest_unbenchmaxxed._scoring.intervals import Sample, fewest_tasks
+from pytest_unbenchmaxxed._scoring.looks import checks_of, earlier_verdicts
+from pytest_unbenchmaxxed._scoring.sheets import NO_ANSWER, Sheet
 
 _BEST_TO_WORST: tuple[GateVerdict, ...] = get_args(GateVerdict)
 
 
-def judge(card: Scorecard, current: Sequence[Sheet], rules: GateRules) -> Gate | None:
+@dataclass(frozen=True)
+class Setting:
+    """What the gate must know of the suite, beyond its scorecard."""
+
+    manifest: Manifest
+    looks: Sequence[Look]
+    """Those before this one."""
+    growing: str | None
+    """The start of the command that would add tasks, if it can grow."""
+
+
+def judge(card: Scorecard, current: Sequence[Sheet], rules: GateRules, setting: Setting) -> Gate | None:
     if rules.baseline is None and rules.min_score is None:
         return None
     baseline = next((sheet for sheet in current if sheet.result.contestant.id == rules.baseline), None)
@@ -28,18 +52,23 @@ def judge(card: Scorecard, current: Sequence[Sheet], rules: GateRules) -> Gate |
         for one, other in combinations([*candidates, baseline] if baseline else candidates, 2)
         if _one_model_under_two_names(one, other)
     )
-    comparisons = [
-        Comparison(label=_label(each), verdict="invalid")
-        if reasons
-        else _compare(card, each, baseline, rules)
-        for each in candidates
-        if baseline
-    ]
+    stopping = _stopping(card, current, candidates, setting) if rules.stop_early and not reasons else None
+    comparisons = [Comparison(label=_label(each), verdict="invalid") for each in candidates if baseline]
     minimums = [
-        Minimum(label=_label(each), verdict="invalid") if reasons else _measure(card, each, least, rules)
-        for each in candidates
-        if (least := rules.min_score) is not None
+        Minimum(label=_label(each), verdict="invalid") for each in candidates if rules.min_score is not None
     ]
+    for place, each in enumerate(() if reasons else candidates):
+        comparison, minimum = checks = checks_of(each, baseline, rules, setting.manifest, setting.looks)
+        reasons += tuple(_doubt(check, each, baseline) for check in checks if check and check.finding.doubt)
+        if comparison and baseline and not comparison.finding.doubt:
+            wins, losses, ties = Sample.of(comparison.values[: comparison.finding.tasks], (), -1).signs()
+            found = _found(comparison, card, [each, baseline])
+            comparisons[place] = Comparison(
+                **found, difference=comparison.mean, wins=wins, losses=losses, ties=ties
+            )
+        if minimum and not minimum.finding.doubt:
+            minimums[place] = Minimum(**_found(minimum, card, [each]), value=minimum.mean)
+    reasons = tuple(dict.fromkeys(reasons))
     return _conclude(
         _UNDECIDED,
         baseline=_label(baseline) if baseline else None,
@@ -50,6 +79,9 @@ def judge(card: Scorecard, current: Sequence[Sheet], rules: GateRules) -> Gate |
         comparisons=tuple(comparisons),
         minimums=tuple(minimums),
         invalid_because=reasons,
+        growth=_growth([*comparisons, *minimums], card, current, setting),
+        stopping=stopping,
+        earlier=earlier_verdicts(setting.looks, [sheet.result.contestant.id for sheet in candidates]),
     )
 
 
@@ -66,7 +98,7 @@ def add_own_verdicts(scorecard: Scorecard, answers: Sequence[object]) -> Scoreca
     return scorecard.model_copy(update={"gate": gate})
 
 
-def too_few_tasks(tasks: int, rules: GateRules) -> str | None:
+def too_few_tasks(tasks: int, rules: GateRules, any_time: float | None = None) -> str | None:
     """The warning, before anything is paid for, that the gate is all but sure not to pass."""
     hurdles = []
     if rules.baseline is not None:
@@ -78,7 +110,7 @@ def too_few_tasks(tasks: int, rules: GateRules) -> str | None:
     if not hurdles:
         return None
     allowance, hurdle = min(hurdles)
-    needed = fewest_tasks(allowance)
+    needed = fewest_tasks(allowance, any_time)
     if needed is None:
         return f"Even {hurdle}, however many tasks there are."
     if tasks >= needed:
@@ -97,7 +129,8 @@ def _conclude(gate: Gate, **findings: object) -> Gate:
     verdicts = [check.verdict for check in (*gate.comparisons, *gate.minimums)] + list(gate.own_verdicts)
     verdict = "invalid" if gate.invalid_because else max(verdicts, key=_BEST_TO_WORST.index)
     let_through = verdict == "pass" or (verdict == "inconclusive" and gate.on_inconclusive == "pass")
-    gate = gate.model_copy(update={"verdict": verdict, "blocks": not let_through})
+    growth = gate.growth if verdict == "inconclusive" else None
+    gate = gate.model_copy(update={"verdict": verdict, "blocks": not let_through, "growth": growth})
     return gate.model_copy(update={"sentence": sentence(gate)})
 
 
@@ -146,47 +179,75 @@ def _one_model_under_two_names(first: Sheet, second: Sheet) -> bool:
     )
 
 
-def _compare(card: Scorecard, candidate: Sheet, baseline: Sheet, rules: GateRules) -> Comparison:
-    sample = candidate.lead_over(baseline, rules.metric)
-    ci = sample.interval()
-    verdict = decide(ci, -rules.margin)
-    tasks = tasks_to_decide(sample, -rules.margin) if verdict == "inconclusive" else None
-    by_task = Sample.of_differences(candidate.values(rules.metric), baseline.values(rules.metric))
-    wins, losses, ties = by_task.signs()
-    return Comparison(
-        label=_label(candidate),
-        verdict=verdict,
-        difference=sample.mean,
-        ci=ci,
-        wins=wins,
-        losses=losses,
-        ties=ties,
-        tasks_to_decide=tasks,
-        cost_to_decide_usd=_cost_of(tasks, card, [candidate, baseline]),
+def _found(check: Check, card: Scorecard, sheets: Sequence[Sheet]) -> dict[str, Any]:
+    """What a comparison and a minimum share. The candidate's sheet comes first."""
+    tasks = check.tasks_to_decide() if check.finding.verdict == "inconclusive" else None
+    return {
+        "label": _label(sheets[0]),
+        "verdict": check.finding.verdict,
+        "tasks": check.finding.tasks,
+        "ci": check.interval,
+        "confidence": check.confidence,
+        "tasks_to_decide": tasks,
+        "cost_to_decide_usd": _cost_up_to(tasks, card, sheets) if tasks else None,
+    }
+
+
+def _doubt(check: Check, candidate: Sheet, baseline: Sheet | None) -> str:
+    doubt = check.finding.doubt
+    if baseline and doubt == "no progress":
+        return f"{_label(candidate)} and {_label(baseline)} both solved next to nothing{_silence(baseline)}"
+    if baseline and doubt == "silent baseline":
+        return f"the baseline {_label(baseline)} gave too few answers to compare with{_silence(baseline)}"
+    cut = baseline if baseline and doubt == "baseline's limit" else candidate
+    flags = [flags for verdict, flags in cut.result.default_limits.items() if verdict in cut.verdicts]
+    return (
+        f"the verdict hangs on answers of {_label(cut)} that met a limit which you did not set"
+        f"{_silence(cut)}: set {' and '.join(flags)}, higher or at the default"
     )
 
 
-def _measure(card: Scorecard, candidate: Sheet, least: float, rules: GateRules) -> Minimum:
-    sample = candidate.sample(rules.metric)
-    ci = sample.interval()
-    verdict = decide(ci, least)
-    tasks = tasks_to_decide(sample, least) if verdict == "inconclusive" else None
-    return Minimum(
-        label=_label(candidate),
-        verdict=verdict,
-        value=sample.mean,
-        ci=ci,
-        tasks_to_decide=tasks,
-        cost_to_decide_usd=_cost_of(tasks, card, [candidate]),
-    )
+def _silence(sheet: Sheet) -> str:
+    answers = sheet.result.answers
+    causes = Counter(answer.verdicts[0] for answer in answers if NO_ANSWER.issuperset(answer.verdicts))
+    told = ", ".join(f"{times:,} {cause}" for cause, times in causes.most_common())
+    return f" ({told}, of {wording.count(len(answers), 'answer')})" if causes else ""
 
 
-def _cost_of(tasks: int | None, card: Scorecard, sheets: Sequence[Sheet]) -> float | None:
-    """Of a fresh suite of that size, answered by these contestants, at this suite's prices."""
-    costs = [card.validation.cost_usd, *(sheet.usage.cost_usd for sheet in sheets)]
-    if tasks is None or None in costs:
+def _growth(
+    checks: Sequence[Comparison | Minimum], card: Scorecard, current: Sequence[Sheet], setting: Setting
+) -> Growth | None:
+    undecided = [check for check in checks if check.verdict == "inconclusive"]
+    if not (tasks := max((check.tasks_to_decide or 0 for check in undecided), default=0)):
         return None
-    return sum(cost for cost in costs if cost) * tasks / card.tasks
+    # With --ubx-stop-early, a candidate that is decided costs no more.
+    decided = {check.label for check in checks} - {check.label for check in undecided}
+    return Growth(
+        tasks=tasks,
+        cost_usd=_cost_up_to(tasks, card, [sheet for sheet in current if _label(sheet) not in decided]),
+        command=setting.growing and f"{setting.growing} --ubx-n {tasks} --ubx-stop-early",
+    )
+
+
+def _stopping(
+    card: Scorecard, current: Sequence[Sheet], candidates: Sequence[Sheet], setting: Setting
+) -> Stopping:
+    ceiling = len(setting.manifest.slots)
+    return Stopping(
+        ceiling=ceiling,
+        tasks=max(len(sheet.scores) for sheet in candidates),
+        answers_saved=sum(len(sheet.result.unasked) * sheet.result.trials for sheet in current),
+        saved_usd=_cost_up_to(ceiling, card, current),
+    )
+
+
+def _cost_up_to(tasks: int, card: Scorecard, sheets: Sequence[Sheet]) -> float | None:
+    """Of the tasks and of these contestants' answers that are missing to that size, at the prices so far."""
+    parts = [(card.validation.cost_usd, max(card.validation.accepted, card.tasks))]
+    parts += [(sheet.usage.cost_usd, len(sheet.scores)) for sheet in sheets]
+    if any(cost is None for cost, _ in parts):
+        return None
+    return round(sum(cost * max(0, tasks - done) / done for cost, done in parts if cost), 12)
 
 
 def _label(sheet: Sheet) -> str:
@@ -254,7 +315,7 @@ def _comparison(gate: Gate, check: Comparison) -> str:
     return (
         f"{claim}; it is {standing}, with a {wording.metric(gate.metric)} difference of "
         f"{wording.precise(check.difference, signed=True)} "
-        f"(95% interval {wording.precise_interval(check.ci, signed=True)}) and "
+        f"({check.confidence:.0%} interval {wording.precise_interval(check.ci, signed=True)}) and "
         f"{wording.count(check.wins or 0, 'win')}, {wording.count(check.losses or 0, 'loss', 'losses')} "
         f"and {wording.count(check.ties or 0, 'tie')}"
     )
@@ -264,13 +325,14 @@ def _minimum(gate: Gate, check: Minimum) -> str:
     return (
         f"{check.label} {_AGAINST_MINIMUM[check.verdict]} the minimum of {gate.min_score:g}, with a "
         f"{wording.metric(gate.metric)} of {wording.precise(check.value)} "
-        f"(95% interval {wording.precise_interval(check.ci)})"
+        f"({check.confidence:.0%} interval {wording.precise_interval(check.ci)})"
     )
 
 
 def _outlook(check: Comparison | Minimum) -> str:
     if check.tasks_to_decide is None:
-        return "it is so close to the limit that no practical number of tasks would decide it"
+        return "even the largest suite would probably not decide it"
     cost = check.cost_to_decide_usd
-    price = "at an unknown cost" if cost is None else f"at a cost of about {wording.money(cost)}"
-    return f"about {check.tasks_to_decide:,} tasks would decide it, {price if cost != 0 else 'at no cost'}"
+    price = "at an unknown cost" if cost is None else f"for up to {wording.money(cost)} more"
+    size = f"a suite of {check.tasks_to_decide:,} tasks"
+    return f"{size} would probably decide it, {price if cost != 0 else 'at no cost'}"

@@ -18,6 +18,8 @@ from typing import Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from pytest_unbenchmaxxed._scoring import betting
+
 TAIL = 0.025
 Z_TAIL = 1.959963984540054
 _GRID = np.linspace(0.0, 1.0, 24)
@@ -35,11 +37,13 @@ class Sample:
     best: float
     unit_size: float = 1.0
     """Tasks in a unit."""
+    any_time: float | None = None
+    """Set where results decided how many tasks there are: the tail of bounds that hold at every size."""
 
     @classmethod
     def of_scores(cls, scores: Sequence[float] | Floats, units: Sequence[int] = ()) -> Self:
         """Tasks with the same number in `units` are one unit."""
-        return cls._of(np.asarray(scores, dtype=float), units, worst=0.0)
+        return cls.of(np.asarray(scores, dtype=float), units, worst=0.0)
 
     @classmethod
     def of_differences(
@@ -48,10 +52,10 @@ class Sample:
         baseline: Sequence[float] | Floats,
         units: Sequence[int] = (),
     ) -> Self:
-        return cls._of(np.subtract(candidate, baseline, dtype=float), units, worst=-1.0)
+        return cls.of(np.subtract(candidate, baseline, dtype=float), units, worst=-1.0)
 
     @classmethod
-    def _of(cls, per_task: Floats, units: Sequence[int], worst: float) -> Self:
+    def of(cls, per_task: Floats, units: Sequence[int], worst: float) -> Self:
         unit_size = 1.0
         if len(set(units)) < len(units):
             _, unit, sizes = np.unique(units, return_inverse=True, return_counts=True)
@@ -81,7 +85,16 @@ class Sample:
         return above, below, self.tasks - above - below
 
     def mirrored(self) -> "Sample":
-        return Sample(-self.values[::-1], self.counts[::-1], -self.best, -self.worst, self.unit_size)
+        values, counts = -self.values[::-1], self.counts[::-1]
+        return replace(self, values=values, counts=counts, worst=-self.best, best=-self.worst)
+
+    def at_any_time(self, tail: float = TAIL) -> "Sample":
+        return replace(self, any_time=tail)
+
+    def padded(self) -> "Sample":
+        """With half a unit at each end of the range, since a few like results are no certainty."""
+        values = np.concatenate([[self.worst], self.values, [self.best]])
+        return replace(self, values=values, counts=np.concatenate([[0.5], self.counts, [0.5]]))
 
     def scaled_to(self, tasks: int) -> "Sample":
         """The same mix of values on a suite of another size."""
@@ -91,6 +104,8 @@ class Sample:
         return self.lower(), _tidy(-self.mirrored().lower())
 
     def lower(self) -> float:
+        if self.any_time:
+            return _tidy(betting.lower_bound(self.values, self.counts, self.worst, self.any_time))
         heights = self.values - self.worst
         if len(heights) == 1:
             # The real tasks' total weight is Beta(tasks, 1), whose quantile is known.
@@ -134,10 +149,6 @@ def _saddlepoints(heights: Floats, counts: Floats, offsets: Floats) -> tuple[Flo
     return weights @ (counts * heights) / total, z
 
 
-MOST_TASKS = 100_000
-_Z_POWER = 0.8416  # Four suites in five.
-
-
 def decide(interval: tuple[float, float], threshold: float) -> Literal["pass", "fail", "inconclusive"]:
     low, high = interval
     if low >= threshold:
@@ -145,30 +156,15 @@ def decide(interval: tuple[float, float], threshold: float) -> Literal["pass", "
     return "fail" if high < threshold else "inconclusive"
 
 
-def fewest_tasks(allowance: float) -> int | None:
+def fewest_tasks(allowance: float, any_time: float | None = None) -> int | None:
     """The smallest suite on which flawless results put the lower bound within `allowance` of them."""
     if allowance <= 0:
         return None
-    return 1 if allowance >= 1 else math.ceil(math.log(TAIL) / math.log1p(-allowance))
+    fixed = 1 if allowance >= 1 else math.ceil(math.log(TAIL) / math.log1p(-allowance))
+    if any_time is None:
+        return fixed
 
+    def suffices(tasks: int) -> bool:
+        return Sample(np.ones(1), np.array([float(tasks)]), 0, 1, any_time=any_time).lower() >= 1 - allowance
 
-def tasks_to_decide(sample: Sample, threshold: float) -> int | None:
-    """About how large a suite with results like these must be to decide four times in five.
-
-    None if that is more than `MOST_TASKS`.
-    """
-    if sample.mean < threshold:
-        sample, threshold = sample.mirrored(), -threshold
-    bad_luck = _Z_POWER * sample.deviation
-
-    def decides(tasks: int) -> bool:
-        return sample.scaled_to(tasks).lower() - bad_luck / math.sqrt(tasks) >= threshold
-
-    tasks = bisect.bisect_left(range(MOST_TASKS + 1), True, lo=min(sample.tasks + 1, MOST_TASKS), key=decides)
-    return None if tasks > MOST_TASKS else _round_up(tasks)
-
-
-def _round_up(tasks: int) -> int:
-    """To two significant digits, since it is an estimate."""
-    step: int = 10 ** max(0, len(str(tasks)) - 2)
-    return math.ceil(tasks / step) * step
+    return bisect.bisect_left(range(8 * fixed), True, lo=fixed, key=suffices)

@@ -39,9 +39,7 @@ def ranked_rows(
 def _placed(row: Row, sheet: Sheet, whole: Sequence[tuple[Row, Sheet]]) -> Row:
     score = row.score or 0
     clearly_above = tuple(
-        other.id
-        for other, its in whole
-        if (other.score or 0) < score and sheet.lead_over(its, "score").lower() > 0
+        other.id for other, its in whole if (other.score or 0) < score and sheet.clearly_beats(its)
     )
     rank = 1 + sum((other.score or 0) > score for other, _ in whole)
     return row.model_copy(update={"rank": rank, "clearly_above": clearly_above})
@@ -67,6 +65,8 @@ def _row(sheet: Sheet, slots: Sequence[Slot], authors: Mapping[str, Identity], t
         complete=not sheet.faults,
         partial=result.partial,
         trials=result.trials,
+        tasks=len({answer.slot for answer in result.answers}),
+        sequential=result.sequential,
         rank=None,
         clearly_above=(),
         score=overall.score if overall else None,

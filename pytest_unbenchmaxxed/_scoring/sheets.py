@@ -6,11 +6,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import get_args
 
-from pytest_unbenchmaxxed._records import Result, Slot, Usage, Verdict
+import numpy as np
+
+from pytest_unbenchmaxxed._records import Cut, Result, Slot, Usage, Verdict
 from pytest_unbenchmaxxed._scorecard import Breakdown, Metric
+from pytest_unbenchmaxxed._scoring.checks import Side
 from pytest_unbenchmaxxed._scoring.intervals import Sample
 
 _NO_VERDICT = "no verdict arrived"
+NO_ANSWER = {*get_args(Cut), "no-code"}
 
 
 @dataclass(frozen=True)
@@ -27,13 +31,16 @@ class Sheet:
     """For the tasks that an interval counts together with another: that one's number."""
     tries: dict[int, tuple[int, int]]
     """By task number, how many answers were judged, and how many of them passed every test."""
+    unanswered: dict[int, float]
+    limited: dict[int, float]
+    """By task number, as in a `Side`; absent where they are 0."""
 
     @property
     def rankable(self) -> bool:
         return bool(self.scores) and not self.result.partial
 
     def values(self, metric: Metric) -> list[float]:
-        """In task order, so that two whole sheets pair up."""
+        """In task order."""
         return list((self.scores if metric == "score" else self.solved).values())
 
     def sample(self, metric: Metric) -> Sample:
@@ -41,11 +48,22 @@ class Sheet:
 
     def sample_of(self, values: Sequence[float]) -> Sample:
         """Of one value from 0 to 1 for each scored task."""
-        return Sample.of_scores(values, self._units(self.scores))
+        return self._valid(Sample.of_scores(values, self._units(self.scores)))
 
-    def lead_over(self, other: "Sheet", metric: Metric) -> Sample:
-        """Task by task, so both sheets must be `rankable` and of one suite."""
-        return Sample.of_differences(self.values(metric), other.values(metric), self._units(self.scores))
+    def clearly_beats(self, other: "Sheet") -> bool:
+        """On the tasks that both have. They must be of one suite."""
+        if not (both := [number for number in self.scores if number in other.scores]):
+            return False
+        own, its = ([sheet.scores[number] for number in both] for sheet in (self, other))
+        return other._valid(self._valid(Sample.of_differences(own, its, self._units(both)))).lower() > 0
+
+    def side(self, numbers: Sequence[int]) -> Side:
+        """On these tasks, which must have scores."""
+        parts = self.scores, self.solved, self.unanswered, self.limited
+        return Side(*(np.array([part.get(number, 0.0) for number in numbers]) for part in parts))
+
+    def _valid(self, sample: Sample) -> Sample:
+        return sample.at_any_time() if self.result.sequential else sample
 
     def _units(self, numbers: Iterable[int]) -> list[int]:
         return [self.units.get(number, number) for number in numbers] if self.units else []
@@ -55,7 +73,9 @@ class Sheet:
         scored = [number for number in numbers if number in self.scores]
         if not scored:
             return None
-        sample = Sample.of_scores([self.scores[number] for number in scored], self._units(scored))
+        sample = self._valid(
+            Sample.of_scores([self.scores[number] for number in scored], self._units(scored))
+        )
         solved_rate = mean([self.solved[number] for number in scored])
         return Breakdown(tasks=len(scored), score=sample.mean, ci=sample.interval(), solved_rate=solved_rate)
 
@@ -68,8 +88,13 @@ def score_result(result: Result, slots: Sequence[Slot]) -> Sheet:
     """A task's score is the share of its judged tests that pass, averaged over trials: 0 to 1."""
     tally: Counter[Verdict | None] = Counter()
     shares: dict[int, list[float]] = defaultdict(list)
+    unanswered: dict[int, float] = defaultdict(float)
+    limited: dict[int, float] = defaultdict(float)
     for answer in result.answers:
         tally.update(answer.verdicts)
+        if answer.verdicts and NO_ANSWER.issuperset(answer.verdicts):
+            unanswered[answer.slot] += 1 / result.trials
+            limited[answer.slot] += (answer.verdicts[0] in result.default_limits) / result.trials
         if judged := len(answer.verdicts) - answer.verdicts.count(None):
             shares[answer.slot].append(answer.verdicts.count("pass") / judged)
     faults = _faults(result, slots)
@@ -84,6 +109,8 @@ def score_result(result: Result, slots: Sequence[Slot]) -> Sheet:
         usage=Usage.total([answer.usage for answer in result.answers if answer.usage]),
         units={slot.number: slot.unit for slot in slots if slot.unit != slot.number},
         tries={number: (len(trials), trials.count(1.0)) for number, trials in tasks},
+        unanswered=dict(unanswered),
+        limited=dict(limited),
     )
 
 
@@ -95,5 +122,7 @@ def _faults(result: Result, slots: Sequence[Slot]) -> dict[str, int]:
     if not result.partial:
         answered = Counter(answer.slot for answer in result.answers if answer.verdicts)
         faults[_NO_VERDICT] += sum(answer.verdicts.count(None) for answer in result.answers)
-        faults[_NO_VERDICT] += sum(max(0, result.trials - answered[s.number]) * s.tests for s in slots)
+        unasked = set(result.unasked)
+        asked = [slot for slot in slots if slot.number not in unasked]
+        faults[_NO_VERDICT] += sum(max(0, result.trials - answered[s.number]) * s.tests for s in asked)
     return dict((+faults).most_common())

@@ -3,13 +3,14 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from pytest_unbenchmaxxed import _wording as wording
-from pytest_unbenchmaxxed._records import BUILTIN, Attempt, Identity, Loss, Manifest, Result, Usage
+from pytest_unbenchmaxxed._records import BUILTIN, Attempt, Identity, Look, Loss, Manifest, Result, Usage
 from pytest_unbenchmaxxed._scorecard import GateRules, Row, Scorecard, TaskSlot, Validation
-from pytest_unbenchmaxxed._scoring.gate import judge
+from pytest_unbenchmaxxed._scoring.checks import FLOOR, FLOOR_SOLVED
+from pytest_unbenchmaxxed._scoring.gate import Setting, judge
 from pytest_unbenchmaxxed._scoring.rows import ranked_rows
 from pytest_unbenchmaxxed._scoring.sheets import Sheet, score_result
 
@@ -39,6 +40,10 @@ class Evidence:
     reader: int = 1
     sealed: bool = True
     """No answer's code can read the hidden tests."""
+    looks: Sequence[Look] = ()
+    """The earlier ones."""
+    growing: str | None = None
+    """The start of the command that would add tasks, if the suite can grow."""
 
 
 Section = Callable[[Scorecard, Sequence[Sheet], Evidence], Scorecard]
@@ -49,6 +54,8 @@ def build_scorecard(
     evidence: Evidence, rules: GateRules | None, sections: Sequence[Section] = ()
 ) -> Scorecard:
     """The sections are added in order, before the gate judges. Without `rules` there is no gate."""
+    setting = Setting(evidence.manifest, evidence.looks, evidence.growing)
+    evidence = _without_unasked_tasks(evidence)
     slots = evidence.manifest.slots
     results = {id(result): result for result in (*evidence.results, *evidence.current)}
     sheets = {key: score_result(result, slots) for key, result in results.items()}
@@ -57,8 +64,19 @@ def build_scorecard(
     card = _scorecard(evidence, list(shown.values()), current)
     for section in sections:
         card = section(card, [shown[row.id] for row in card.contestants], evidence)
-    gate = judge(card, current, rules) if rules else None
+    gate = judge(card, current, rules, setting) if rules else None
     return card.model_copy(update={"gate": gate, "notes": caveats(card)})
+
+
+def _without_unasked_tasks(evidence: Evidence) -> Evidence:
+    results = [*evidence.results, *evidence.current]
+    unasked = set.intersection(*(set(result.unasked) for result in results)) if results else set()
+    slots = tuple(slot for slot in evidence.manifest.slots if slot.number not in unasked)
+    return (
+        replace(evidence, manifest=evidence.manifest.model_copy(update={"slots": slots}))
+        if slots
+        else evidence
+    )
 
 
 def _scorecard(evidence: Evidence, shown: Sequence[Sheet], current: Sequence[Sheet]) -> Scorecard:
@@ -110,6 +128,7 @@ def _costs(evidence: Evidence) -> list[float | None]:
 def _with_marks(row: Row, evidence: Evidence) -> Row:
     marks = {
         NOT_SEALED: not evidence.sealed,
+        f"on {wording.count(row.tasks or 0, 'task')}": (row.tasks or 0) < len(evidence.manifest.slots),
         f"graded with reply reader {row.reader}: regrading is free": row.reader < evidence.reader,
     }
     # Money that bought no answer belongs to no row, so a row that lacks answers cannot say what it cost.
@@ -164,8 +183,6 @@ def _flagged_tasks(results: Sequence[Result]) -> set[int]:
 
 NOT_SEALED = "not sealed"
 _CEILING = 0.9
-# A constant answer may pass three tests in ten, so a score up to that is no sign of progress.
-_FLOOR, _FLOOR_SOLVED = 0.3, 0.05
 
 
 def caveats(card: Scorecard) -> tuple[str, ...]:
@@ -175,6 +192,11 @@ def caveats(card: Scorecard) -> tuple[str, ...]:
 
 
 def _of_run(card: Scorecard) -> Iterator[str]:
+    if any(row.sequential for row in card.contestants):
+        yield (
+            "The number of tasks depended on the results, so the intervals are wider ones that allow for "
+            "that. Rows with different numbers of tasks are compared on those that they share."
+        )
     if card.partial:
         yield (
             "This was a partial run: only some tests were selected. A partial row is scored on those alone, "
@@ -191,7 +213,7 @@ def _of_run(card: Scorecard) -> Iterator[str]:
 def _of_range(card: Scorecard) -> Iterator[str]:
     models = [row for row in card.contestants if row.rank and row.harness != "control"]
     top = [row for row in models if (row.score or 0) >= _CEILING]
-    bottom = [row for row in models if (row.score or 0) <= _FLOOR and (row.solved_rate or 0) <= _FLOOR_SOLVED]
+    bottom = [row for row in models if (row.score or 0) <= FLOOR and (row.solved_rate or 0) <= FLOOR_SOLVED]
     for rows, extreme, sign, remedy in (
         (top, "easy", f"each scores {_CEILING:g} or more", "hard"),
         (bottom, "hard", "each solves next to nothing", "easy"),

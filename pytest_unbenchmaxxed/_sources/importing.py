@@ -12,7 +12,7 @@ from pytest_unbenchmaxxed._categories import registry, taskfile
 from pytest_unbenchmaxxed._categories.protocol import Category, Rejected
 from pytest_unbenchmaxxed._config.settings import MAX_TASKS, Settings
 from pytest_unbenchmaxxed._errors import UsageError
-from pytest_unbenchmaxxed._records import FILES, Difficulty, Manifest, Recipe, Slot, Task
+from pytest_unbenchmaxxed._records import FILES, Difficulty, Manifest, Recipe, Slot, Source, Task
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._sandbox.pool import cores
 from pytest_unbenchmaxxed._seeds import derive
@@ -89,6 +89,12 @@ def import_tasks(path: Path, settings: Settings, sandbox: Sandbox) -> Outline:
         slots=slots,
         origin="public" if public else "files",
         left_out=found.left_out,
+        source=Source(
+            path=str(path),
+            tests=settings.tests,
+            category=settings.category,
+            has_more=len(entries) == settings.n,
+        ),
     )
     tasks = {number: entry.task for number, entry in enumerate(entries, 1)}
     digest = derive(sorted(derive(entry.content, entry.task.tests) for entry in entries))

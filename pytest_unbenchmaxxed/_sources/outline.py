@@ -1,11 +1,9 @@
 """A suite's slots, who writes and reviews each, and the tasks that fill them so far."""
 
 import secrets
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from fractions import Fraction
 from functools import cached_property, lru_cache
 from itertools import cycle
 
@@ -14,8 +12,8 @@ from pytest_unbenchmaxxed._categories.protocol import Category
 from pytest_unbenchmaxxed._config.settings import Settings
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._llm import Endpoints, Model
-from pytest_unbenchmaxxed._records import BUILTIN, FILES, Manifest, Slot, Task
-from pytest_unbenchmaxxed._sources.recipes import difficulties
+from pytest_unbenchmaxxed._records import BUILTIN, FILES, Manifest, Mix, Slot, Task
+from pytest_unbenchmaxxed._sources.mixing import by_group, deal
 from pytest_unbenchmaxxed._store import StoredTask, Suite, new_suite_id
 
 
@@ -64,6 +62,14 @@ class Panel:
         reviewer = next(self._rotas[teacher.label], None)
         return teacher.label, reviewer.label if reviewer else None
 
+    @property
+    def authors(self) -> dict[str, tuple[str, ...]]:
+        """Each teacher as a slot names it, and its reviewers."""
+        return {
+            each.label if each else BUILTIN: tuple(one.label for one in self._fit_for(each)) if each else ()
+            for each in self.teachers
+        }
+
     def _fit_for(self, teacher: Model) -> list[Model]:
         """Reviewers of another maker; failing that, fellow teachers of one; failing that, any reviewer."""
         if self._no_review:
@@ -82,7 +88,6 @@ class Panel:
 DEFAULT_TASKS = 12
 # With fewer, hardly any task passes the constant-answer and test-strength checks.
 MIN_FRESH_TESTS = 5
-GROUP_SHARES = {"agentic": 6, "coding": 10, "reasoning": 4}
 
 
 def seed_of(settings: Settings) -> str:
@@ -96,46 +101,21 @@ def fresh_manifest(settings: Settings, panel: Panel) -> Manifest:
             f"--ubx-tests must be at least {MIN_FRESH_TESTS}, or a constant answer scores too well"
         )
     seed = seed_of(settings)
-    count = settings.n or DEFAULT_TASKS
-    levels = difficulties(seed, count, "mixed" if settings.difficulty == "auto" else settings.difficulty)
-    # Dealing in order of difficulty gives each category, and then each teacher, its share of every level.
-    by_level = sorted(range(count), key=levels.__getitem__)
-    kinds = dict(zip(by_level, deal(_shares(settings.category), count), strict=True))
-    by_cell = sorted(by_level, key=lambda index: (levels[index], kinds[index]))
-    slots = {}
-    for place, index in enumerate(by_cell):
-        category, (teacher, reviewer) = registry.category(kinds[index]), panel.assign(place)
-        slots[index] = Slot(
-            number=index + 1,
-            category=category.name,
-            group=category.group,
-            difficulty=levels[index],
-            tests=category.test_count(settings.tests),
-            teacher=teacher,
-            reviewer=reviewer,
-        )
-    in_order = tuple(slots[index] for index in range(count))
-    return Manifest(id=new_suite_id(), created=datetime.now(UTC), seed=seed, slots=in_order)
+    shares = _shares(settings.category)
+    mix = Mix(
+        shares=shares,
+        tests={name: registry.category(name).test_count(settings.tests) for name in shares},
+        difficulty=settings.difficulty,
+        authors=panel.authors,
+    )
+    slots = deal(mix, seed, settings.n or DEFAULT_TASKS)
+    return Manifest(id=new_suite_id(), created=datetime.now(UTC), seed=seed, slots=slots, mix=mix)
 
 
-def deal(shares: Mapping[str, Fraction], count: int) -> list[str]:
-    """Names in turn, each as often as its share: the next is always the one furthest behind."""
-    whole = sum(shares.values())
-    dealt = Counter[str]()
-    order = []
-    for turn in range(1, count + 1):
-        name = max(shares, key=lambda each: shares[each] * turn / whole - dealt[each])
-        dealt[name] += 1
-        order.append(name)
-    return order
-
-
-def _shares(names: tuple[str, ...]) -> dict[str, Fraction]:
-    if names != ("all",):
-        return {registry.category(name).name: Fraction(1) for name in names}
-    groups = {name: registry.category(name).group for name in registry.shipped()}
-    members = Counter(groups.values())
-    return {name: Fraction(GROUP_SHARES[group], members[group]) for name, group in groups.items()}
+def _shares(names: tuple[str, ...]) -> dict[str, float]:
+    if names == ("all",):
+        return by_group(registry.shipped())
+    return {registry.category(name).name: 1.0 for name in names}
 
 
 class SuiteTasks:

@@ -14,9 +14,21 @@ from numpy.typing import NDArray
 
 from pytest_unbenchmaxxed._calls import Buyer, Journal
 from pytest_unbenchmaxxed._categories.protocol import Category, Rejected
+from pytest_unbenchmaxxed._config.settings import MAX_TASKS
 from pytest_unbenchmaxxed._errors import Fault
+from pytest_unbenchmaxxed._families import FAMILIES
 from pytest_unbenchmaxxed._llm import ONLY_REASONING
-from pytest_unbenchmaxxed._records import BUILTIN, Attempt, Manifest, Message, Recipe, Slot, Task, Usage
+from pytest_unbenchmaxxed._records import (
+    BUILTIN,
+    DIFFICULTIES,
+    Attempt,
+    Manifest,
+    Message,
+    Recipe,
+    Slot,
+    Task,
+    Usage,
+)
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._seeds import stream
 from pytest_unbenchmaxxed._sources.outline import SuiteTasks
@@ -93,9 +105,9 @@ class Writer:
     def brief(self, slot: Slot) -> Brief:
         """The slot's plain brief, which studies may then change."""
         manifest, turn = self._tasks.manifest, self._turns[slot.number]
-        recipe = partial(
-            draw, manifest.seed, slot.number, difficulty=slot.difficulty, turn=turn, slots=len(manifest.slots)
-        )
+        at_once = _dealt_at_once(manifest)
+        slots = at_once if slot.number <= at_once else MAX_TASKS
+        recipe = partial(draw, manifest.seed, slot.number, difficulty=slot.difficulty, turn=turn, slots=slots)
         return Brief(self._tasks.category(slot.number), recipe)
 
     def fill(self, slot: Slot, brief: Brief) -> None:
@@ -181,12 +193,24 @@ class Writer:
         return task
 
 
+def _dealt_at_once(manifest: Manifest) -> int:
+    """The slots that release 0.1 planned. Their recipes must stay, since drafts of them may be paid for."""
+    if manifest.mix:
+        return manifest.mix.dealt_at_once
+    return len(manifest.slots) if manifest.origin == "fresh" or not manifest.source else 0
+
+
 def _turns(manifest: Manifest) -> dict[int, int]:
-    """Counts each teacher's tasks of a category, level by level, so that every level meets every family."""
+    """Each level of a teacher's tasks goes round a category's families, a third of the way from the next."""
     start = stream(manifest.seed, "turn").randrange(1 << 20)
-    taken = Counter[tuple[str, str]]()
+    taken = Counter[tuple[str, ...]]()
     turns = {}
-    for slot in sorted(manifest.slots, key=lambda slot: slot.difficulty):
+    for slot in manifest.slots:
+        families = len(FAMILIES.get(slot.category, DIFFICULTIES))
+        lead = round(DIFFICULTIES.index(slot.difficulty) * families / len(DIFFICULTIES))
+        turns[slot.number] = start + lead + taken[slot.category, slot.teacher, slot.difficulty]
+        taken[slot.category, slot.teacher, slot.difficulty] += 1
+    for slot in sorted(manifest.slots[: _dealt_at_once(manifest)], key=lambda slot: slot.difficulty):
         turns[slot.number] = start + taken[slot.category, slot.teacher]
         taken[slot.category, slot.teacher] += 1
     return turns

@@ -61,7 +61,8 @@ class _TeacherTable:
         for slot in [slot for slot in slots if slot.twin_of is not None] or slots:
             self._tasks.setdefault(slot.teacher, []).append(slot.number)
         self._makers = {name: author.maker for name, author in authors.items()}
-        self._sheets = [sheet for sheet in sheets if sheet.rankable and sheet.result.contestant.maker]
+        whole = [sheet for sheet in sheets if sheet.rankable and len(sheet.scores) == len(slots)]
+        self._sheets = [sheet for sheet in whole if sheet.result.contestant.maker]
         self._advantages = self._measure() if len(self._tasks) > 1 and self._sheets else {}
 
     def describe(self, row: Row, sheet: Sheet) -> Row:

@@ -55,7 +55,9 @@ def test_more_trials_are_not_more_tasks():
 def test_an_inconclusive_gate_says_what_would_decide_it():
     attempts = [attempt(n + 1, cost=0.08) for n in range(12)]
     found = gate(result("old", [10] * 12), result("new", [10] * 12), attempts=attempts)
-    assert found.sentence.endswith("about 36 tasks would decide it, at a cost of about $3.60.")
+    more = found.growth.tasks - 12
+    assert more >= 67 - 12 and found.growth.cost_usd == pytest.approx(more * (0.08 + 2 * 0.01))
+    assert found.sentence.endswith(f"would probably decide it, for up to ${more / 10:.2f} more.")
     unpriced = [graded(n + 1, 10, usage={}) for n in range(12)]
     assert gate(result("old", [10] * 12), result("new", unpriced)).sentence.endswith("at an unknown cost.")
 

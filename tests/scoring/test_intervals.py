@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_unbenchmaxxed._scoring.intervals import Sample, decide, fewest_tasks, tasks_to_decide
+from pytest_unbenchmaxxed._scoring.intervals import Sample, decide, fewest_tasks
 
 SHARES = st.lists(st.fractions(0, 1, max_denominator=3000).map(float), min_size=1, max_size=40)
 
@@ -86,14 +86,3 @@ def test_fewest_tasks_is_exact(margin):
     tasks = fewest_tasks(margin)
     assert decide(differences(0, 0, tasks).interval(), -margin) == "pass"
     assert decide(differences(0, 0, tasks - 1).interval(), -margin) == "inconclusive"
-
-
-@pytest.mark.parametrize(("record", "verdict"), [((2, 2, 26), "pass"), ((1, 7, 22), "fail")])
-def test_the_suggested_suite_decides_about_four_times_in_five(record, verdict):
-    tasks = tasks_to_decide(differences(*record), -0.1)
-    suites = np.random.default_rng(0).multinomial(tasks, np.divide(record, sum(record)), 400)
-    assert 0.72 < np.mean([decide(differences(*each).interval(), -0.1) == verdict for each in suites]) < 0.88
-
-
-def test_no_suite_decides_a_difference_on_the_margin():
-    assert tasks_to_decide(differences(0, 1, 9), -0.1) is None

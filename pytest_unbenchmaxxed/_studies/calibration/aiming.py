@@ -125,12 +125,16 @@ def _best(
 
 
 def _deal(best: Sequence[Aim], slots: int, seed: str, source: Source) -> list[Aim]:
-    levels = difficulties(f"{seed} {source}", slots // _EXPLORE_EVERY, "mixed")
-    dealt: list[Aim] = [(level, {}) for level in levels]
-    dealt += itertools.islice(itertools.cycle(best), slots - len(dealt))
+    """The first aims are the same for any number of slots."""
+    rng = stream(seed, "aims", source)
     # Teachers take slots in turn too, and must not each keep meeting the same aims.
-    stream(seed, "aims", source).shuffle(dealt)
-    return dealt
+    rounds = itertools.chain.from_iterable(rng.sample(best, len(best)) for _ in itertools.count())
+    dealt: list[Aim] = []
+    for level in difficulties(f"{seed} {source}", math.ceil(slots / _EXPLORE_EVERY), "mixed"):
+        block = list(itertools.islice(rounds, _EXPLORE_EVERY - 1))
+        block.insert(rng.randrange(_EXPLORE_EVERY), (level, {}))
+        dealt += block
+    return dealt[:slots]
 
 
 def _grounds(

@@ -26,7 +26,7 @@ from pytest_unbenchmaxxed._wording import count
 
 class TwinsStudy(Study):
     def reshape(self, outline: Outline, means: Means, panel: Callable[[], Panel]) -> None:
-        if not (means.settings.variants and means.settings.tasks):
+        if not (means.settings.variants and means.settings.tasks) or means.settings.suite:
             return
         originals, authors = outline.manifest.slots, panel()
         if outline.manifest.origin != "public":
@@ -72,6 +72,7 @@ def _with_index(row: Row, sheet: Sheet, originals_by_twin: dict[int, int]) -> Ro
     if not (originals and twins):
         return row
     drops = Sample.of_differences([scores[n] for n in pairs.values()], [scores[n] for n in pairs])
+    drops = drops.at_any_time() if sheet.result.sequential else drops
     found = Benchmaxxing(index=drops.mean, ci=drops.interval(), originals=originals, twins=twins)
     return row.model_copy(update={"benchmaxxing": found})
 
