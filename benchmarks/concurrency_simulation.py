@@ -5,6 +5,7 @@
 The real `Pace` meets simulated servers on a simulated clock. The client's retries and the budget are modelled
 here; `python -m benchmarks.speed auto` runs the real ones. Exits 1 if, in any scenario, `auto` takes over
 2% longer, has more faults or late answers, overspends, or has more calls in flight than a wave holds.
+The last scenario is why `auto` is not the default: a cancelled run loses its calls in flight.
 """
 
 import heapq
@@ -14,7 +15,7 @@ import random
 import sys
 from collections import Counter, deque
 from dataclasses import dataclass, field
-from statistics import fmean
+from statistics import fmean, median
 
 from pytest_unbenchmaxxed._calls import MOST_TURNS
 from pytest_unbenchmaxxed._config.values import STEADY
@@ -72,6 +73,7 @@ class Call:
     retries: int = 0
     turns: int = 0
     silences: int = 0
+    answers: int = 0
     attempt: object = None
     began: float = 0.0
     first_token: float | None = None
@@ -80,8 +82,20 @@ class Call:
 
 
 class Run:
-    def __init__(self, servers, calls, auto, seed, timeout=300, budget=math.inf, wave=None):
+    def __init__(
+        self,
+        servers,
+        calls,
+        auto,
+        seed,
+        retries=RETRIES,
+        timeout=300,
+        budget=math.inf,
+        wave=None,
+        cancel=None,
+    ):
         self.servers, self.auto, self.timeout, self.budget = servers, auto, timeout, budget
+        self.retries, self.latencies = retries, []
         self.rng, self.now, self.events, self.order = random.Random(seed), 0.0, [], itertools.count()
         self.paces = [Pace(hosted=server.hosted) for server in servers]
         self.waiting = [deque() for _ in servers]
@@ -93,6 +107,9 @@ class Run:
             self.admit()
             while self.events and (any(self.held) or any(self.waiting)):
                 self.now, _, action, arguments = heapq.heappop(self.events)
+                if cancel and self.counts["answered"] >= cancel:
+                    self.counts["lost"] = sum(len(server.running) for server in servers)
+                    return
                 action(*arguments)
 
     def call(self, lane):
@@ -110,6 +127,7 @@ class Run:
                     return
                 self.held[lane] += 1
                 self.counts["peak"] = max(self.counts["peak"], sum(self.held))
+                waiting[0].answers = self.paces[waiting[0].lane].answers["model"]
                 self.send(waiting.popleft())
 
     def send(self, call):
@@ -121,7 +139,10 @@ class Run:
             self.after(ROUND_TRIP, self.end, call, call.attempt, *refusal)
             return
         if server.headers:
-            call.allowance = {"requests_left": int(server.tokens), "share_left": server.tokens / server.per_minute}
+            call.allowance = {
+                "requests_left": int(server.tokens),
+                "share_left": server.tokens / server.per_minute,
+            }
         server.queue.append(call)
         self.after(self.timeout, self.expire, call, call.attempt)
         self.serve(server)
@@ -140,7 +161,13 @@ class Run:
         server = self.servers[call.lane]
         if call.attempt is attempt:
             call.left -= TICK * min(1, server.shares / len(server.running))
-            self.after(*((TICK, self.advance, call, attempt) if call.left > 0 else (0, self.end, call, attempt, "answered")))
+            self.after(
+                *(
+                    (TICK, self.advance, call, attempt)
+                    if call.left > 0
+                    else (0, self.end, call, attempt, "answered")
+                )
+            )
 
     def expire(self, call, attempt):
         if call.first_token is None:
@@ -155,9 +182,16 @@ class Run:
                 place.remove(call)
         self.serve(server)
         waited = seconds if call.first_token is None else call.first_token - call.began
-        done = 1 if ending != "late" else 1 - call.left / call.work if server.shares else self.timeout / call.work
+        done = (
+            1
+            if ending != "late"
+            else 1 - call.left / call.work
+            if server.shares
+            else self.timeout / call.work
+        )
         report = Report(ending, seconds, waited, round(call.size * done), **call.allowance)
-        crowded = self.paces[call.lane].finish(attempt, report, self.now, retry_after) and self.auto
+        pace = self.paces[call.lane]
+        crowded = pace.finish(attempt, report, self.now, retry_after) and self.auto
         self.counts["spent"] += ending in ("answered", "late")
         if crowded and call.turns < MOST_TURNS:
             call.turns, call.retries, call.silences = call.turns + 1, 0, 0
@@ -165,10 +199,22 @@ class Run:
         elif ending in ("answered", "late"):
             self.counts[ending] += 1
             self.ended[call.lane] = self.now
-        elif call.retries < RETRIES and not (ending == "silent" and call.silences):
+            self.latencies.append(seconds)
+        elif call.retries < self.retries and not (
+            ending == "silent" and call.silences > self.retries - RETRIES
+        ):
             backoff = max(0.25, self.rng.uniform(0, min(30, 2**call.retries)))
             call.retries, call.silences = call.retries + 1, call.silences + (ending == "silent")
             self.after(retry_after * self.rng.uniform(1, 1.25) if retry_after else backoff, self.send, call)
+            return
+        elif (
+            self.auto
+            and ending == "refused"
+            and call.turns < MOST_TURNS
+            and pace.answers["model"] > call.answers
+        ):
+            call.turns, call.retries, call.answers = call.turns + 1, 0, pace.answers["model"]
+            self.after(retry_after or 0, self.send, call)
             return
         else:
             self.counts["faults"] += 1
@@ -180,6 +226,7 @@ def changing(now):
     return 40 if now < 20 else 8 if now < 80 else 30
 
 
+CANCELLED = "Cancelled half-way"
 SCENARIOS = {
     "Takes 40 at once, and answers 429 beyond": ([{"cap": 40}], 600, {}),
     "The same, with uneven calls": ([{"cap": 40, "spread": 0.8}], 600, {}),
@@ -201,24 +248,35 @@ SCENARIOS = {
     "Slows every call beyond 16": ([{"shares": 16, "seconds": 25, "spread": 0.6}], 300, {}),
     "A budget for half of the calls": ([{"cap": 40, "spread": 0.5}], 600, {"budget": 300}),
     "Waves of 16": ([{"cap": 40, "spread": 0.5}], 240, {"wave": 16}),
+    CANCELLED: ([{"cap": 40, "spread": 0.5}], 600, {"cancel": 300}),
 }
 
 
-def outcome(scenario, auto, seeds=SEEDS):
+def outcome(scenario, auto, seeds=SEEDS, retries=RETRIES):
     """Means over the seeds, but the highest `peak` and `spent`."""
     servers, calls, options = SCENARIOS[scenario]
-    runs = [Run([Server(**each) for each in servers], calls, auto, seed, **options) for seed in range(seeds)]
-    found = {name: fmean(run.counts[name] for run in runs) for name in ("faults", "late", "429s", "answered")}
+    runs = [
+        Run([Server(**each) for each in servers], calls, auto, seed, retries, **options)
+        for seed in range(seeds)
+    ]
+    found = {name: fmean(run.counts[name] for run in runs) for name in ("faults", "late", "429s", "lost")}
     found |= {name: max(run.counts[name] for run in runs) for name in ("peak", "spent")}
+    found["latency"] = fmean(median(run.latencies) for run in runs)
     return found | {"seconds": fmean(run.now for run in runs), "first": fmean(run.ended[0] for run in runs)}
+
+
+def compare(scenario, seeds=SEEDS):
+    """A run that gives up on answers is not the faster one, so 4 is timed with retries enough to finish."""
+    fixed, auto = (outcome(scenario, each, seeds) for each in (False, True))
+    if fixed["faults"]:
+        fixed["seconds"] = outcome(scenario, False, seeds, retries=100)["seconds"]
+    return fixed, auto
 
 
 def shortfalls(scenario, fixed, auto):
     options = SCENARIOS[scenario][2]
-    # A run that gives up on answers is not the faster one.
-    slower = auto["seconds"] / auto["answered"] > 1.02 * fixed["seconds"] / fixed["answered"]
     checks = {
-        "slower": slower,
+        "slower": auto["seconds"] > 1.02 * fixed["seconds"],
         "more faults": auto["faults"] > fixed["faults"],
         "more late answers": auto["late"] > fixed["late"],
         "over the budget": auto["spent"] > options.get("budget", math.inf),
@@ -228,16 +286,19 @@ def shortfalls(scenario, fixed, auto):
 
 
 def main(seeds=SEEDS):
-    print("| Server | Seconds, 4 / auto | Faults | Late | 429s | Most in flight |\n|---|--:|--:|--:|--:|--:|")
+    print("| Server | Seconds, 4 / auto | Faults | Late | 429s | Median latency | Most in flight |")
+    print("|---|" + "--:|" * 6)
     failed = False
     for scenario, (servers, *_) in SCENARIOS.items():
-        fixed, auto = (outcome(scenario, each, seeds) for each in (False, True))
+        fixed, auto = compare(scenario, seeds)
         cells = [
             f"{fixed[name]:,.{digits}f} / {auto[name]:,.{digits}f}"
-            for name, digits in (("seconds", 0), ("faults", 1), ("late", 1), ("429s", 0))
+            for name, digits in (("seconds", 0), ("faults", 1), ("late", 1), ("429s", 0), ("latency", 0))
         ]
         notes = shortfalls(scenario, fixed, auto)
         failed |= bool(notes)
+        if scenario == CANCELLED:
+            notes.append(f"paid calls lost: {fixed['lost']:.0f} / {auto['lost']:.0f}")
         if len(servers) > 1:
             notes.append(f"the fast one is done after {fixed['first']:,.0f} / {auto['first']:,.0f} s")
         print(f"| {scenario} | {' | '.join(cells)} | {auto['peak']} | {'; '.join(notes)}", flush=True)

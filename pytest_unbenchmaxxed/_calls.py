@@ -2,48 +2,68 @@
 
 import itertools
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
 from typing import Any
 
-from pytest_unbenchmaxxed._llm import Client, Model, sendable
+from pytest_unbenchmaxxed._llm import Client, Crowded, Model, sendable
+from pytest_unbenchmaxxed._llm.pace import Pace
 from pytest_unbenchmaxxed._records import Message, Reply
 from pytest_unbenchmaxxed._seeds import derive
 from pytest_unbenchmaxxed._store import PaidCall, Suite
+
+MOST_TURNS = 10
+"""How often a call may be sent back to the queue, before only its retries are left."""
 
 
 class Turnstile:
     """Lets in `places` callers at once. Writing a task is urgent, since its answers all wait for it."""
 
-    def __init__(self, places: int) -> None:
-        self._free = places
+    def __init__(self, places: int | Pace) -> None:
+        self.pace = places if isinstance(places, Pace) else None
+        self._places = places
+        self._inside = 0
         self._urgent_waiting = 0
         self._changed = threading.Condition()
+
+    @property
+    def places(self) -> int:
+        return self._places.limit if isinstance(self._places, Pace) else self._places
 
     @contextmanager
     def place(self, *, urgent: bool = False) -> Iterator[None]:
         with self._changed:
             self._urgent_waiting += urgent
-            self._changed.wait_for(lambda: self._free and (urgent or not self._urgent_waiting))
+            self._changed.wait_for(
+                lambda: self._inside < self.places and (urgent or not self._urgent_waiting)
+            )
             self._urgent_waiting -= urgent
-            self._free -= 1
-            if self._free:
+            self._inside += 1
+            if self._inside < self.places:
                 self._changed.notify_all()
         try:
             yield
         finally:
             with self._changed:
-                self._free += 1
+                self._inside -= 1
                 self._changed.notify_all()
 
 
 class Buyer:
     """What all the paid calls of a run share."""
 
-    def __init__(self, suite: Suite, client: Client, places: int) -> None:
+    def __init__(
+        self, suite: Suite, client: Client, places: int, own: Mapping[str, Turnstile] | None = None
+    ) -> None:
+        """`own` has the turnstiles of the endpoints that keep their own pace, by address."""
         self.suite = suite
         self.client = client
         self.turnstile = Turnstile(places)
+        self._own = own or {}
+
+    def turnstile_for(self, model: Model | None) -> Turnstile:
+        return self._own.get(model.endpoint.url, self.turnstile) if model and self._own else self.turnstile
 
     def expose_to(self, model: Model) -> None:
         """Records, before sending, that this model's endpoint gets to see some of the suite."""
@@ -87,12 +107,19 @@ class Journal:
     ) -> PaidCall:
         """Pay for a call, and save what `entry` makes of its reply. Safe to call from several threads."""
         self._buyer.expose_to(model)
-        # The place is given up only after the save, so that the next in line knows how that went.
-        with nullcontext() if self._holds_place else self._buyer.turnstile.place(urgent=self._urgent):
-            self._suite.halt_after_failed_save()
-            call = entry(self._buyer.client.complete(model, messages, tools))
-            self._suite.add_to_journal(self._key, next(self._numbers), call)
-        return call
+        turnstile, turns = self._buyer.turnstile_for(model), 0
+        while True:
+            complete = partial(self._buyer.client.complete, model, messages, tools)
+            if turnstile.pace:
+                complete = partial(complete, pace=turnstile.pace, may_requeue=turns < MOST_TURNS)
+            place = nullcontext() if self._holds_place else turnstile.place(urgent=self._urgent or turns > 0)
+            # The place is given up only after the save, so that the next in line knows how that went.
+            with suppress(Crowded), place:
+                self._suite.halt_after_failed_save()
+                call = entry(complete())
+                self._suite.add_to_journal(self._key, next(self._numbers), call)
+                return call
+            turns += 1
 
     @contextmanager
     def holding_place(self) -> Iterator[None]:

@@ -8,10 +8,12 @@ import shlex
 from collections.abc import Callable
 from datetime import date
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 QUOTES = "\"'\u201c\u201d\u201e\u2018\u2019\u201a\xab\xbb`"
 """Straight ones, and those that word processors and chat programs put in their place."""
+STEADY = 4
+"""The calls at once that `auto` starts from, and that any server is trusted to take."""
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060"))
 
 
@@ -120,6 +122,13 @@ def whole(least: int, most: float = math.inf) -> Callable[[str], int]:
         return int(digits[1])
 
     return read
+
+
+def places(text: str) -> int | Literal["auto"]:
+    try:
+        return "auto" if text.lower() == "auto" else whole(1, 512)(text)
+    except ValueError as error:
+        raise ValueError(f"{error}, or auto") from None
 
 
 def number(least: float, most: float = math.inf) -> Callable[[str], float]:

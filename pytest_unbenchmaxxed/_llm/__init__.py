@@ -1,6 +1,6 @@
 """The only code that speaks to model servers."""
 
-from pytest_unbenchmaxxed._llm.client import ONLY_REASONING, Client
+from pytest_unbenchmaxxed._llm.client import ONLY_REASONING, Client, Crowded
 from pytest_unbenchmaxxed._llm.endpoints import (
     ANTHROPIC_URL,
     BASE_URL,
@@ -31,6 +31,7 @@ __all__ = [
     "RESERVED_FIELDS",
     "SAMPLING",
     "Client",
+    "Crowded",
     "Endpoint",
     "Endpoints",
     "Model",

@@ -5,6 +5,7 @@ import os
 import random
 import re
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -26,12 +27,14 @@ from pytest_unbenchmaxxed._llm.failures import (
     LARGER_CONTEXT,
     NEEDS_RESPONSES,
     PROXY,
+    RATE_LIMITED,
     STALE_REASONING,
     WRONG_ADDRESS,
     Failure,
 )
 from pytest_unbenchmaxxed._llm.history import CACHE_MARK, signatures, without_signed
 from pytest_unbenchmaxxed._llm.network import CANCELLED, Network, proxy_variable
+from pytest_unbenchmaxxed._llm.pace import Pace, Report
 from pytest_unbenchmaxxed._llm.request import Request, RequestOptions, Terms
 from pytest_unbenchmaxxed._llm.tool_calls import Tool, sendable
 from pytest_unbenchmaxxed._llm.wire import CAP_FIELDS, Bill
@@ -53,6 +56,10 @@ DROPPED_REASONING = (
 )
 ONLY_REASONING = "replies held reasoning and no answer: the server's reasoning parser is the likely cause"
 GUESSED_CACHE_PRICE = "cached input is costed at a tenth of the input price; cached= in ubx_endpoints sets it"
+
+
+class Crowded(Exception):
+    """Our other calls spoilt this one. The pace has been lowered, and it should wait its turn again."""
 
 
 @dataclass
@@ -81,6 +88,8 @@ class _Call:
     messages: Sequence[Message]
     tools: Sequence[Tool]
     lessons: _Lessons
+    pace: Pace | None
+    may_requeue: bool
     costs: list[float | None] = field(default_factory=list)
     setbacks: set[str] = field(default_factory=set)
 
@@ -94,6 +103,9 @@ class _Call:
             terms = replace(terms, model=replace(model, endpoint=endpoint))
         refused = lessons.refused.union(lessons.refused_for.get(model.name, ()))
         return terms.request(without_signed(self.messages, lessons.stale), self.tools, refused)
+
+    def answers_of_others(self) -> int:
+        return self.pace.answers[self.terms.model.label] if self.pace else 0
 
     def again(self, setback: str) -> bool:
         """Whether the call has met this setback before."""
@@ -157,16 +169,25 @@ class Client:
         row = self._row(model)
         return row.knowledge_cutoff if row else None
 
-    def complete(self, model: Model, messages: Sequence[Message], tools: Sequence[Tool] = ()) -> Reply:
+    def complete(
+        self,
+        model: Model,
+        messages: Sequence[Message],
+        tools: Sequence[Tool] = (),
+        *,
+        pace: Pace | None = None,
+        may_requeue: bool = False,
+    ) -> Reply:
         """Raises `Fault` when no reply could be had. After a `Halt`, every later call raises it too.
 
         `messages` may hold malformed tool calls, and so may the reply.
+        A `pace` is told of each attempt, and with `may_requeue` its finding can raise `Crowded`.
         """
         self.raise_if_halted()
         _require_key(model)
         with self._lessons_lock:
             lessons = self._lessons.setdefault(model.endpoint, _Lessons())
-        call = _Call(self._terms(model), sendable(messages, tools), tools, lessons)
+        call = _Call(self._terms(model), sendable(messages, tools), tools, lessons, pace, may_requeue)
         # The first call gets a head start, so that a wrong address or a dead account is met only once.
         if not lessons.first_call.acquire(blocking=False):
             lessons.tried.wait(_HEAD_START_SECONDS)
@@ -264,8 +285,14 @@ class Client:
         return self._retry(lambda: self._network.run(fetch), retries)
 
     def _complete(self, call: _Call) -> Reply:
+        answers = call.answers_of_others()
         result = self._retry(lambda: self._try(call), self.options.retries)
         if isinstance(result, Failure):
+            refused = result.action == "retry" and result.what == RATE_LIMITED.what
+            if refused and call.may_requeue and call.answers_of_others() > answers:
+                # It only lost the race for a rate limit that others get through.
+                self._sleep(result.retry_after or 0)
+                raise Crowded
             raise _exception(call, result, self._variables)
         call.lessons.working.add(call.sort)
         return result
@@ -318,12 +345,28 @@ class Client:
         with self.budget.reserve(
             request.worst_case, self.raise_if_halted, model=request.model.label, doubt=request.doubt
         ) as reservation:
-            self._network.run(exchange.run)
+            crowded = self._send(call, exchange)
             prices = call.terms.prices
             call.costs.append(_cost(exchange, prices))
             at_most = _cost(exchange, prices.without_guess() if prices else None)
             reservation.settle(call.costs[-1], at_most=at_most, answered=exchange.failure is None)
+        if crowded and call.may_requeue:
+            raise Crowded
         return exchange
+
+    def _send(self, call: _Call, exchange: Exchange) -> bool:
+        """Whether it was crowded out."""
+        if call.pace is None:
+            self._network.run(exchange.run)
+            return False
+        flight = call.pace.start(call.terms.model.label, call.terms.options.timeout, time.monotonic())
+        try:
+            self._network.run(exchange.run)
+        except BaseException:
+            call.pace.finish(flight, Report("other"), time.monotonic())
+            raise
+        wait = exchange.failure.retry_after if exchange.failure else None
+        return call.pace.finish(flight, exchange.report, time.monotonic(), wait)
 
     def _cut_prompt(self, call: _Call, exchange: Exchange) -> Failure | None:
         endpoint, prices, bill = call.terms.model.endpoint, call.terms.prices, exchange.incoming.bill

@@ -147,7 +147,12 @@ class Endpoint:
     @property
     def refuses_unknown_names(self) -> bool:
         """If so a name that it answers to is real, though its list may leave out aliases and deployments."""
-        return self.kind in _STRICT_KINDS or f".{httpx.URL(self.url).host}".endswith(_STRICT_HOSTS)
+        return self.kind in _STRICT_KINDS or self.is_hosted
+
+    @property
+    def is_hosted(self) -> bool:
+        """By one of the large providers."""
+        return f".{httpx.URL(self.url).host}".endswith(_STRICT_HOSTS)
 
     @property
     def refuses_long_prompts(self) -> bool:

@@ -12,6 +12,7 @@ import httpx
 from pytest_unbenchmaxxed._llm.endpoints import Endpoint
 from pytest_unbenchmaxxed._llm.failures import (
     LATER,
+    RATE_LIMITED,
     SERVER_FAILED,
     UNREADABLE,
     WRONG_ADDRESS,
@@ -19,6 +20,8 @@ from pytest_unbenchmaxxed._llm.failures import (
     from_error,
     from_transport,
 )
+from pytest_unbenchmaxxed._llm.pace import Ending, Report
+from pytest_unbenchmaxxed._llm.rate_limits import allowance
 from pytest_unbenchmaxxed._llm.request import Request
 from pytest_unbenchmaxxed._llm.server_errors import ErrorReply, read_error_text
 from pytest_unbenchmaxxed._llm.wire import EVENT_STREAM, IncomingReply, server_sent_events
@@ -61,7 +64,10 @@ class Exchange:
         self._first_token: float | None = None
         self._last_byte: float | None = None
         self._late = False
+        self._silent = False
         self._event_bytes = 0
+        self._bytes = 0
+        self._allowance = allowance({})
 
     @property
     def cut(self) -> Cut | None:
@@ -71,6 +77,21 @@ class Exchange:
     def waited(self) -> float:
         """Where the server does not stream, the first token comes with the last."""
         return self.seconds if self._first_token is None else self._first_token - self._start
+
+    @property
+    def report(self) -> Report:
+        """For the endpoint's pace."""
+        return Report(self._ending(), self.seconds, self.waited, self._bytes, *self._allowance)
+
+    def _ending(self) -> Ending:
+        if (failure := self.failure) is None:
+            return "late" if self._late else "answered"
+        # A hosted model that keeps the line alive is reasoning at our cost, and not waiting in a queue.
+        if self._silent and not (failure.action == "fault" and self._endpoint.is_hosted):
+            return "silent"
+        if failure.action != "retry":
+            return "other"
+        return "refused" if failure.what == RATE_LIMITED.what else "failed"
 
     async def run(self, http: httpx.AsyncClient) -> None:
         self._start = time.monotonic()
@@ -86,6 +107,7 @@ class Exchange:
                 asyncio.timeout(self._timeout) as deadline,
                 http.stream("POST", request.url, headers=request.headers, content=request.body) as response,
             ):
+                self._allowance = allowance(response.headers)
                 return await self._read(response, deadline)
         except TimeoutError:
             return self._timed_out()
@@ -107,7 +129,7 @@ class Exchange:
                     "retry-once", "the stream went silent while the model reasoned", "raise --ubx-timeout"
                 )
             return Failure("retry", "the stream went silent in mid-reply", LATER)
-        self._late = unfinished
+        self._late, self._silent = unfinished, not self.incoming.started
         what, fix = f"no token came in {self._timeout:g} s", "raise --ubx-timeout or lower --ubx-concurrency"
         # The model may be reasoning unseen, and another attempt would be billed and end the same way.
         if live:
@@ -165,6 +187,7 @@ class Exchange:
     async def _watched(self, response: httpx.Response) -> AsyncIterator[bytes]:
         async for data in response.aiter_bytes():
             self._last_byte = time.monotonic()
+            self._bytes += len(data)
             yield data
 
     async def _lines(self, response: httpx.Response) -> AsyncIterator[bytes]:

@@ -79,7 +79,7 @@ _PROXY_LOGIN = Failure(
     f"put a valid one in {PROXY}, as http://USER:PASSWORD@HOST:PORT, or list the server in $NO_PROXY",
 )
 SERVER_FAILED = Failure("retry", "the server failed", LATER)
-_RATE_LIMITED = Failure("retry", "rate limited", "lower --ubx-concurrency or raise --ubx-retries")
+RATE_LIMITED = Failure("retry", "rate limited", "lower --ubx-concurrency or raise --ubx-retries")
 _NO_CREDIT = Failure(
     "halt",
     "the account or key has too little credit",
@@ -195,7 +195,7 @@ _RULES = (
         Failure("truncated", "the reply hit the output cap", ""),
     ),
     # The account. A router has other hosts, and Alibaba calls its limit for a minute a quota.
-    _Rule([429], "", _RATE_LIMITED, lambda case: case.relayed or case.says("error-code#token-limit")),
+    _Rule([429], "", RATE_LIMITED, lambda case: case.relayed or case.says("error-code#token-limit")),
     _Rule(range(501, 600), "", SERVER_FAILED, lambda case: case.relayed),
     _Rule(
         [402],
@@ -268,8 +268,8 @@ _RULES = (
             "lower --ubx-max-tokens or raise that limit",
         ),
     ),
-    _Rule([429], "", _RATE_LIMITED),
-    _Rule(_ANY, "rate_limit_(exceeded|error)|throttl", _RATE_LIMITED),
+    _Rule([429], "", RATE_LIMITED),
+    _Rule(_ANY, "rate_limit_(exceeded|error)|throttl", RATE_LIMITED),
     # This prompt.
     _Rule(
         _REFUSALS,

@@ -6,7 +6,7 @@ then ever faster. Only clear evidence takes it below `STEADY`.
 
 import math
 import threading
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from dataclasses import dataclass
 from statistics import fmean, median
 from typing import Literal
@@ -49,6 +49,7 @@ class Flight:
     load: int
     """Calls in flight when it began, itself included."""
     peak: int
+    number: int
 
 
 class Pace:
@@ -56,8 +57,11 @@ class Pace:
 
     def __init__(self, *, hosted: bool, most: int = MOST) -> None:
         self._hosted, self._most = hosted, most
+        self.answers = Counter[str]()
+        """By model."""
         self._limit = float(STEADY)
         self._flying: set[Flight] = set()
+        self._started = 0
         self._since_setback = math.inf
         """In rounds of replies."""
         self._not_before = 0.0
@@ -74,7 +78,8 @@ class Pace:
     def start(self, model: str, timeout: float, now: float) -> Flight:
         with self._lock:
             load = len(self._flying) + 1
-            self._flying.add(flight := Flight(model, timeout, now, self.limit, load, load))
+            self._started += 1
+            self._flying.add(flight := Flight(model, timeout, now, self.limit, load, load, self._started))
             for each in self._flying:
                 each.peak = max(each.peak, load)
             return flight
@@ -118,6 +123,7 @@ class Pace:
         self._limit, self._since_setback = min(self._limit, limit), 0
 
     def _learn(self, flight: Flight, report: Report, now: float) -> None:
+        self.answers[flight.model] += 1
         self._loads.append(flight.load)
         # Were the server a mere queue, this load would still have left half of the time to spare.
         longest = max(report.waited, report.seconds - report.waited, 1e-6)
@@ -132,7 +138,8 @@ class Pace:
             grown = self._limit + min(1, self._since_setback**2 / self._limit)
             # A limit that is not in use is not proven.
             grown = min(grown, max(self._limit, 2 * flight.peak), self._most)
-            room = min(safe, len(self._flying) + report.requests_left)
+            # The headers do not know of the calls that began after this one.
+            room = min(safe, len(self._flying) + report.requests_left - (self._started - flight.number))
             self._limit = min(grown, max(room, min(self._limit, STEADY)))
 
     def _capacity(self, flight: Flight, report: Report) -> float | None:

@@ -28,7 +28,7 @@ class Crew:
             if cancel_futures:
                 self._cancelled = True
                 self._jobs.clear()
-            self._changed.wait_for(lambda: not self._working)
+            self._changed.wait_for(lambda: self._working <= 0)
 
     def _hire(self) -> None:
         while self._jobs and self._working < self._size():
