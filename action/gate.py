@@ -40,9 +40,9 @@ def command(inputs: dict[str, str]) -> list[str]:
     }
     # A composite action's steps cannot have a time limit of their own.
     limit = ["timeout", "--foreground", "--preserve-status", f"--kill-after={SECONDS_TO_WIND_UP}"]
-    ubx = str(Path(sys.executable).with_name("ubx"))
+    ubx = [sys.executable, "-P", "-m", "pytest_unbenchmaxxed._plugin.ubx"]
     own = [f"--{name}={value}" for name, value in settings.items() if value]
-    return [*limit, f"{inputs['MINUTES']}m", ubx, *own, *arguments]
+    return [*limit, f"{inputs['MINUTES']}m", *ubx, *own, *arguments]
 
 
 if __name__ == "__main__":

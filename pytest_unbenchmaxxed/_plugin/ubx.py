@@ -105,17 +105,23 @@ class _Checks:
         if not any(getattr(known, option.key) for option in FLAGS):
             raise pytest.UsageError("nobody to grade: add --models a,b; `ubx --help` has examples")
         if known.inifilename == os.devnull:
-            _mention_unread_settings()
+            for unread in _left_unread():
+                print(f"ubx: warning: this command does not read {unread}", file=sys.stderr)
         yield
 
 
-def _mention_unread_settings() -> None:
+def _left_unread() -> Iterator[str]:
+    """A budget, an address or a gate that the project has set up for the pytest form."""
     for file in files_near(Path.cwd(), None):
-        if file.stem == "ubx" or not (os.path.isfile(file) and os.access(file, os.R_OK)):
-            continue
-        if keys := re.findall(r"(?m)^ubx_\w+(?= *[=:])", file.read_text(errors="replace")):
-            unread = f"ubx does not read {', '.join(keys)} in {file}"
-            print(f"ubx: warning: {unread}: put such settings in ubx.toml, or add -c FILE", file=sys.stderr)
+        if file.stem != "ubx" and (keys := re.findall(r"(?m)^ubx_\w+(?= *[=:])", _text_of(file))):
+            yield f"{', '.join(keys)} in {file}: put such settings in ubx.toml, or add -c FILE"
+    for file in (Path("conftest.py"), Path("tests/conftest.py")):
+        if "def pytest_ubx_gate" in _text_of(file):
+            yield f"pytest_ubx_gate in {file}: use the pytest form, or name its module with -p"
+
+
+def _text_of(file: Path) -> str:
+    return file.read_text(errors="replace") if os.path.isfile(file) and os.access(file, os.R_OK) else ""
 
 
 def _all_flags() -> Iterator[str]:
@@ -127,3 +133,7 @@ def _all_flags() -> Iterator[str]:
             initial_indent=f"  {flag} {option.metavar or ''} ".ljust(28),
             subsequent_indent=" " * 28,
         )
+
+
+if __name__ == "__main__":
+    sys.exit(main())

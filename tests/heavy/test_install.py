@@ -31,3 +31,17 @@ def test_it_runs_in_an_empty_folder_and_in_a_project(tmp_path, source):
         (report,) = folder.glob("reports/*.json")
         assert json.loads(report.read_text())["contestants"][0]["score"] == 1
     assert "1 passed" in run(installed, cwd=project)
+
+
+@pytest.mark.parametrize("launcher", [("pipx", "run", "--spec"), ("uvx", "--from")], ids=lambda each: each[0])
+def test_ubx_runs_with_nothing_installed(tmp_path, launcher):
+    run(sys.executable, "-m", "venv", tmp_path / "venv")
+    run(tmp_path / "venv/bin/pip", "install", "pipx", "uv")
+    (tmp_path / "conftest.py").write_text("raise SystemExit('loaded')")
+    homes = {name: str(tmp_path / name) for name in ("PIPX_HOME", "UV_CACHE_DIR")}
+    ubx = (tmp_path / "venv/bin" / launcher[0], *launcher[1:], CHECKOUT, "ubx")
+    run(*ubx, "--models", "control:mutant", "--n", "2", "-n", "2", "--view", cwd=tmp_path, **homes)
+    assert (
+        0 < json.loads((tmp_path / "reports/latest/report.json").read_text())["contestants"][0]["score"] < 1
+    )
+    assert list(tmp_path.glob(".private/suites/*/view/index.html"))

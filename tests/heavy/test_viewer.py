@@ -1,0 +1,114 @@
+"""The viewer in Chromium, opened from the disk. `make test-browser` installs playwright."""
+
+import shutil
+
+import pytest
+
+from tests.support.scripted import cast, factor_in, solution
+
+pytestmark = pytest.mark.heavy
+
+MARKUP = "</script><img src=x onerror=document.title='ran'><!-- $style \u202e \ud800"
+CONTRAST = """() => {
+  const canvas = document.createElement("canvas").getContext("2d", {willReadFrequently: true});
+  const light = (colour) => {
+    canvas.fillStyle = colour;
+    canvas.fillRect(0, 0, 1, 1);
+    const pixel = [...canvas.getImageData(0, 0, 1, 1).data];
+    const [r, g, b] = pixel.map((c) => ((c / 255 + 0.055) / 1.055) ** 2.4);
+    return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+  };
+  const behind = (e) => {
+    const colour = getComputedStyle(e).backgroundColor;
+    return colour === "rgba(0, 0, 0, 0)" ? behind(e.parentElement) : light(colour);
+  };
+  const hasText = (e) => [...e.childNodes].some((node) => node.nodeType === 3 && node.data.trim());
+  const contrast = (e) => Math.exp(Math.abs(Math.log(light(getComputedStyle(e).color) / behind(e))));
+  const texts = [...document.querySelectorAll("body *")].filter(hasText);
+  return [Math.min(...texts.map(contrast)), behind(document.body)];
+}"""
+
+
+def respond(request):
+    """The candidate loses t02 wholly, t01 by half and t04 by a crash. The baseline loses t03."""
+    factor = factor_in(request.prompt)
+    if request.model == "acme/good":
+        return "I cannot say." if factor == 4 else cast(request)
+    if factor == 3:
+        return f"{MARKUP}\n```python\ndef solve(xs):\n    return '<b>bold</b>'\n```"
+    if factor == 5:
+        return "```python\ndef solve(xs):\n    return 5 * sum(xs) // (len(xs) % 2)\n```"
+    return solution(request.prompt, half=factor == 2)
+
+
+@pytest.fixture
+def visit(project):
+    from playwright.sync_api import sync_playwright
+
+    project.server.respond = respond
+    gate = ("--ubx-models=acme/good,cog/half", "--ubx-baseline=acme/good")
+    assert project.run(*project.tasks(5, tests=24), *gate, "--ubx-view").ret == 10
+    folder, trouble = (project.suite / "view").as_uri(), []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+        def visit(address=f"{folder}/index.html", **options):
+            page = browser.new_page(**options)
+            page.set_default_timeout(15_000)
+            page.on("pageerror", lambda error: trouble.append(error))
+            page.on("console", lambda message: trouble.append(message.text))
+            page.on("request", lambda request: request.url.startswith(folder) or trouble.append(request.url))
+            page.goto(address)
+            page.wait_for_selector(".prompt")
+            return page
+
+        yield visit
+    assert not trouble
+
+
+def listed(page, view):
+    page.wait_for_selector(f"#views [aria-current]:text('{view}')")
+    return page.locator("#list .what b").all_text_contents()
+
+
+def test_it_opens_on_the_worst_loss_and_every_view_has_a_link(visit):
+    page = visit()
+    assert listed(page, "Lost") == ["t02", "t01", "t04"]
+    assert page.inner_text("dd.input").startswith("solve([") and page.inner_text("dd.got") == "'<b>bold</b>'"
+    assert page.locator("article .keyword").count() == 4 and "factor 3" in page.inner_text(".prompt")
+
+    page.click("text=Raw reply")
+    page.wait_for_selector("article .prose")
+    assert MARKUP.partition(" \u202e")[0] + " \\u202e" in page.locator("article").last.inner_text()
+    assert page.locator("main img, main pre b").count() == 0 and page.title().startswith("Private")
+
+    for key in "jjjk":
+        page.keyboard.press(key)
+    page.wait_for_selector("h1:text('t01')")
+    page.select_option("[name=verdict]", "crash")
+    page.wait_for_selector("dd.got:has-text('ZeroDivisionError')")
+    assert listed(page, "Lost") == ["t04"]
+    assert visit(page.url).inner_text("main") == page.inner_text("main")
+
+    page.go_back()
+    page.click("#views >> text=Won")
+    assert listed(page, "Won") == ["t03"]
+    page.wait_for_selector("text=The answer holds no code")
+    page.click("#views >> text=All")
+    assert len(listed(page, "All")) == 5
+    page.keyboard.press("/")
+    page.keyboard.type("006.md")
+    assert listed(page, "All") == ["t05"]
+    page.keyboard.type("jk")
+    page.wait_for_selector("text=No task fits")
+
+
+def test_it_is_legible_light_dark_and_narrow(visit):
+    for scheme in ("light", "dark"):
+        for width in (340, 900, 1400):
+            page = visit(color_scheme=scheme, viewport={"width": width, "height": 800})
+            contrast, background = page.evaluate(CONTRAST)
+            assert contrast >= 4.5 and (background > 0.5) == (scheme == "light")
+            overflow = "(elements) => elements.map((each) => each.scrollWidth - each.clientWidth)"
+            assert page.eval_on_selector_all("html, main, aside", overflow) == [0, 0, 0]
+            assert page.is_visible("header >> text=Private") and page.is_visible("dd.input")
