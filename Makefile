@@ -42,13 +42,15 @@ test-real-model: $(VENV)/installed
 
 # Needs Chromium on the PATH.
 test-browser: $(VENV)/installed
+	$(BIN)/python -m pip install --quiet playwright
+	$(BIN)/pytest -m heavy tests/heavy/test_viewer.py
 	$(BIN)/pytest -m heavy tests/heavy/test_html_page.py
 
 # Needs micromamba and bubblewrap. CELLS="oldest newest" chooses cells; TESTS=tests runs the whole suite in each.
 test-versions: $(VENV)/installed
 	CELLS="$(CELLS)" TESTS="$(TESTS)" $(BIN)/pytest -m heavy -sv --require-programs tests/heavy/test_versions.py
 
-# Checks the workflow in docs/gate.md with actionlint. Needs micromamba.
+# Runs the GitHub action, and checks it and the job in docs/gate.md with actionlint. Needs micromamba.
 test-workflow: $(VENV)/installed
 	$(BIN)/pytest -m '' --require-programs tests/plugin/test_ci_recipe.py
 
