@@ -34,7 +34,8 @@ test-install: $(VENV)/installed
 	$(BIN)/pytest -m heavy tests/heavy/test_install.py
 
 test-chaos: $(VENV)/installed
-	$(BIN)/pytest -m heavy tests/heavy/test_chaos.py tests/docs/test_setups.py tests/plugin --ignore tests/plugin/test_ci_recipe.py
+	$(BIN)/pytest -m heavy tests/heavy/test_chaos.py tests/docs/test_setups.py tests/plugin --ignore tests/plugin/test_ci_recipe.py \
+		--ignore tests/plugin/test_view_in_browser.py
 
 test-real-model: $(VENV)/installed
 	tests/heavy/smollm-server.sh install
@@ -43,7 +44,7 @@ test-real-model: $(VENV)/installed
 # Needs Chromium on the PATH.
 test-browser: $(VENV)/installed
 	$(BIN)/python -m pip install --quiet playwright
-	$(BIN)/pytest -m heavy tests/heavy/test_viewer.py
+	$(BIN)/pytest -m heavy tests/plugin/test_view_in_browser.py
 	$(BIN)/pytest -m heavy tests/heavy/test_html_page.py
 
 # Needs micromamba and bubblewrap. CELLS="oldest newest" chooses cells; TESTS=tests runs the whole suite in each.

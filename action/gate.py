@@ -29,8 +29,6 @@ def command(inputs: dict[str, str]) -> list[str]:
         raise ValueError("with no gate the job could only pass: give a baseline, or --min-score in args")
     if flags & {"--ubx-private-dir", "--ubx-report-dir", "--ubx-suite"}:
         raise ValueError("the action chooses --private-dir, --report-dir and --suite: take them out of args")
-    if Store(folder / ".private").suites():
-        arguments = ["--suite=latest", *without_flags(arguments, NOT_RESUMED)]
     settings = {
         "models": ",".join(filter(None, [baseline, *re.split(r"[,\s]+", inputs["CANDIDATES"])])),
         "baseline": baseline,
@@ -38,6 +36,10 @@ def command(inputs: dict[str, str]) -> list[str]:
         "private-dir": folder / ".private",
         "report-dir": folder / "reports",
     }
+    if Store(folder / ".private").suites():
+        # The suite remembers its contestants, and a function that is named again is asked again.
+        del settings["models"]
+        arguments = ["--suite=latest", *without_flags(arguments, (*NOT_RESUMED, "models", "samples"))]
     # A composite action's steps cannot have a time limit of their own.
     limit = ["timeout", "--foreground", "--preserve-status", f"--kill-after={SECONDS_TO_WIND_UP}"]
     ubx = [sys.executable, "-P", "-m", "pytest_unbenchmaxxed._plugin.ubx"]

@@ -139,7 +139,8 @@ function answerCard({ who, score, isBaseline, trials, answer }, tab, link) {
 function drawTask(entry, page, places, baseline, state, link) {
   const columns = places.map((place) => {
     const who = overview.contestants[place];
-    const trials = page.answers[who.id];
+    // A page stays as it is when someone joins who has not answered its task.
+    const trials = page.answers[who.id] ?? [];
     const answer = chosenTrial(trials, state);
     return { who, trials, answer, score: entry.scores[place], isBaseline: place === baseline };
   });

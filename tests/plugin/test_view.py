@@ -1,4 +1,4 @@
-"""From a gate to its files for CI, and to the viewer's data. tests/heavy/test_viewer.py has the browser."""
+"""From a gate to its files for CI, and to the viewer's data. The browser has its own tests."""
 
 import csv
 import re

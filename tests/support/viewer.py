@@ -14,4 +14,4 @@ def answers(suite, task):
     shown = overview(suite)
     (entry,) = (each for each in shown["tasks"] if each["id"] == task)
     page = json.loads(re.search(r"receive\((.*)\);", (suite / "view" / entry["page"]).read_text())[1])
-    return {who["label"]: page["answers"][who["id"]] for who in shown["contestants"]}
+    return {who["label"]: page["answers"].get(who["id"], []) for who in shown["contestants"]}
