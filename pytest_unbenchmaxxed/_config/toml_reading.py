@@ -128,6 +128,7 @@ def _syntax_error(file: TomlFile, message: str) -> UsageError:
     number = min(int(found[0]), len(rows)) if (found := re.search(r"\d+", place)) else len(rows)
     row = rows[number - 1]
     hints = {
+        "remove this line, which is Markdown's": row.lstrip().startswith("```"),
         "use straight quotes": set(row) & set(QUOTES[2:]),
         "retype the line, which holds an invisible character": not row.replace("\t", "").isprintable(),
         "put text that holds a backslash in 'single quotes'": "\\" in row,

@@ -70,8 +70,8 @@ def entry_for(text: str, means: Means, within: tuple[str, ...] = ()) -> Entry:
     name = None if harness == CONTROL else file.contestant_named(bare)
     # Within its own table, a contestant's name means the model of that name.
     if name is None or within[-1:] == (name,):
-        if harness != CONTROL and not means.settings.base_url:
-            _refuse_slip(bare, file, within)
+        if harness != CONTROL and not within:
+            _refuse_slip(bare, means)
         return Entry(f"{text.rpartition('@')[0]}{effort}" if effort else text, harness, rest)
     if name in within:
         raise file.error(("contestants", name, "model"), "leads back to itself: name a model")
@@ -141,10 +141,12 @@ def _harnesses(means: Means) -> Collection[str]:
     return names
 
 
-def _refuse_slip(name: str, file: TomlFile, within: tuple[str, ...]) -> None:
+def _refuse_slip(name: str, means: Means) -> None:
     """OpenRouter's names hold a slash, so this one would only fail there, with a message about a key."""
-    others = [each for each in file.contestants if each not in within]
-    if not set(name) & set("/:") and (near := get_close_matches(name, others, n=1)):
+    settings, file = means.settings, means.settings.toml
+    if settings.base_url or "OPENROUTER_BASE_URL" in settings.variables or set(name) & set("/:"):
+        return
+    if near := get_close_matches(name, file.contestants, n=1):
         raise UsageError(f"{file.path.name} has no contestant {name!r}: did you mean {near[0]}?")
 
 

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
 
+from pytest_unbenchmaxxed._contestants.functions import OwnFunction
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._llm import Model
-from pytest_unbenchmaxxed._records import FUNCTION, Usage
+from pytest_unbenchmaxxed._records import Usage
 from pytest_unbenchmaxxed._run.plan import Plan, Work
 from pytest_unbenchmaxxed._store import Store
 from pytest_unbenchmaxxed._wording import count
@@ -127,8 +128,10 @@ def _jobs(work: Work) -> Iterator[_Job]:
 
 def _function_calls(work: Work) -> Iterator[str]:
     for index, calls in Counter(seat.contestant for seat in work.seats).items():
-        if (who := work.plan.contestants[index].identity).harness == FUNCTION:
-            yield f"{count(calls, 'call')} of the function {who.label}, whose cost is not known beforehand"
+        if isinstance(function := work.plan.contestants[index], OwnFunction):
+            most = function.max_cost
+            cost = "whose cost is not known beforehand" if most is None else f"up to {dollars(calls * most)}"
+            yield f"{count(calls, 'call')} of the function {function.identity.label}, {cost}"
 
 
 def _history(store: Store) -> dict[_Who, list[Usage]]:

@@ -10,7 +10,8 @@ from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._llm import BASE_URL, OPENAI_URL, Model
 from pytest_unbenchmaxxed._llm.catalog import meant_by
 from pytest_unbenchmaxxed._own_endpoints import unset_variables
-from pytest_unbenchmaxxed._records import FUNCTION
+from pytest_unbenchmaxxed._records import FUNCTION, Identity
+from pytest_unbenchmaxxed._run.names import remembered
 from pytest_unbenchmaxxed._run.plan import Plan, Work
 from pytest_unbenchmaxxed._run.resuming import labels_in
 from pytest_unbenchmaxxed._wording import not_listed
@@ -38,8 +39,7 @@ def refuse_unchosen_hosts(work: Work) -> None:
             )
     for contestant in work.contestants:
         if contestant.model and not contestant.own_login:
-            who = contestant.identity
-            _refuse_stray_plain_name(plan, who.label, who.stands_for or who.label, contestant.model)
+            _refuse_stray_plain_name(plan, contestant.identity, contestant.model)
 
 
 def announcements(work: Work) -> Iterator[str]:
@@ -152,8 +152,9 @@ def _seen_at(plan: Plan, url: str) -> set[str]:
     return {name for suite in (plan.suite, *plan.relatives) if (name := suite.seen_at(url))}
 
 
-def _refuse_stray_plain_name(plan: Plan, label: str, written: str, model: Model) -> None:
+def _refuse_stray_plain_name(plan: Plan, who: Identity, model: Model) -> None:
     """A forgotten flag or prefix must not take a suite from the user's own servers to OpenRouter."""
+    label, written = who.label, who.stands_for or who.label
     if model.endpoint.name != "openrouter" or "openrouter:" in written.lower():
         return
     # An `openai` at another address is the user's own server.
@@ -161,7 +162,8 @@ def _refuse_stray_plain_name(plan: Plan, label: str, written: str, model: Model)
     commands = [suite.command() for suite in (plan.suite, *plan.relatives)]
     last_url = next(filter(None, (command.get("base_url") for command in commands)), None)
     # A name may have come to stand for another model since.
-    if not last_url and written == label and label.lower() in labels_in(commands[0]):
+    is_same = not who.stands_for or who.id in {each.id for each in remembered(commands[0]).values()}
+    if not last_url and is_same and label.lower() in labels_in(commands[0]):
         return
     if last_url or BASE_URL in seen:
         earlier, own_way = "--ubx-base-url", f"add --ubx-base-url {last_url or 'URL'}"

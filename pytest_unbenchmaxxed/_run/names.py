@@ -59,7 +59,7 @@ def follow_renamings(last: Mapping[str, str], settings: Settings) -> dict[str, s
     renamed = renamings(last, settings)
     return dict(last) | {
         key: re.sub(r"""[^\s,"'\[\]]+""", lambda text: renamed.get(text[0].lower(), text[0]), last[key])
-        for key in last.keys() & {"models", "baseline"}
+        for key in last.keys() & {"models", "standing_models", "baseline"}
     }
 
 

@@ -153,9 +153,9 @@ def _outline(means: Means, studies: Sequence[Study]) -> Outline:
     def panel() -> Panel:
         for role in ("teacher", "reviewer"):
             for text in settings.values[role]:
-                if (name := settings.toml.contestant_named(text)) and (
+                if (name := settings.toml.contestant_named(text.partition("@")[0])) and (
                     model := settings.toml.contestants[name].model
-                ) != text:
+                ) != text.partition("@")[0]:
                     raise UsageError(
                         f"{name} is a contestant, whose settings are not for a {role}: "
                         f"give --ubx-{role} {model or 'a model'}"

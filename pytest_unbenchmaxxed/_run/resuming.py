@@ -34,7 +34,7 @@ def settle(sources: Sources) -> Settings:
         return settings
     store = Store(settings.private_dir)
     suite = store.find(settings.suite)
-    last = suite.command()
+    last = follow_renamings(suite.command(), settings)
     changed = _changed_since(last, settings)
     if settings.typed & {"models", "samples"} or ("models" in changed and not settings.generate):
         refuse_lost_names(last, settings)
@@ -46,7 +46,6 @@ def settle(sources: Sources) -> Settings:
         )
     if "standing_base_url" in last and "base_url" in changed - settings.typed:
         _refuse_former_server(last, settings)
-    last = follow_renamings(last, settings)
     settings = resolve(sources, _without(last, declined | (changed & {"models", "budget"})))
     refuse_lost_names(last, settings)
     return settings

@@ -7,7 +7,17 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from pytest_unbenchmaxxed import _wording as wording
-from pytest_unbenchmaxxed._records import BUILTIN, Attempt, Identity, Look, Loss, Manifest, Result, Usage
+from pytest_unbenchmaxxed._records import (
+    BUILTIN,
+    FUNCTION,
+    Attempt,
+    Identity,
+    Look,
+    Loss,
+    Manifest,
+    Result,
+    Usage,
+)
 from pytest_unbenchmaxxed._scorecard import GateRules, Row, Scorecard, TaskSlot, Validation
 from pytest_unbenchmaxxed._scoring.checks import FLOOR, FLOOR_SOLVED
 from pytest_unbenchmaxxed._scoring.gate import Setting, judge
@@ -132,7 +142,8 @@ def _with_marks(row: Row, evidence: Evidence) -> Row:
         f"graded with reply reader {row.reader}: regrading is free": row.reader < evidence.reader,
     }
     # Money that bought no answer belongs to no row, so a row that lacks answers cannot say what it cost.
-    unknown = row.endpoint and not row.complete and any(loss.usd != 0 for loss in evidence.losses)
+    pays = row.endpoint or row.harness == FUNCTION
+    unknown = pays and not row.complete and any(loss.usd != 0 for loss in evidence.losses)
     notes = (*row.notes, *filter(marks.get, marks))
     return row.model_copy(update={"notes": notes, "cost_usd": None if unknown else row.cost_usd})
 

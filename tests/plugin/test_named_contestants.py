@@ -16,6 +16,7 @@ from pytest_unbenchmaxxed._run.board import Board
 from pytest_unbenchmaxxed._run.plan import draw_up
 from pytest_unbenchmaxxed._run.resuming import settle
 from pytest_unbenchmaxxed._run.waves import Run
+from tests.support.agents import fake_cli, native_workspaces
 from tests.support.model_server import Trickle
 from tests.support.project import wait_until
 from tests.test_waves import scorecard
@@ -160,7 +161,7 @@ def test_an_exception_is_a_private_fault_and_old_answers_do_not_fill_in(project,
     go(models="mine")
     project.write("down", "")
     failed = go(models="mine")
-    assert (failed.row.score, failed.card.complete) == (None, False)
+    assert (failed.row.score, failed.row.cost_usd, failed.card.complete) == (None, None, False)
     assert "own_agent:answer raised ValueError; its output is in" in failed.card.problems[0]
     assert "factor" not in failed.card.model_dump_json() + failed.said
     assert "Traceback" in (project.suite / "logs/function-mine.log").read_text()
@@ -181,6 +182,7 @@ def test_a_function_keeps_to_the_budget_and_a_bad_figure_loses_no_answer(project
     write_function(project, f"return {{'text': right(prompt) + '  # \\ud800', {figures}}}", "max_cost = 0.5")
     stopped = go(tasks=2, models="mine", budget="0.9")
     assert (stopped.asked, stopped.card.run_cost_usd, stopped.card.complete) == (1, 0.5, False)
+    assert "2 calls of the function mine, up to $1.00" in stopped.said
     resumed = go()
     assert (resumed.asked, resumed.row.cost_usd, resumed.row.input_tokens) == (1, 1, 14)
     assert (resumed.row.output_tokens, "unread" in resumed.row.notes[0]) == (None, True)
@@ -202,6 +204,30 @@ def test_a_function_that_misbehaves_gets_no_score(project, go, body, asked, caus
     done = go(tasks=5, models="mine", concurrency="1")
     assert (done.row.score, cause in " ".join(done.card.problems)) == (None, True)
     assert asked <= done.asked <= min(5, asked + 1)
+
+
+@pytest.mark.heavy
+def test_renaming_a_function_among_the_files_own_models_pays_nothing(project, go):
+    write_function(project, "return right(prompt)")
+    for name, asked in (("mine", 1), ("ours", 0)):
+        project.write("ubx.toml", f"models = ['mine']\n{MINE}".replace("mine", name))
+        done = go()
+        assert (done.asked, [row.label for row in done.card.contestants]) == (asked, [name])
+
+
+@pytest.mark.heavy
+def test_an_agent_gets_a_contestants_settings_unless_it_has_its_own_login(project, go, monkeypatch):
+    native_workspaces()
+    fake_cli(project.path)
+    monkeypatch.setenv("PATH", f"{project.path / 'bin'}{os.pathsep}{os.environ['PATH']}")
+    project.write("ubx.toml", f"harnesses = 'harnesses.toml'\ntrials = 1\n{PAIR}")
+    project.write(".seventh/login.json", "{}")
+    with pytest.raises(UsageError, match="system_file cannot apply to seventh:careful"):
+        go(models="seventh:careful", agent_login=".seventh/login.json")
+    row = go(models="seventh:careful").row
+    (sent,) = (request.body for request in project.server.requests)
+    assert (sent["messages"][0], sent["temperature"]) == ({"role": "system", "content": "Be careful."}, 0.2)
+    assert (row.label, row.harness, row.stands_for) == ("seventh:careful", "seventh", "seventh:acme/good")
 
 
 @pytest.mark.heavy

@@ -132,6 +132,7 @@ REFUSED = [
     ("\nn = 0", "ubx.toml, line 2: n is '0'"),
     ("sandbox = 'none'", "must be typed"),
     ("n = 1\nmodels = a", "line 2: this is not valid TOML"),
+    ("```toml\nn = 1\n```", "line 1: .* Markdown"),
     ("n = 1\nn = 2", "line 2: .* only once"),
     ("seed = \u201cx\u201d", "straight quotes"),
     ("n = 1".encode("utf-16"), "save it as UTF-8"),

@@ -70,6 +70,8 @@ class OwnFunction(Contestant):
                 "add max_cost = USD, the most that one answer can cost, "
                 f"to [contestants.{self._entry.tables[-1]}], or set no budget"
             )
+        if os.name != "posix":
+            raise UsageError(f"{label} is a function, which needs Linux or macOS: on Windows, use WSL")
         call = self._run(None)
         if unfit := call.said.get("unfit"):
             raise file.error(keys, f"cannot be called: {unfit}")
@@ -109,7 +111,8 @@ class OwnFunction(Contestant):
             answer=Answer(text=returned.get("text", "")),
             cut="late" if late else None,
             usage=usage,
-            code=call.said["code"],
+            # A process that was killed could not say what else it had loaded.
+            code=self._code.copy() if late else call.said["code"],
             sitting=means.settings.sitting,
         )
 
