@@ -6,7 +6,7 @@ import platform
 import tempfile
 from pathlib import Path
 
-from benchmarks.speed import items, load, peers, pipeline
+from benchmarks.speed import auto, items, load, peers, pipeline
 from benchmarks.speed.measure import Setting
 
 BENCHMARKS = {
@@ -17,6 +17,7 @@ BENCHMARKS = {
     "workers": items.workers,
     "unused": items.unused,
     "pipeline": pipeline.latency,
+    "auto": auto.capped_server,
     "load": load.false_timeouts,
 }
 

@@ -8,6 +8,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypedDict, TypeVar, Unpack
 
 from pytest_unbenchmaxxed._config.values import (
+    STEADY,
     arguments,
     boolean,
     choice,
@@ -20,6 +21,7 @@ from pytest_unbenchmaxxed._config.values import (
     number,
     path,
     paths,
+    places,
     seconds,
     some_names,
     whole,
@@ -243,7 +245,9 @@ class Declared:
     endpoints = several(
         lines, "LINES", "named model servers, one a line: NAME url=URL ...", only="ini", guarded=True
     )
-    concurrency = preset(whole(1, 512), "N", "4", "model calls at once")
+    concurrency = preset(
+        places, "N", str(STEADY), "model calls at once, or auto: what each endpoint can take"
+    )
     timeout = preset(
         seconds, "SECONDS", "300", "time for an answer", resumed="calls", condition=True, standing=True
     )
@@ -390,6 +394,11 @@ class Settings(Declared):
     @property
     def only_views(self) -> bool:
         return only_views(self.typed)
+
+    @property
+    def places(self) -> int:
+        """Calls at once, wherever no endpoint keeps its own pace."""
+        return STEADY if self.concurrency == "auto" else self.concurrency
 
     @property
     def gated(self) -> bool:

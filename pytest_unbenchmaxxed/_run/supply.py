@@ -3,10 +3,9 @@
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from pytest_unbenchmaxxed._calls import Buyer, Journal
+from pytest_unbenchmaxxed._calls import Buyer, Journal, Turnstile
 from pytest_unbenchmaxxed._contestants.contestant import Question
 from pytest_unbenchmaxxed._errors import BadSettings, Fault, Halt, UsageError, describe_bug
 from pytest_unbenchmaxxed._records import BUILTIN, FUNCTION, Seat, Slot
@@ -16,7 +15,8 @@ from pytest_unbenchmaxxed._run.plan import Work
 from pytest_unbenchmaxxed._sandbox.pool import cores
 from pytest_unbenchmaxxed._seeds import derive
 from pytest_unbenchmaxxed._sources.teaching import Unfilled, Writer
-from pytest_unbenchmaxxed._threads import require_threads
+from pytest_unbenchmaxxed._run.crew import Crew
+from pytest_unbenchmaxxed._run.lanes import own_turnstiles, require_room
 from pytest_unbenchmaxxed._wording import count
 
 HOPELESS_SLOTS = 3
@@ -32,7 +32,7 @@ class Supplier:
         """Why no further call is made."""
         self._plan = plan = work.plan
         self._board = board
-        self._buyer = Buyer(plan.suite, plan.means.client, plan.settings.concurrency)
+        self._buyer = Buyer(plan.suite, plan.means.client, plan.settings.places, own_turnstiles(work, board))
         self._writer = Writer(plan.tasks, self._buyer, plan.means.sandbox, board, self._go_on)
         self._lock = threading.Lock()
         self._unwritten: dict[int, Exception] = {}
@@ -47,23 +47,24 @@ class Supplier:
         """Returns when each task and answer is saved or has a fault. Bad settings raise `UsageError`."""
         if not (work.slots or work.seats):
             return
-        places = self._plan.settings.concurrency
-        require_threads(
-            min(2 * places, len(work.slots)) + min(2 * places, len(work.seats)) + 4 * cores(), places
-        )
+        plan, buyer = self._plan, self._buyer
+        require_room(work, plan.settings.places)
+        turnstiles = {buyer.turnstile_for(model) for model in (None, *work.models)}
         # While some writers are in the sandbox, others keep every place at the turnstile taken.
-        paid_writers, free_writers = ThreadPoolExecutor(2 * places + cores()), ThreadPoolExecutor(cores() + 1)
-        paid_answers, free_answers = ThreadPoolExecutor(2 * places), ThreadPoolExecutor(cores())
+        paid_writers = {each: _crew_for(each, spare=cores()) for each in turnstiles}
+        paid_answers = {each: _crew_for(each) for each in turnstiles}
+        free_writers, free_answers = Crew(lambda: cores() + 1), Crew(cores)
         # Writers first: they are the ones that hand the other pools their work.
-        pools = (paid_writers, free_writers, paid_answers, free_answers)
+        pools = (*paid_writers.values(), free_writers, *paid_answers.values(), free_answers)
         seats: dict[int, list[Seat]] = defaultdict(list)
         for seat in work.seats:
             seats[seat.slot].append(seat)
 
         def ask_all(number: int) -> None:
             for seat in seats.get(number, ()):
-                paid = self._plan.contestants[seat.contestant].is_paid
-                (paid_answers if paid else free_answers).submit(self._ask, seat)
+                who = plan.contestants[seat.contestant]
+                crew = paid_answers[buyer.turnstile_for(who.model)] if who.is_paid else free_answers
+                crew.submit(self._ask, seat)
 
         def write(slot: Slot) -> None:
             if error := self._write(slot):
@@ -77,7 +78,8 @@ class Supplier:
         ):
             try:
                 for slot in work.slots:
-                    (free_writers if slot.teacher == BUILTIN else paid_writers).submit(write, slot)
+                    turnstile = buyer.turnstile_for(plan.tasks.authors.get(slot.teacher))
+                    (free_writers if slot.teacher == BUILTIN else paid_writers[turnstile]).submit(write, slot)
                 for number in sorted(seats.keys() - unwritten):
                     ask_all(number)
                 _drain(pools)
@@ -199,7 +201,11 @@ class Supplier:
         self._plan.means.client.halt(Halt(str(self.stop)))
 
 
-def _drain(pools: Sequence[ThreadPoolExecutor]) -> None:
+def _crew_for(turnstile: Turnstile, spare: int = 0) -> Crew:
+    return Crew(lambda: 2 * turnstile.places + spare)
+
+
+def _drain(pools: Sequence[Crew]) -> None:
     """Waits for the pools in order, and stays awake to Ctrl-C."""
     drained = threading.Event()
 

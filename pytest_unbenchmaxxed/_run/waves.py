@@ -161,7 +161,7 @@ class Run:
             self.problems += supplier.problems()
             return
         with self._board.kept_open():
-            while not supplier.stop and (wave := stop.next_wave(self.plan.settings.concurrency)):
+            while not supplier.stop and (wave := stop.next_wave(self.plan.settings.places)):
                 supplier.supply(work.for_wave(set(wave)))
                 self._look(stop, wave)
         # What went wrong beyond the deciding task takes nothing from the verdict.

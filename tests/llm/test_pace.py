@@ -1,7 +1,7 @@
 import contextlib
 import math
-import time
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -33,7 +33,9 @@ def fill(pace):
 
 @pytest.mark.parametrize("scenario", [name for name in simulation.SCENARIOS if "Slows" not in name])
 def test_auto_is_no_slower_and_loses_no_more_answers(scenario):
-    assert simulation.shortfalls(scenario, *simulation.compare(scenario, seeds=1)) == []
+    # In an outage both lose about as many, so it takes a mean to compare them.
+    seeds = 10 if "Down" in scenario else 1
+    assert simulation.shortfalls(scenario, *simulation.compare(scenario, seeds)) == []
 
 
 def test_the_limit_doubles_while_it_is_in_use():
@@ -64,7 +66,12 @@ def test_a_refusal_sets_the_limit_to_what_was_taken_and_its_wait_stops_growth():
 
 @pytest.mark.parametrize(
     ("hosted", "rounds", "size", "again"),
-    [(False, 2, 100_000, True), (False, 2, 300_000, False), (True, 2, 100_000, False), (False, 0, 100, False)],
+    [
+        (False, 2, 100_000, True),
+        (False, 2, 300_000, False),
+        (True, 2, 100_000, False),
+        (False, 0, 100, False),
+    ],
     ids=["slowed by the crowd", "at its usual speed", "hosted", "no crowd"],
 )
 def test_a_late_reply_is_asked_again_only_if_our_calls_slowed_it(hosted, rounds, size, again):
@@ -76,10 +83,19 @@ def test_a_late_reply_is_asked_again_only_if_our_calls_slowed_it(hosted, rounds,
     ("headers", "left"),
     [
         ({"x-ratelimit-remaining-requests": "30", "x-ratelimit-limit-requests": "60"}, (30, 0.5)),
-        ({"anthropic-ratelimit-output-tokens-remaining": "0", "anthropic-ratelimit-output-tokens-limit": "9"}, (math.inf, 0)),
+        (
+            {
+                "anthropic-ratelimit-output-tokens-remaining": "0",
+                "anthropic-ratelimit-output-tokens-limit": "9",
+            },
+            (math.inf, 0),
+        ),
         ({"x-ratelimit-remaining": "25", "x-ratelimit-limit": "100, 100;window=60"}, (25, 0.25)),
         ({"x-ratelimit-remaining-requests": "-1", "x-ratelimit-limit-requests": "-1"}, (math.inf, 1)),
-        ({"x-ratelimit-remaining": "7", "x-ratelimit-limit": "0", "x-ratelimit-remaining-tokens": "?"}, (7, 1)),
+        (
+            {"x-ratelimit-remaining": "7", "x-ratelimit-limit": "0", "x-ratelimit-remaining-tokens": "?"},
+            (7, 1),
+        ),
     ],
 )
 def test_rate_limit_headers(headers, left):
@@ -128,6 +144,8 @@ def test_calls_beyond_a_servers_cap_use_no_retry_and_are_saved_once(tmp_path):
     with rig(respond) as served, ThreadPoolExecutor(16) as pool:
         model = served.endpoints.model("acme/one")
         journals = [journalled_calls(served.client, suite, str(key), turnstile) for key in range(16)]
-        assert [reply.text for reply in pool.map(lambda each: each.complete(model, HELLO), journals)] == ["paid"] * 16
+        assert [reply.text for reply in pool.map(lambda each: each.complete(model, HELLO), journals)] == [
+            "paid"
+        ] * 16
     assert refused.is_set() and len(served.server.bills) == 16
     assert [len(suite.journal(str(key))) for key in range(16)] == [1] * 16

@@ -74,5 +74,7 @@ def test_an_interrupted_run_ends_and_resumes(project):
 
 def test_a_small_address_space_only_lowers_the_pace(project):
     command = ["bash", "-c", 'ulimit -v 700000; exec "$@"', "-", sys.executable, "-m", "pytest"]
-    done = subprocess.run([*command, *trials(project, 100, "acme/good,bolt/good")], capture_output=True, text=True)
+    done = subprocess.run(
+        [*command, *trials(project, 100, "acme/good,bolt/good")], capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stdout + done.stderr

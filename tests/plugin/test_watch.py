@@ -95,6 +95,8 @@ def test_what_starts_a_stretch(project):
     file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
     assert settings(*tasks, "--ubx-trials", "2", "--ubx-timeout", "300.0") == first
     assert settings(*tasks, "--ubx-temperature", "0.5") != first
+    fewer = settings(*tasks, "--ubx-n", "1")
+    assert first != fewer != settings("--ubx-suite", "latest", "--ubx-n", "2")
     file.write_text(file.read_text().replace("range(1, 25)", "range(2, 25)"))
     assert settings(*tasks) != first
 
@@ -112,6 +114,7 @@ def test_what_starts_a_stretch(project):
         (("--ubx-watch", "acme/good"), "letters, digits"),
         (("--ubx-watch", ".."), "letters, digits"),
         ((*WATCH, "--ubx-difficulty", "auto"), "does not go with"),
+        ((*WATCH, "--ubx-min-score", "0.5", "--ubx-stop-early"), "does not go with"),
         (("--ubx-watch", "other"), "is not a history"),
     ],
 )

@@ -29,6 +29,7 @@ from pytest_unbenchmaxxed._wording import count
 EDITION = 1
 """Raise it with any change to tasks, prompts or grading that could move a model's score."""
 
+_IMPORTED = "the imported tasks"
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _SHAPES_OF_OWN_TASKS = ("category", "tests")
 
@@ -46,6 +47,7 @@ class WatchStudy(Study):
         for clashes, what, why in (
             (outline.manifest.made_with.get("--ubx-difficulty") == "auto", "--ubx-difficulty auto", "drifts"),
             (outline.manifest.subset, "--ubx-informative", "chooses tasks by their results"),
+            (settings.stop_early, "--ubx-stop-early", "ends a night by its results"),
             (settings.ask_again, "--ubx-ask-again", "would overwrite the suite's night"),
         ):
             if clashes:
@@ -137,7 +139,7 @@ def _made_with(outline: Outline, settings: Settings) -> dict[str, str]:
     names = _SHAPES_OF_OWN_TASKS if imported else [name for name in having(shapes=True) if name != "n"]
     made = _unusual(settings, names) | {"the tasks' edition": str(EDITION)}
     if outline.digest:
-        return made | {"the imported tasks": outline.digest[:12]}
+        return made | {_IMPORTED: outline.digest[:12]}
     if BUILTIN in (teacher.lower() for teacher in settings.teacher):
         kinds = FAMILIES if settings.category == ("all",) else sorted(settings.category)
         made["the built-in families"] = derive([FAMILIES.get(kind) for kind in kinds])[:12]
@@ -151,8 +153,11 @@ def _settings(plan: Plan, contestant: Contestant) -> dict[str, str]:
         f"{each.name} {each.version}" for each in categories_of(plan.manifest) if each.version > 1
     )
     grading = ", ".join([f"{EDITION}.{_replies.VERSION}", *revised])
-    conditions = [name for name in having(condition=True) if name != "trials"] if contestant.model else []
-    own = contestant.model and contestant.model.tuning.timeout
+    conditions = [name for name in having(condition=True) if name != "trials"] if contestant.is_paid else []
+    if _IMPORTED in made:
+        # A suite that has grown holds other tasks than it was made with.
+        made = made | {_IMPORTED: f"{made[_IMPORTED]}/{len(plan.manifest.slots)}"}
+    own = contestant.timeout
     return {
         **made,
         **_unusual(plan.settings, conditions),
