@@ -30,8 +30,8 @@ CASES = {
     "0.4 worse, disagree on 50%": (0.05, 0.45, "fail", 50, 0.98),
     "Always wrong, against 0.8": (0, 0.8, "fail", 25, 1),
 }
-BASELINES = list(itertools.product((0.5, 0.8, 0.95, 1.0), ("all-or-nothing", "partial"), (True, False)))
-FIRST_LOOKS = (36, 50, 100, 200)
+BASELINES = list(itertools.product((0.5, 0.8, 0.98), ("all-or-nothing", "partial"), (True, False)))
+FIRST_LOOKS = (36, 100, 200)
 
 
 def side(scores):
@@ -68,7 +68,7 @@ def savings(wins, losses, verdict, runs):
 def one_margin_worse(score, credit, related, runs):
     """Pairs of a candidate and a baseline. A related candidate is the baseline with some tasks lost."""
     rng = np.random.default_rng([5, round(score * 100)])
-    baseline = task_scores(rng, (runs, CEILING), min(score, 1 - 1e-9), credit)
+    baseline = task_scores(rng, (runs, CEILING), score, credit)
     if related:
         return zip(baseline * (rng.random(baseline.shape) >= MARGIN / score), baseline, strict=True)
     return zip(task_scores(rng, baseline.shape, score - MARGIN, credit), baseline, strict=True)

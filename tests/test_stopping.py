@@ -40,6 +40,7 @@ def files(tmp_path):
     return {"tasks": "tasks", "tests": "5", "seed": "s"}
 
 
+@pytest.mark.heavy
 def test_a_decided_candidate_stops_costing_and_a_regrade_is_free(run):
     models = {"models": "x/good,y/good,z/bad", "baseline": "x/good", "margin": "0.3"}
     card, calls = run(**TAUGHT, **EARLY | models, n="400")
@@ -50,12 +51,23 @@ def test_a_decided_candidate_stops_costing_and_a_regrade_is_free(run):
     assert (again.gate.comparisons, again.reused_answers, calls) == (card.gate.comparisons, 44, {})
 
 
+@pytest.mark.heavy
+def test_a_later_command_does_not_buy_what_stopping_saved(run):
+    run(**TAUGHT, **PAIR, **EARLY | {"margin": "0.8"}, n="6")
+    assert run(**SAVED, **PAIR, margin="0.9")[1] == {}
+    card, calls = run(**SAVED, models="z/half")
+    assert (card.complete, card.tasks, calls) == (True, 4, {"z/half": 4})
+    assert run(**SAVED, models="z/half", n="6")[1] == {"x/teacher": 2, "z/half": 2}
+
+
+@pytest.mark.heavy
 def test_the_baseline_is_not_asked_once_only_the_minimum_is_open(run):
     card, calls = run(**TAUGHT, **EARLY | {"margin": "0.8"}, **PAIR, n="400", min_score="0.6", trials="2")
     assert (card.gate.verdict, calls) == ("pass", {"x/teacher": 12, "x/good": 8, "y/good": 24})
     assert card.contestant("x/good").notes == ("on 4 tasks",)
 
 
+@pytest.mark.heavy
 def test_a_fault_ends_the_buying_and_one_beyond_the_deciding_task_is_no_matter(run, server, files, tmp_path):
     run(**files, **EARLY, **PAIR)
     order = [factor_in(request.prompt) for request in server.requests if request.model == "y/good"]
@@ -84,6 +96,7 @@ def test_growing_pays_only_for_the_new_tasks_and_keeps_the_earlier_verdict(run):
         run(**SAVED, n="3")
 
 
+@pytest.mark.heavy
 def test_an_imported_suite_grows_from_its_source(run, files, tmp_path):
     run(**files, **PAIR, n="2")
     card, calls = run(**SAVED, n="4")

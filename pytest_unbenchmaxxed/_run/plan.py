@@ -14,7 +14,7 @@ from pytest_unbenchmaxxed._means import Means
 from pytest_unbenchmaxxed._records import FILES, Manifest, Seat, Slot
 from pytest_unbenchmaxxed._run.answers import SavedAnswers
 from pytest_unbenchmaxxed._run.names import names_to_save
-from pytest_unbenchmaxxed._run.resuming import carried_over, command_to_save
+from pytest_unbenchmaxxed._run.resuming import CEILING, carried_over, command_to_save
 from pytest_unbenchmaxxed._run.samples import enter_samples, named_samples
 from pytest_unbenchmaxxed._scorecard import GateRules, Scorecard
 from pytest_unbenchmaxxed._scoring.sheets import Sheet
@@ -87,6 +87,12 @@ class Plan:
     def stops_early(self) -> bool:
         return self.rules is not None and self.rules.stop_early
 
+    @property
+    def size_is_ceiling(self) -> bool:
+        return self.stops_early or (
+            not self.settings.generate and _under_a_ceiling(self.settings, self.suite)
+        )
+
     def trials_of(self, contestant: int) -> int:
         given = self.contestants[contestant].given
         return len(next(iter(given.values()))) if given else self.trials
@@ -109,6 +115,7 @@ class Plan:
         if self.settings.suite:
             self.answers.gather([seat for seat in self.seats() if self.tasks.has(seat.slot)])
         command = command_to_save(self.settings, self.suite, grades=bool(self.contestants))
+        command |= {CEILING: "true"} if self.size_is_ceiling else {}
         self.suite.save_command(command | names_to_save(self.means, self.contestants, self.suite.command()))
         if self.suite.exists():
             if len(self.manifest.slots) > len(self.suite.manifest().slots):
@@ -138,9 +145,19 @@ def draw_up(means: Means, studies: Sequence[Study] = ()) -> Plan:
     if contestants and not rules and "margin" in settings.typed:
         outline.warnings.append("no gate is set, so --ubx-margin does nothing: add --ubx-baseline MODEL")
     tasks = SuiteTasks(outline, means.store.suite(outline.manifest.id), means.endpoints)
+    if contestants and not (rules and rules.stop_early) and _under_a_ceiling(settings, tasks.suite):
+        rules = rules and replace(rules, stop_early=True)
+        so = "this gate stops early too" if rules else "only the tasks that were needed before are asked"
+        size = len(tasks.slots)
+        outline.notes.append(f"this suite's size was a ceiling, so {so}; --ubx-n {size} asks for them all")
     relatives = means.store.relatives(outline.manifest) if settings.suite else []
     answers = SavedAnswers(tasks.suite, relatives, contestants, tasks.get, means)
     return Plan(means, outline, tasks, relatives, contestants, trials, answers, rules, studies)
+
+
+def _under_a_ceiling(settings: Settings, suite: Suite) -> bool:
+    """Leaving out `--ubx-stop-early` in a later command must not buy what it saved."""
+    return "n" not in settings.typed and CEILING in suite.command()
 
 
 def categories_of(manifest: Manifest) -> list[Category]:

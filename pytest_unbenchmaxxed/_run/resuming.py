@@ -18,6 +18,8 @@ CONDITIONS = having(condition=True)
 """What contestants must share to be compared. One that joins a suite takes them over."""
 PIN = {"provider", "standing_provider"}
 IN_REQUEST = tuple(name for name in CONDITIONS if name not in ("trials", "timeout", *PIN))
+CEILING = "ceiling"
+"""In a saved command, it says that the suite's size was only the most that a gate might need."""
 DEFAULT = "default"
 """As a condition's value, it declines the suite's."""
 

@@ -57,12 +57,15 @@ class EarlyStop:
         free = (takewhile(lambda unit: not any(seat in missing for seat in unit), own) for own in self._seats)
         return [seat for unit in chain.from_iterable(free) for seat in unit]
 
-    def next_wave(self, concurrency: int) -> list[Seat]:
+    def next_wave(self) -> list[Seat]:
         """Empty once the gate is sure, the suite is used up, or a fault is in the way."""
         if self.blocked or not self.open:
             return []
         first = min(self._done[index] for index in self.open)
         unit_size = len(self._plan.tasks.slots) // len(self._seats[0])
+        settings = self._plan.settings
+        # A concurrency that finds its own level gets all the room that a wave may give.
+        concurrency = len(self._plan.tasks.slots) if settings.concurrency == "auto" else settings.places
         last = first + wave_size(first * unit_size, concurrency) // unit_size
         units = zip(*(self._seats[index][first:last] for index in sorted(self.open)), strict=True)
         return [seat for unit in units for seats in unit for seat in seats if seat not in self._graded]

@@ -33,7 +33,7 @@ from pytest_unbenchmaxxed._wording import count
 
 NOT_NEEDED = "not needed: the gate was sure without it"
 NOT_REACHED = "not asked: the run ended on a fault"
-NOT_SAVED = "not asked: --ubx-stop-early buys nothing for a part of the tests"
+NOT_REACHED_BEFORE = "not needed: an earlier gate was sure without this task"
 NOT_REMEMBERED = ("private_dir", "report_dir", "sandbox", "container_engine", "container_image")
 """The flags that a further command on the suite must repeat."""
 
@@ -83,7 +83,7 @@ class Run:
                 preflight(work, board)
             renewals = suite.renewals()
             try:
-                self._save(work)
+                self._save(work, seats)
             except Halt as halt:
                 self._give_up(seats, str(halt), [str(halt)])
                 return
@@ -126,13 +126,20 @@ class Run:
         return self.plan.stops_early and len(seats) == len(self.plan.seats())
 
     def _selected(self, work: Work, seats: Sequence[Seat]) -> Work:
-        """No gate can end a run of some tests, and the ceiling was never meant to be paid for."""
-        if not self.plan.stops_early or self._may_stop(seats):
+        """Where no gate can end the run, a ceiling that was never meant to be reached is not paid for."""
+        plan = self.plan
+        if not (plan.size_is_ceiling and seats) or self._may_stop(seats):
             return work
-        if len(work.seats) == len(seats):
-            raise UsageError("--ubx-stop-early needs all the tests: leave it out, or do not select some")
-        self.skipped = dict.fromkeys(work.seats, NOT_SAVED)
-        return work.for_wave(())
+        reached = set(filter(plan.tasks.has, plan.tasks.slots))
+        if plan.manifest.imported:
+            reached = {answer.slot for result in plan.suite.results() for answer in result.answers}
+        self.skipped = {seat: NOT_REACHED_BEFORE for seat in seats if seat.slot not in reached}
+        if len(self.skipped) == len(seats):
+            raise UsageError(
+                "no gate has needed these tasks yet, and only a gate on all the tests can stop early: "
+                f"to ask for them anyway, pass --ubx-n {len(plan.tasks.slots)} without --ubx-stop-early"
+            )
+        return work.for_wave(set(seats) - self.skipped.keys())
 
     def _without_the_decided(self, work: Work, stop: EarlyStop) -> Work:
         """Grades what is saved first, so that a gate which is sure already needs no key and no network."""
@@ -140,15 +147,15 @@ class Run:
         self._look(stop, stop.saved(set(work.seats)))
         return work.for_wave({seat for seat in work.seats if seat.contestant in stop.open})
 
-    def _save(self, work: Work) -> None:
-        plan, _ = self.plan, self.looks
+    def _save(self, work: Work, seats: Sequence[Seat]) -> None:
+        plan, _ = self.plan, self.looks  # Read before this run adds its own.
         unrecorded = unrecorded_looks(plan)
         plan.save()
         for look in unrecorded:
             plan.suite.save_look(look)
         if plan.settings.ask_again:
             plan.answers.ask_again([seat for seat in work.seats if plan.tasks.has(seat.slot)])
-        if plan.stops_early:
+        if self._may_stop(seats):
             # The board shows how the gate stands, so even a run that is killed has looked.
             ids = dict.fromkeys((each.identity.id for each in plan.contestants), 0)
             save_new_look(plan, Look(made=datetime.now(UTC), tasks=ids, stop_early=True))
@@ -161,7 +168,7 @@ class Run:
             self.problems += supplier.problems()
             return
         with self._board.kept_open():
-            while not supplier.stop and (wave := stop.next_wave(self.plan.settings.places)):
+            while not supplier.stop and (wave := stop.next_wave()):
                 supplier.supply(work.for_wave(set(wave)))
                 self._look(stop, wave)
         # What went wrong beyond the deciding task takes nothing from the verdict.

@@ -99,9 +99,13 @@ class Check:
     def finding(self) -> Finding:
         silent, hopeless = self._silent_baseline, self._no_progress
         passes, fails = self._passes(self.values), self._fails(self.values)
-        sure_pass = np.where(silent, self._passes(self._despite_silence), self._passes(self._despite_limits))
-        sure_pass &= ~hopeless
-        sure_fail = self._fails(self._hoped_for)
+        # Most runs have no answer in doubt.
+        despite_silence, despite_limits = (
+            passes if np.array_equal(each, self.values) else self._passes(each)
+            for each in (self._despite_silence, self._despite_limits)
+        )
+        sure_pass = np.where(silent, despite_silence, despite_limits) & ~hopeless
+        sure_fail = fails if np.array_equal(self._hoped_for, self.values) else self._fails(self._hoped_for)
         # A doubt voids a verdict only if more such tasks could not bring it. Otherwise they are waited for.
         doubts: dict[Doubt, Flags] = {
             "silent baseline": silent & self._below(self._despite_silence) & ~fails,
@@ -217,7 +221,7 @@ class Check:
 
     def _fails(self, values: Floats) -> Flags:
         sure = self._evidence_below(values) >= betting.enough(self.looking.tail)
-        return self._with_fixed_look(sure, values, lambda sample: sample.interval()[1] < self.threshold)
+        return self._with_fixed_look(sure, values, lambda sample: sample.mirrored().lower() > -self.threshold)
 
     def _with_fixed_look(self, sure: Flags, values: Floats, test: Callable[[Sample], bool]) -> Flags:
         if (tasks := self.looking.fixed_at) is not None:

@@ -203,7 +203,7 @@ def _doubt(check: Check, candidate: Sheet, baseline: Sheet | None) -> str:
     flags = [flags for verdict, flags in cut.result.default_limits.items() if verdict in cut.verdicts]
     return (
         f"the verdict hangs on answers of {_label(cut)} that met a limit which you did not set"
-        f"{_silence(cut)}: set {' and '.join(flags)}, higher or at the default"
+        f"{_silence(cut)}: set {' and '.join(flags)}, to raise it or to accept it"
     )
 
 

@@ -75,7 +75,19 @@ def build_scorecard(
     for section in sections:
         card = section(card, [shown[row.id] for row in card.contestants], evidence)
     gate = judge(card, current, rules, setting) if rules else None
-    return card.model_copy(update={"gate": gate, "notes": caveats(card)})
+    notes = (*caveats(card), *(_of_limits(current) if gate and not gate.invalid_because else ()))
+    return card.model_copy(update={"gate": gate, "notes": notes})
+
+
+def _of_limits(current: Sequence[Sheet]) -> Iterator[str]:
+    for sheet in current:
+        limits = sheet.result.default_limits
+        if met := [each.verdicts[0] for each in sheet.result.answers if each.verdicts[0] in limits]:
+            flags = " and ".join(flags for cut, flags in limits.items() if cut in met)
+            yield wording.plain(
+                f"{wording.count(len(met), 'answer')} of {sheet.result.contestant.label} met a limit that "
+                f"you did not set. The gate's interval allows for their being right, until you set {flags}."
+            )
 
 
 def _without_unasked_tasks(evidence: Evidence) -> Evidence:

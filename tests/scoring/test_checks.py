@@ -79,7 +79,11 @@ def test_only_a_limit_that_the_user_set_decides(cut, stop_early):
 @both_ways
 def test_a_few_cut_answers_on_either_side_still_let_equal_models_pass(stop_early):
     old, new = ["late"] + [10] * 39, [10] * 20 + ["truncated"] + [10] * 19
-    assert gate(old, new, stop_early, tasks=240).verdict == "pass"
+    card = scorecard(
+        played("old", old, 240), played("new", new, 240), rules=RULES | {"stop_early": stop_early}
+    )
+    assert card.gate.verdict == "pass"
+    assert any("6 answers of old met a limit" in note for note in card.notes)
 
 
 def test_advice_allows_for_the_noise_in_what_was_seen():
