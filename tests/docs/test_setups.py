@@ -82,7 +82,8 @@ def test_one_command_gates_a_prompt_on_azure(team):
     assert not re.search(f'Be careful|Answer briefly|{KEY}|"search"', published(team, result))
 
 
-@pytest.mark.parametrize("workers", [0, pytest.param(2, marks=pytest.mark.heavy)])
+@pytest.mark.heavy
+@pytest.mark.parametrize("workers", [0, 2])
 def test_one_command_ranks_two_providers_and_a_function_at_their_true_costs(team, workers):
     result = follow(team, 1, 2, "-n", workers, "--ubx-concurrency=1")
     rows = {row["label"]: row for row in team.report["contestants"]}

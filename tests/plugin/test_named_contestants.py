@@ -104,6 +104,7 @@ def test_renaming_pays_nothing_and_editing_asks_again(project, go):
         go(models="wary")
 
 
+@pytest.mark.heavy
 def test_the_budget_and_the_timeout_are_each_contestants_own(project, go):
     lab = f"[endpoints.lab]\nurl = '{project.server.url}'\nkey = 'LAB_KEY'\ninput = 1\noutput = 1\n"
     tables = "[contestants.capped]\nmodel = 'lab:acme/good'\nmax_tokens = 99\ntimeout = 0.3\n"
@@ -124,10 +125,19 @@ def test_the_budget_and_the_timeout_are_each_contestants_own(project, go):
         (PAIR, {"models": "plain", "teacher": "careful"}, "give --ubx-teacher acme/good"),
         (PAIR, {"models": "plain,acme/good", "baseline": "plain"}, "send the same requests"),
         ("[endpoints.openrouter]\nheaders.X-Auth = '${ABSENT}'", {"models": "acme/good"}, "need ABSENT"),
-        (MINE, {"models": "mine", "budget": "1"}, "add max_cost"),
-        (MINE, {"models": "mine"}, "line 2: .* there is no module own_agent"),
-        (MINE.replace("own_agent", "json"), {"models": "mine"}, "has no answer"),
-        (MINE.replace("own_agent:answer", "re:sub"), {"models": "mine"}, "takes one argument"),
+        pytest.param(MINE, {"models": "mine", "budget": "1"}, "add max_cost", marks=pytest.mark.heavy),
+        pytest.param(
+            MINE, {"models": "mine"}, "line 2: .* there is no module own_agent", marks=pytest.mark.heavy
+        ),
+        pytest.param(
+            MINE.replace("own_agent", "json"), {"models": "mine"}, "has no answer", marks=pytest.mark.heavy
+        ),
+        pytest.param(
+            MINE.replace("own_agent:answer", "re:sub"),
+            {"models": "mine"},
+            "takes one argument",
+            marks=pytest.mark.heavy,
+        ),
         (MINE.replace("own_agent", "broken"), {"models": "mine,acme/good"}, "raised KeyError while it was"),
     ],
 )
@@ -177,6 +187,7 @@ def test_a_late_function_is_killed_with_its_children(project, go):
     wait_until(lambda: all(map(is_gone, [*calls(project), (project.path / "child").read_text()])))
 
 
+@pytest.mark.heavy
 def test_a_function_keeps_to_the_budget_and_a_bad_figure_loses_no_answer(project, go):
     figures = "'cost_usd': __import__('decimal').Decimal('0.5'), 'input_tokens': 7, 'output_tokens': -1"
     write_function(project, f"return {{'text': right(prompt) + '  # \\ud800', {figures}}}", "max_cost = 0.5")
