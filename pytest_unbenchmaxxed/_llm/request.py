@@ -136,7 +136,8 @@ class Terms:
             raise UsageError(
                 f"--ubx-budget cannot cap {model.label}: {cause} the line '{model.endpoint.name} "
                 f"model={model.name} input=USD output=USD' (per million tokens) "
-                "to ubx_endpoints in pytest's ini"
+                f"to ubx_endpoints in pytest's ini, or input and output to [endpoints.{model.endpoint.name}] "
+                "in ubx.toml"
             )
         if self.output_cap is None and self.prices.output:
             raise UsageError(
