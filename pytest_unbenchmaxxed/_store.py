@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -36,6 +37,8 @@ from pytest_unbenchmaxxed._seeds import derive
 
 FORMAT = 1
 _OUR_NAME = re.compile(r"(\d{4}-\d\d-\d\d)-[0-9a-f]{8}")
+_TIME = re.compile(rb'": ?"(\d{4}-[\d-]{5}T[\d:.]+)\+00:00"')
+"""Of a manifest's `created`, or its subset's `made`."""
 RESERVE_BYTES = 2 << 20
 JOURNAL_PAUSES = (0.1, 0.4, 1.5, 3.0)
 """Seconds between the tries to save a paid reply."""
@@ -52,6 +55,13 @@ class Samples(Record):
     """A whole file of answers that were made elsewhere, by key."""
 
     answers: dict[str, Answer] = {}
+
+
+class Reading(Record):
+    """Which suite holds the tasks that were read from a data set's file, with their expected results."""
+
+    suite: str
+    unread: tuple[str, ...] = ()
 
 
 class SavedCommand(Record):
@@ -101,14 +111,6 @@ def new_suite_id() -> str:
     return f"{datetime.now(UTC):%Y-%m-%d}-{secrets.token_hex(4)}"
 
 
-def _latest(suites: list["Suite"]) -> "Suite":
-    """A name of ours tells the day, which saves reading most manifests. A copy yields to its original."""
-    days = {suite: match[1] for suite in suites if (match := _OUR_NAME.fullmatch(suite.id))}
-    last_day = max(days.values(), default="")
-    recent = [suite for suite in suites if days.get(suite, last_day) == last_day]
-    return max(recent, key=lambda suite: (suite.manifest().made, suite in days))
-
-
 class Store:
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -118,47 +120,72 @@ class Store:
 
     def suites(self) -> list["Suite"]:
         """By name. One that cannot be read is among them, and says so when it is opened."""
-        found = []
-        for folder in _listing(self.root / "suites"):
-            with suppress(UsageError):
-                if not Suite(folder).exists():
-                    continue
-            found.append(Suite(folder))
-        return found
+        return list(filter(_may_exist, map(self.suite, sorted(_names_in(self.root / "suites")))))
 
     def find(self, wanted: str) -> "Suite":
         """`wanted` is a folder's name or path, or `latest`."""
-        saved = self.suites()
-        if not saved:
+        name, names = Path(wanted).name, sorted(_names_in(self.root / "suites"))
+        alike = [each for each in names if each.lower() == name.lower()]
+        if named := list(filter(_may_exist, map(self.suite, sorted(alike, key=name.__ne__)))):
+            return named[0]
+        if name.lower() == "latest" and (latest := self._latest(names)):
+            return latest
+        if not self.recent(1):
             raise UsageError(
                 f"no suite {wanted!r}: {self.root} holds none; make one with --ubx-generate, "
                 "or name another --ubx-private-dir"
             )
-        name = Path(wanted).name
-        named = [s for s in saved if s.id == name] or [s for s in saved if s.id.lower() == name.lower()]
-        if named:
-            return named[0]
-        if name.lower() == "latest":
-            return _latest(saved)
         raise UsageError(
             f"no suite {wanted!r} in {self.root}: `pytest --ubx-list suites` names the saved ones"
         )
 
+    def _latest(self, names: list[str]) -> "Suite | None":
+        """A name of ours tells the day, which saves reading most manifests. A copy yields to its original."""
+        days = {name: match[1] for name in names if (match := _OUR_NAME.fullmatch(name))}
+        last_day = next((days[name] for name in reversed(days) if _may_exist(self.suite(name))), "")
+        times = {
+            name: max(_TIME.findall(self._manifest_text(name)), default=b"")
+            for name in names
+            if days.get(name, last_day) == last_day
+        }
+        # One whose time is not found is opened, to learn it or to name the damage.
+        wanted = (max(times.values(), default=b""), b"")
+        last = filter(_may_exist, (self.suite(name) for name in times if times[name] in wanted))
+        return max(last, key=lambda suite: (suite.manifest().made, suite.id in days), default=None)
+
+    def _manifest_text(self, name: str) -> bytes:
+        """To search, which costs a tenth of parsing. Empty if it cannot be read."""
+        try:
+            with open(f"{self.root}/suites/{name}/manifest.json", "rb", buffering=0) as file:
+                return file.read()
+        except OSError:
+            return b""
+
     def recent(self, count: int) -> list["Suite"]:
         """About the newest ones, going by their names."""
-        return self.suites()[-count:]
+        newest = (self.suite(name) for name in sorted(_names_in(self.root / "suites"), reverse=True))
+        return list(islice(filter(_may_exist, newest), count))[::-1]
 
     def relatives(self, manifest: Manifest) -> list["Suite"]:
         """The other suites that share its tasks: subsets, and the suite that they were cut from."""
         found = []
-        for suite in self.suites():
-            if suite.id == manifest.id:
+        time_made = manifest.created.time().isoformat().encode()
+        for name in sorted(set(_names_in(self.root / "suites")) - {manifest.id}):
+            if time_made not in self._manifest_text(name):
                 continue
             with suppress(UsageError):  # Another suite's damage need not stop this one.
-                other = suite.manifest()
+                other = self.suite(name).manifest()
                 if (other.seed, other.created) == (manifest.seed, manifest.created):
-                    found.append(suite)
+                    found.append(self.suite(name))
         return found
+
+    def reading(self, key: str) -> Reading | None:
+        path = self.root / "suites" / f".read-{key}"
+        return _read(path, Reading) if os.path.isfile(path) else None
+
+    def save_reading(self, key: str, reading: Reading) -> None:
+        with suppress(OSError):  # The data set would only be read again.
+            _write_atomically(self.root / "suites" / f".read-{key}", _as_text(reading))
 
     def save_complaint(self, text: str) -> Path:
         """Why a user's task file is broken. It quotes the task, so it cannot be printed."""
@@ -451,7 +478,7 @@ class Suite:
 
     def _save(self, name: str, record: Record) -> None:
         path = self.folder / f"{name}.json"
-        text = json.dumps({"format": FORMAT, "record": record.model_dump()}, default=datetime.isoformat)
+        text = _as_text(record)
         try:
             for folder in reversed(Path(name).parents):
                 (self.folder / folder).mkdir(mode=0o700, exist_ok=True)
@@ -462,9 +489,23 @@ class Suite:
             raise Halt(self._failed_save) from None
 
 
+def _may_exist(suite: Suite) -> bool:
+    with suppress(UsageError):
+        return suite.exists()
+    return True
+
+
+def _as_text(record: Record) -> str:
+    return json.dumps({"format": FORMAT, "record": record.model_dump()}, default=datetime.isoformat)
+
+
 def _listing(folder: Path) -> list[Path]:
+    return [folder / name for name in sorted(_names_in(folder))]
+
+
+def _names_in(folder: Path) -> list[str]:
     try:
-        return sorted(folder.iterdir())
+        return [path.name for path in folder.iterdir()]
     except (FileNotFoundError, NotADirectoryError):
         return []
     except OSError as error:

@@ -4,8 +4,10 @@ import gc
 import sys
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
+from functools import partial
 from typing import Any
 
+import pluggy
 import pytest
 
 from pytest_unbenchmaxxed._grading.grader import Grader, Judgement, Lookahead
@@ -23,6 +25,7 @@ from pytest_unbenchmaxxed._records import DIFFICULTIES, Seat
 
 BACKSTOP_SECONDS = 1800
 """For grading one answer. The sandbox has its own limits; this is in case it hangs."""
+SWITCH_SECONDS = 0.0005
 
 GRADING = pytest.StashKey[tuple[Grader, int]]()
 JUDGEMENT = pytest.StashKey[Judgement]()
@@ -37,6 +40,11 @@ def test_hidden(
 
 class HiddenTest(ParametrizedItem):
     case: HiddenCase
+
+    @property
+    def ihook(self) -> pluggy.HookRelay:
+        # Looking for each item's conftest.py files would cost more than making the item.
+        return self.config.hook
 
     @property
     def location(self) -> tuple[str, None, str]:
@@ -121,6 +129,9 @@ def ubx_grade(request: pytest.FixtureRequest) -> Iterator[Callable[[Seat], Judge
         return
     items: list[Any] = request.session.items
     with closing(Lookahead(grader.grade, (item.case.seat for item in items), lookahead)) as ahead:
+        # By default a thread that the sandbox has answered waits for 5 ms, while its server stands idle.
+        request.addfinalizer(partial(sys.setswitchinterval, sys.getswitchinterval()))
+        sys.setswitchinterval(SWITCH_SECONDS)
         yield ahead
 
 
@@ -141,6 +152,24 @@ class Running:
     def __init__(self) -> None:
         self._seat: Seat | None = None
         self._judgement = UNFINISHED
+
+    def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
+        """As pytest's, but only an answer's first item goes through what plugins wrap around a test."""
+        config = session.config
+        is_distributed = hasattr(config, "workerinput") or config.pluginmanager.has_plugin("dsession")
+        if is_distributed or session.testsfailed or config.option.collectonly:
+            return None
+        for item in session.items:
+            assert isinstance(item, HiddenTest)
+            if item.case.seat == self._seat:
+                self.pytest_runtest_protocol(item)
+            else:
+                config.hook.pytest_runtest_protocol(item=item, nextitem=None)
+            if session.shouldfail:
+                raise session.Failed(session.shouldfail)
+            if session.shouldstop:
+                raise session.Interrupted(session.shouldstop)
+        return True
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> bool:

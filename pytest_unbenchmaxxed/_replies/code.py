@@ -5,6 +5,7 @@ import re
 import textwrap
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 from pytest_unbenchmaxxed._replies.fences import AS_TYPED, Segment, clean_text, segments
 from pytest_unbenchmaxxed._replies.marks import LONGEST_ANSWER, Surroundings, passages
@@ -167,7 +168,7 @@ class _Reader:
             return None
         self._budget -= _LEAST_COST // 10
         is_block = part.fenced and part.closed
-        for text in dict.fromkeys(_undressings(part)):
+        for text, _ in groupby(_undressings(part)):
             if not self._defines(text):
                 continue
             if code := self._straightened(text) or (None if is_block else self._among_prose(text)):

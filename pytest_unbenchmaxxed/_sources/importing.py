@@ -1,7 +1,7 @@
 """Makes a suite from `--ubx-tasks`: the user's own task files, a task pack, or a public data set."""
 
 import glob
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -16,11 +16,11 @@ from pytest_unbenchmaxxed._records import FILES, Difficulty, Manifest, Recipe, S
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._sandbox.pool import cores
 from pytest_unbenchmaxxed._seeds import derive
-from pytest_unbenchmaxxed._sources.datasets import read_dataset
+from pytest_unbenchmaxxed._sources.datasets.readings import read_once
 from pytest_unbenchmaxxed._sources.datasets.rows import READ
 from pytest_unbenchmaxxed._sources.outline import Outline, seed_of
 from pytest_unbenchmaxxed._sources.packs import MAX_FILE_BYTES, is_pack, read_pack
-from pytest_unbenchmaxxed._store import Store, new_suite_id
+from pytest_unbenchmaxxed._store import Store, Suite, new_suite_id
 from pytest_unbenchmaxxed._wording import some
 
 MARKDOWN = (".md", ".markdown")
@@ -45,6 +45,7 @@ class _Found:
     entries: list[_Imported]
     left_out: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    furnish: Callable[[Suite], None] = field(default=lambda suite: None)
 
 
 def import_tasks(path: Path, settings: Settings, sandbox: Sandbox) -> Outline:
@@ -98,18 +99,18 @@ def import_tasks(path: Path, settings: Settings, sandbox: Sandbox) -> Outline:
     )
     tasks = {number: entry.task for number, entry in enumerate(entries, 1)}
     digest = derive(sorted(derive(entry.content, entry.task.tests) for entry in entries))
-    return Outline(manifest, tasks, warnings, digest=digest)
+    return Outline(manifest, tasks, warnings, furnish=found.furnish, digest=digest)
 
 
 def _from_dataset(path: Path, settings: Settings, sandbox: Sandbox) -> _Found:
     if kind := _by_suffix(path):
         raise _refusal(path, kind)
-    dataset = read_dataset(path, sandbox, settings.n)
+    dataset, remember = read_once(path, settings, sandbox)
     python = registry.category("python")
     fields = some([ascii(name) for name in sorted(dataset.unread)])
     unread = [f"these fields of {path.name} play no part in grading: {fields}"] if fields else []
     entries = [_Imported(name, python, "easy", task, task.prompt) for name, task in dataset.tasks]
-    return _Found(entries, dataset.left_out, unread)
+    return _Found(entries, dataset.left_out, unread, remember)
 
 
 def _from_pack(path: Path, settings: Settings, sandbox: Sandbox) -> _Found:

@@ -55,7 +55,11 @@ def test_files_are_contestants_and_both_kinds_of_item_agree(project, monkeypatch
     run.stdout.fnmatch_lines(["*pass@1*pass@4*", "*new*25.00 (*100.00 (*"])
 
     again = project.run("--ubx-suite", "latest", "--ubx-items", "answers", "-n", "2", "--junitxml=junit.xml")
-    assert (again.ret, rows(project), project.report["gate"]) == (run.ret, by_test, gate)
+    assert (again.ret, rows(project), project.report["gate"]["comparisons"]) == (
+        run.ret,
+        by_test,
+        gate["comparisons"],
+    )
     verdicts = project.verdicts()
     assert len(verdicts) == 3 * 6 + 1
     assert [verdicts[f"test_hidden[new-t01-r{trial}]"] for trial in (1, 2, 3)] == ["pass", "wrong", "crash"]

@@ -174,7 +174,6 @@ def test_evalplus_gives_a_slow_answer_time_and_ends_a_loop(python, sandbox, read
 def test_a_problem_that_cannot_be_judged_is_named(read, monkeypatch):
     monkeypatch.setattr(datasets, "MAX_IMPORTED_TESTS", 2)
     reasons = {
-        "not plain data": mbpp_plus(252, "1", [["1j"]]),
         "a result is not plain data": mbpp_plus(3, "1j", [[1]]),
         "fails on one of its inputs (crash)": mbpp_plus(4, "1 / x", [[1], [0]]),
         "NaN": mbpp_plus(5, "x", [[math.nan]]),

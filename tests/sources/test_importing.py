@@ -2,13 +2,16 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from pytest_unbenchmaxxed import UsageError
+from pytest_unbenchmaxxed._sources.datasets import readings
 from pytest_unbenchmaxxed._sources.importing import import_tasks
+from pytest_unbenchmaxxed._store import Store, StoredTask
 from tests.support.datasets import plus
 
 pytestmark = pytest.mark.needs("bubblewrap")
@@ -27,6 +30,7 @@ def bring(tmp_path, sandbox):
             (tmp_path / "in" / name).write_text(text)
         settings = {"n": None, "seed": "s", "models": (), "generate": False, "typed": set(), "tests": 6}
         settings |= {"category": ("python",), "private_dir": tmp_path / ".private", "report_dir": tmp_path}
+        settings |= {"container_image": None, "variants": False}
         return import_tasks(tmp_path / "in" / named, SimpleNamespace(**settings | changed), sandbox)
 
     return bring
@@ -88,3 +92,25 @@ HARBOR = {"one/instruction.md": "Do it.", "one/task.toml": "", "one/tests/test.s
 def test_the_cause_is_named_when_nothing_can_be_read(bring, files, named, message):
     with pytest.raises(UsageError, match=message):
         bring(files, named)
+
+
+def test_a_data_set_is_run_once_until_it_changes_or_its_suite_is_gone(bring, tmp_path, monkeypatch):
+    store, reads, read_dataset = Store(tmp_path / ".private"), [], readings.read_dataset
+    monkeypatch.setattr(readings, "read_dataset", lambda *given: reads.append(1) or read_dataset(*given))
+
+    def saved(result):
+        rows = [plus(result, [[1]]) | {"stray": 1}, plus("1 / 0", [[1]]) | {"task_id": "broken"}]
+        outline = bring({"a.json": json.dumps(rows)}, "a.json")
+        store.create()
+        suite = store.suite(outline.manifest.id)
+        suite.save_task(1, StoredTask(version=1, task=outline.tasks[1]))
+        outline.furnish(suite)
+        suite.save_manifest(outline.manifest)
+        return outline.tasks, outline.manifest.slots, outline.manifest.left_out, outline.warnings
+
+    first = saved("x")
+    assert (saved("x"), len(reads)) == (first, 1)
+    assert saved("x + 1")[0][1].data["expected"] == ["2"]
+    for suite in store.suites():
+        shutil.rmtree(suite.folder)
+    assert (saved("x"), len(reads)) == (first, 3)

@@ -108,3 +108,26 @@ def test_a_sample_runs_as_its_own_tool_would_run_it(tmp_path, sandbox, python, p
     assert [each.verdict for each in python.grade(task, Answer(text=text, sample=field), sandbox)] == [
         verdict
     ]
+
+
+@pytest.mark.parametrize(
+    ("problem", "result", "as_sample", "as_reply"),
+    [
+        (mbpp_plus(1, "[0.5, 1.0]", [[1]]), "[0.5000001, 1]", "pass", "pass"),
+        (mbpp_plus(1, "[0.5, 1.0]", [[1]]), "[0.5001, 1]", "wrong", "wrong"),
+        (mbpp_plus(1, "[[0.5]]", [[1]]), "[[0.5000001]]", "wrong", "pass"),
+        (mbpp_plus(1, "1.0000001", [[1]]), "1", "wrong", "pass"),
+        (mbpp_plus(1, "re.match('a', x)", [["b"]], name="check_str"), "0", "wrong", "pass"),
+        (mbpp_plus(1, "re.match('a', x)", [["b"]], name="check_str"), "False", "pass", "pass"),
+        (mbpp_plus(252, "x.imag, x * x", [["2j"]]), "abs(x), x**2", "pass", "pass"),
+        (mbpp_plus(252, "x.imag, x * x", [["2j"]]), "abs(x), x", "wrong", "wrong"),
+    ],
+)
+def test_a_sample_meets_evalplus_to_the_letter(
+    tmp_path, sandbox, python, problem, result, as_sample, as_reply
+):
+    (tmp_path / "set.json").write_text(json.dumps(problem))
+    [(_, task)] = read_dataset(tmp_path / "set.json", sandbox).tasks
+    code = f"def {problem['entry_point']}(x):\n    return {result}"
+    graded = [python.grade(task, Answer(text=code, sample=field), sandbox) for field in ("solution", None)]
+    assert [outcome.verdict for (outcome,) in graded] == [as_sample, as_reply]

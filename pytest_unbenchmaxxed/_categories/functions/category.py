@@ -74,14 +74,15 @@ class FunctionCategory(Category):
 
     def _graded(self, problem: Problem, answer: Answer, sandbox: Sandbox) -> list[tuple[Outcome, Call]]:
         """Empty for an answer without code."""
-        is_sample = problem.public and answer.sample is not None
         problem, code = self._code(problem, answer)
-        return [] if code is None else self._grader.grade(problem, code, sandbox, is_sample=is_sample)
+        return [] if code is None else self._grader.grade(problem, code, sandbox)
 
     def _code(self, problem: Problem, answer: Answer) -> tuple[Problem, str | None]:
         """With the problem to run it on: a sample's program is whole, and gets no preamble."""
-        if problem.public and answer.sample and (program := program_of(answer, problem)):
-            return dataclasses.replace(problem, preamble=""), program
+        if problem.public and answer.sample:
+            if program := program_of(answer, problem):
+                return dataclasses.replace(problem, preamble="", for_sample=True), program
+            problem = dataclasses.replace(problem, for_sample=True)
         return problem, self.language.extract(answer.text, problem.function)
 
     def explain(self, task: Task, answer: Answer, sandbox: Sandbox) -> str:

@@ -48,16 +48,14 @@ class FunctionGrader:
         self._limits: OrderedDict[tuple[int, int], float] = OrderedDict()
         self._lock = threading.Lock()
 
-    def grade(
-        self, problem: Problem, code: str, sandbox: Sandbox, *, is_sample: bool = False
-    ) -> list[tuple[Outcome, Call]]:
+    def grade(self, problem: Problem, code: str, sandbox: Sandbox) -> list[tuple[Outcome, Call]]:
         """For each hidden test, its outcome and the call behind it. The call is private."""
-        if is_sample or problem.atol is not None:
-            calls = self._run_patiently(problem, code, sandbox, EVALPLUS if is_sample else PLUS_SETS)
+        if problem.for_sample or problem.atol is not None:
+            calls = self._run_patiently(problem, code, sandbox, EVALPLUS if problem.for_sample else PLUS_SETS)
         else:
             calls = self._run(problem, code, sandbox)
         # Wrong results are compared between makers, and a sample's is unknown.
-        marked = bool(problem.judge) or not is_sample
+        marked = bool(problem.judge) or not problem.for_sample
         outcomes = [_outcome(problem, *pair, marked) for pair in zip(problem.expected, calls, strict=True)]
         # What the reference cannot do on this machine is not held against an answer.
         failed = [
@@ -184,6 +182,7 @@ def _outcome(problem: Problem, expected: str, call: Call, marked: bool) -> Outco
         verdict = "pass"
     else:
         verdict = "wrong"
-        with suppress(NotAValue):
-            mark = fingerprint(decode(call.value)) if marked else ""
+        if marked:
+            with suppress(NotAValue):
+                mark = fingerprint(decode(call.value))
     return Outcome(verdict=verdict, seconds=call.seconds, fingerprint=mark)

@@ -2,8 +2,11 @@
 
 import contextlib
 import hashlib
+import math
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from itertools import repeat
 from typing import Any, Literal
 
 from pytest_unbenchmaxxed._languages import Language
@@ -16,6 +19,16 @@ MAX_KEPT_CHARACTERS = 50_000
 RELATIVE_TOLERANCE = 1e-7
 
 _DIGEST = "a long result with the SHA-256 "
+# Not by the types' names, which the code may have taken.
+_CONVERSIONS = {
+    "bool": "not not {}(*arguments)",
+    "found": "(result := {}(*arguments)) is not None and result is not False",
+    "set": "{{*{}(*arguments)}}",
+    "complex": "_ubx_plain({}(*map(_ubx_number, arguments)))\n"
+    "_ubx_number = lambda x: x if x.__class__ != ''.__class__ else 1j.__class__(x)\n"
+    "_ubx_plain = lambda x: (*map(_ubx_plain, x),) if x.__class__ == ().__class__ else "
+    "{{'real': x.real, 'imag': x.imag}} if x.__class__ == 1j.__class__ else x",
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,19 +47,24 @@ class Problem:
     """From a public data set, whose checks compare with `==`."""
     judge: str = ""
     """For checks that are not `==`: code whose `ubx_judge(test, result)` runs them on plain data."""
-    seen_as: Literal["bool", "set"] | None = None
-    """All that the checks see of a result. It is converted in the sandbox, so it need not be plain data."""
+    seen_as: Literal["bool", "set", "complex"] | None = None
+    """All that the checks see of a result. It is converted in the sandbox, so it need not be plain data.
+
+    With `complex`, the arguments that are text stand for complex numbers too.
+    """
     atol: float | None = None
     """With a tolerance, even of 0, EvalPlus's rules decide what is equal and what is too slow."""
     reference_seconds: int | None = None
     """Under those rules: the CPU time that the reference took for all tests."""
+    for_sample: bool | None = None
+    """Never stored: a sample meets evalplus's time limits, and its rules to the letter."""
 
     @staticmethod
     def of(task: Task) -> "Problem":
         return Problem(**task.data)
 
     def data(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if value is not None}
+        return {each.name: value for each in fields(self) if (value := getattr(self, each.name)) is not None}
 
     def accepts(self, expected: str, actual: str) -> bool:
         """Without asking the `judge`. Only the very same text matches a digest."""
@@ -60,8 +78,16 @@ class Problem:
             return False
         if self.atol is not None:
             # With a judge, the tolerance is the judge's: a root's is on the polynomial, not on the root.
-            return wanted == given if self.judge and self.atol else _is_near(wanted, given, self.atol)
+            if self.judge and self.atol:
+                return bool(wanted == given)
+            if self.for_sample:
+                return _is_equal_for_evalplus(wanted, given, self.atol, self._first_result)
+            return _is_near(wanted, given, self.atol)
         return matches(wanted, given) or (self.public and wanted == given)
+
+    @cached_property
+    def _first_result(self) -> Any:
+        return decode(self.expected[0])
 
     def kept(self, result: str) -> str:
         """Some of EvalPlus's problems have a gigabyte of results."""
@@ -103,6 +129,33 @@ def _is_near(expected: Any, actual: Any, atol: float) -> bool:
     return all(_is_near(wanted, given, atol) for wanted, given in zip(expected, actual, strict=True))
 
 
+def _is_equal_for_evalplus(expected: Any, actual: Any, atol: float, first: Any) -> bool:
+    """`first` is the first test's result: once evalplus has met floats, it keeps their tolerance."""
+    if expected == actual:
+        return True
+    atol = atol or TOLERANCE * (_is_floats(expected) or _is_floats(first))
+    try:
+        return bool(atol) and type(actual) is type(expected) and _all_close(expected, actual, atol)
+    except OverflowError:
+        return False
+
+
+def _is_floats(value: Any) -> bool:
+    return set(map(type, value if type(value) in (list, tuple) else [value])) == {float}
+
+
+def _all_close(expected: Any, actual: Any, atol: float) -> bool:
+    """As `numpy.allclose`, but with no broadcasting."""
+    if isinstance(expected, list | tuple) and isinstance(actual, list | tuple):
+        return len(expected) == len(actual) and all(map(_all_close, expected, actual, repeat(atol)))
+    if isinstance(expected, int | float) and isinstance(actual, int | float):
+        return (
+            expected == actual
+            or abs(actual - expected) <= atol + RELATIVE_TOLERANCE * abs(expected) < math.inf
+        )
+    return False
+
+
 @dataclass(frozen=True, repr=False)
 class Solution:
     """A function that can be called in the sandbox. An input is the encoded list of its arguments."""
@@ -136,7 +189,10 @@ def loaded(problem: Problem, code: str, language: Language, sandbox: Sandbox) ->
     code = language.with_preamble(problem.preamble, code) if problem.preamble else code
     if problem.seen_as is None:
         return Solution(code, language, sandbox, problem.function)
-    # Not by the types' names, which the code may have taken.
-    convert = {"bool": "not not {}", "set": "{{*{}}}"}[problem.seen_as].format
-    wrapper = f"_ubx_seen = lambda *arguments: {convert(f'{problem.function}(*arguments)')}"
+    seen_as = (
+        "found"
+        if problem.seen_as == "bool" and problem.for_sample and problem.atol is not None
+        else problem.seen_as
+    )
+    wrapper = f"_ubx_seen = lambda *arguments: {_CONVERSIONS[seen_as].format(problem.function)}"
     return Solution(f"{code}\n\n{wrapper}\n", language, sandbox, "_ubx_seen")

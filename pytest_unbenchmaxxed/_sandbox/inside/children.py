@@ -171,7 +171,7 @@ class Child:
         """The reply's kind and body, and the CPU time that it took. Raises `Stopped` if none comes."""
         token, started, reply = os.urandom(8), time.monotonic(), b""
         request = wire.HEADER.pack(token, kind, len(body)) + body
-        # Most replies come whole and before the first tick, and watching for them would cost more than the test.
+        # Most replies come whole before the first tick. A watch would cost more than such a test.
         try:
             request = request[self._channel.send(request) :]
             if not request and self._events.poll(_TICK_SECONDS * 1000) == self._only_readable:

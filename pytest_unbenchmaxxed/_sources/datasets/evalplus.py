@@ -39,6 +39,7 @@ _SEEN_AS: dict[tuple[str, str], Literal["bool", "set"]] = {
     **{("MBPP", name): "bool" for name in ("check_str", "text_match_three", "text_starta_endb")},
     **{("MBPP", name): "set" for name in _UNORDERED},
 }
+_WITH_COMPLEX_NUMBERS = (124, 252, 590)
 _UNTESTED = {("MBPP", "are_equivalent"), ("MBPP", "sum_div")}
 
 
@@ -70,6 +71,11 @@ def _sets(value: Any) -> Any:
     return [set(item) if item and isinstance(item, list) else {} for item in value]
 
 
+def _complex(value: Any) -> Any:
+    """As text, which the sandbox converts."""
+    return repr(complex(value))
+
+
 # JSON has no tuples, sets or complex numbers. These restore a problem's first argument, and its others.
 _RESTORERS: dict[tuple[Callable[[Any], Any], Callable[[Any], Any]], tuple[int, ...]] = {
     (tuple, tuple): (
@@ -85,7 +91,8 @@ _RESTORERS: dict[tuple[Callable[[Any], Any], Callable[[Any], Any]], tuple[int, .
     (_mixed, _same): (278,),
     (_records, _same): (722,),
     (_sets, _same): (115,),
-    (complex, complex): (124, 252),
+    (float, _complex): (124,),
+    (_complex, _same): (252,),
 }  # fmt: skip
 
 
@@ -97,6 +104,7 @@ class Inputs:
     atol: float
     results: Sequence[Any] | None = None
     """What the file itself expects, if it says."""
+    is_complex: bool = False
 
 
 def listed(row: dict[str, Any]) -> Inputs:
@@ -113,7 +121,8 @@ def listed(row: dict[str, Any]) -> Inputs:
                 arguments = [[first(each[0]), *map(other, each[1:])] for each in arguments]
             except (TypeError, ValueError, LookupError, AttributeError):
                 raise Rejected("its inputs are not those of the MBPP+ problem with its task_id") from None
-    return Inputs(arguments, row.get("atol", 0))
+    is_complex = bool(numbered and int(numbered[1]) in _WITH_COMPLEX_NUMBERS and is_mbpp(row))
+    return Inputs(arguments, row.get("atol", 0), is_complex=is_complex)
 
 
 def _passes_tuples(checks: str, function: str) -> bool:
@@ -178,7 +187,11 @@ def with_tests(bare: Problem, data_set: str, given: Inputs, sandbox: Sandbox) ->
     except (NotAValue, TypeError):
         raise Rejected(NOT_PLAIN) from None
     problem = dataclasses.replace(
-        bare, inputs=inputs, atol=given.atol, seen_as=_SEEN_AS.get(key), judge=_judge(key, given)
+        bare,
+        inputs=inputs,
+        atol=given.atol,
+        seen_as="complex" if given.is_complex else _SEEN_AS.get(key),
+        judge=_judge(key, given),
     )
     expected, seconds = [], []
     with loaded(problem, problem.reference, PYTHON, sandbox).run(inputs, _SECONDS) as calls:
@@ -225,8 +238,11 @@ def _require_repeatable(problem: Problem, tests: Sequence[int], sandbox: Sandbox
                 raise Rejected("its reference's results depend on chance or on the order of a set")
 
 
+_SEE: dict[str | None, Callable[[Any], Any]] = {"bool": bool, "set": set}
+
+
 def _require_results(problem: Problem, results: Sequence[Any]) -> None:
-    see: Callable[[Any], Any] = {"bool": bool, "set": set}[problem.seen_as] if problem.seen_as else _same
+    see = _SEE.get(problem.seen_as, _same)
     try:
         pairs = zip(problem.expected, results, strict=True)
         agree = all(problem.accepts(ours, encode(see(theirs))) for ours, theirs in pairs)
