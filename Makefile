@@ -5,7 +5,7 @@ PEERS = .tools/peers/bin
 CONTROLS = control:reference,control:examples,control:mutant
 
 .PHONY: demo test lint bench test-real-model test-container test-browser test-agents test-install test-chaos test-families \
-	test-versions test-workflow
+	test-versions test-workflow test-apis
 
 demo: $(VENV)/installed
 	$(BIN)/pytest --ubx-models $(CONTROLS) --ubx-teacher builtin --ubx-n 12
@@ -71,6 +71,11 @@ bench: $(VENV)/installed
 	$(PEERS)/pip install --quiet --no-warn-conflicts human-eval appdirs datasets fire multipledispatch numpy \
 		psutil rich tempdir termcolor tqdm tree-sitter tree-sitter-python wget
 	$(BIN)/python -m benchmarks.speed $(ONLY) --humaneval "$(HUMANEVAL)" --peers $(PEERS)/python
+
+# Installs Anthropic's and OpenAI's SDKs and LiteLLM into .tools/, and runs them with only loopback. Needs bubblewrap.
+test-apis: $(VENV)/installed
+	PYTHON=$(BIN)/python tests/heavy/install-api-peers.sh
+	tests/heavy/loopback-only.sh $(BIN)/pytest -m heavy tests/heavy/test_api_peers.py
 
 # Installs the five agent CLIs from npm into .tools/, and runs them with only loopback. Needs bubblewrap.
 test-agents: $(VENV)/installed

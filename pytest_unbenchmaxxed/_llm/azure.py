@@ -24,7 +24,7 @@ class _AtAzure:
     def likely_url(self, url: str) -> str | None:
         return None
 
-    def headers(self, key: str | None) -> Mapping[str, str]:
+    def headers(self, url: str, key: str | None) -> Mapping[str, str]:
         if not key:
             return {}
         return {"Authorization": f"Bearer {key}"} if _ENTRA_TOKEN.fullmatch(key) else {"api-key": key}

@@ -1,13 +1,21 @@
 """OpenAI's chat-completions format, with the additions that other servers make to it."""
 
 import json
+import operator
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
 
-from pytest_unbenchmaxxed._llm.history import CONTENT_BLOCKS, HINTS, MARKED, OUTPUT_ITEMS, without
+from pytest_unbenchmaxxed._llm.history import (
+    CONTENT_BLOCKS,
+    HINTS,
+    MARKED,
+    OUTPUT_ITEMS,
+    SIGNED_IN_CHAT,
+    without,
+)
 from pytest_unbenchmaxxed._llm.server_errors import read_error
 from pytest_unbenchmaxxed._llm.tool_calls import Fragment
 from pytest_unbenchmaxxed._llm.wire import (
@@ -27,7 +35,7 @@ from pytest_unbenchmaxxed._records import Message, Record
 
 _OTHER_CAP = dict(zip(CAP_FIELDS, reversed(CAP_FIELDS), strict=True))
 _OPTIONAL = frozenset({"stream", "stream_options", "store", *_OTHER_CAP})
-_REASONING = frozenset({"reasoning", "reasoning_content", "reasoning_details"})
+_REASONING = frozenset({"reasoning", "reasoning_content", *SIGNED_IN_CHAT})
 _FOREIGN = HINTS | {CONTENT_BLOCKS, OUTPUT_ITEMS}
 _FINISHES: dict[Finish, str] = {
     "malformed": "malformed_(function|tool)_call|unexpected_tool_call",
@@ -132,6 +140,9 @@ class _Delta(Record):
     reasoning: Maybe[str] = None
     reasoning_content: Maybe[str] = None
     reasoning_details: Maybe[list[dict[str, Any]]] = None
+    thinking_blocks: Maybe[list[dict[str, Any]]] = None
+    reasoning_items: Maybe[list[dict[str, Any]]] = None
+    """LiteLLM's places for Anthropic's and for OpenAI's reasoning."""
     tool_calls: list[_ToolCall] | None = None
 
 
@@ -244,6 +255,11 @@ def _add_delta(delta: _Delta, incoming: IncomingReply) -> None:
     for detail in delta.reasoning_details or ():
         size = len(str(detail.get("text") or detail.get("summary") or detail))
         incoming.add_block("reasoning_details", detail, size, _join_details)
+    for block in delta.thinking_blocks or ():
+        size = len(str(block.get("thinking") or block))
+        incoming.add_block("thinking_blocks", without(block, ["index"]), size, _join_thinking)
+    for item in delta.reasoning_items or ():
+        incoming.add_block("reasoning_items", item, len(str(item)), operator.eq)
     for call in delta.tool_calls or ():
         function = call.function or _Function()
         arguments = function.arguments
@@ -263,6 +279,17 @@ def _join_details(last: dict[str, Any], fragment: dict[str, Any]) -> bool:
         return False
     text = f"{last.get(field) or ''}{fragment.get(field) or ''}"
     last |= {key: value for key, value in fragment.items() if value} | {field: text}
+    return True
+
+
+def _join_thinking(last: dict[str, Any], fragment: dict[str, Any]) -> bool:
+    if last.get("signature") or not last.get("type") == fragment.get("type") == "thinking":
+        return False
+    before, more = last.get("thinking") or "", fragment.get("thinking") or ""
+    # The signature may come with the whole text once more.
+    last |= fragment | {
+        "thinking": before if fragment.get("signature") and more == before else f"{before}{more}"
+    }
     return True
 
 

@@ -199,7 +199,7 @@ class Endpoint:
     @property
     def headers(self) -> dict[str, str]:
         own = dict(self.own_headers)
-        ours = {"Accept-Encoding": "identity", **self.wire.headers(self.key)}
+        ours = {"Accept-Encoding": "identity", **self.wire.headers(self.url, self.key)}
         return {name: value for name, value in ours.items() if name.lower() not in own} | own
 
     def with_query(self, url: str) -> httpx.URL:

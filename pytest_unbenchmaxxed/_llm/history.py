@@ -15,7 +15,8 @@ CONTENT_BLOCKS = "content_blocks"
 OUTPUT_ITEMS = "output_items"
 """On a reply: its parts in order, as Anthropic's Messages or OpenAI's Responses wrote them."""
 MARKED = {CACHE_MARK: {"type": "ephemeral"}}
-_SIGNED = (CONTENT_BLOCKS, OUTPUT_ITEMS, "reasoning_details")
+SIGNED_IN_CHAT = ("reasoning_details", "thinking_blocks", "reasoning_items")
+_SIGNED = (CONTENT_BLOCKS, OUTPUT_ITEMS, *SIGNED_IN_CHAT)
 # Four marks are allowed, and the tools and the system prompt take one each.
 _MARKED_TURNS = 2
 

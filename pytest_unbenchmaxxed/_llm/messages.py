@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import httpx
+
 from pytest_unbenchmaxxed._llm.history import CONTENT_BLOCKS, FAILED, MARKED, is_intact
 from pytest_unbenchmaxxed._llm.server_errors import read_error
 from pytest_unbenchmaxxed._llm.tool_calls import Fragment, Tool
@@ -36,8 +38,11 @@ class MessagesFormat(WireFormat):
     def likely_url(self, url: str) -> str | None:
         return None
 
-    def headers(self, key: str | None) -> Mapping[str, str]:
-        return {"anthropic-version": API_VERSION} | ({"x-api-key": key} if key else {})
+    def headers(self, url: str, key: str | None) -> Mapping[str, str]:
+        headers = {"anthropic-version": API_VERSION} | ({"x-api-key": key} if key else {})
+        # Anthropic's clients have sent the key in either header, so a gateway may know just one.
+        is_gateway = not httpx.URL(url).host.endswith((".anthropic.com", ".azure.com"))
+        return headers | dict(super().headers(url, key)) if is_gateway else headers
 
     def caches_on_request(self, maker: str) -> bool:
         return True

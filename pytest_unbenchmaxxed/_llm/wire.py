@@ -222,7 +222,7 @@ class WireFormat(ABC):
     def name_sent(self, url: str, model: str) -> str:
         return model
 
-    def headers(self, key: str | None) -> Mapping[str, str]:
+    def headers(self, url: str, key: str | None) -> Mapping[str, str]:
         return {"Authorization": f"Bearer {key}"} if key else {}
 
     def caches_on_request(self, maker: str) -> bool:

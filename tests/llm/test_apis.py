@@ -12,7 +12,7 @@ from pytest_unbenchmaxxed._llm.client import DROPPED_REASONING, THROUGH_RESPONSE
 from tests.support.api_server import events, listed_claude, refusal
 from tests.support.apis import EPISODE, OPENING, OWN_APIS, PRICES, TOOLS, api_rig, play
 from tests.support.clients import HELLO, KEY
-from tests.support.model_server import HttpError, Raw, Say
+from tests.support.model_server import HttpError, Raw, Say, delta
 
 CLAUDES = [
     listed_claude("claude-new", efforts=("low", "high"), thinking=["adaptive"]),
@@ -64,7 +64,7 @@ def test_anthropic_gets_its_thinking_back_in_place():
     assert (request.path, request.headers["x-api-key"], request.headers["Authorization"]) == (
         "/v1/messages",
         KEY,
-        None,
+        f"Bearer {KEY}",
     )
     assert (request.body["thinking"], request.body["output_config"]) == (
         {"type": "adaptive"},
@@ -95,6 +95,16 @@ def test_thinking_between_texts_keeps_its_place_and_the_texts_apart():
     assert it.server.requests[1].turns[1]["content"] == content
 
 
+@pytest.mark.parametrize("beside_signature", ["", "Hm, so."])
+def test_a_gateways_fragments_of_thinking_go_back_as_one_signed_block(beside_signature):
+    parts = [{"thinking": "Hm, "}, {"thinking": "so."}, {"thinking": beside_signature, "signature": "s"}]
+    stream = [delta(thinking_blocks=[{"type": "thinking", "index": 0, **part}]) for part in parts]
+    with api_rig(Raw([*stream, delta("stop", content="hi")])) as it:
+        it.ask("plain:m", [*HELLO, it.ask("plain:m").message, *HELLO])
+    block = {"type": "thinking", "thinking": "Hm, so.", "signature": "s"}
+    assert it.server.requests[1].turns[1]["thinking_blocks"] == [block]
+
+
 def test_responses_stores_nothing_and_gets_its_reasoning_and_phase_back():
     with api_rig(*EPISODE, max_tokens=99) as it:
         play(it, "responses:m@low")
@@ -111,7 +121,7 @@ def test_responses_stores_nothing_and_gets_its_reasoning_and_phase_back():
 def test_reasoning_that_the_server_no_longer_accepts_is_left_out_from_then_on(kind):
     with api_rig(EPISODE[1], *EPISODE) as it:
         first = it.ask(f"{kind}:m", OPENING, TOOLS)
-        message = json.loads(json.dumps(first.message).replace("rs_", "rs_other"))
+        message = json.loads(json.dumps(first.message).replace("sealed", "other"))
         replies = play(it, f"{kind}:m", [*HELLO, message, result_of(first)])
     assert len(it.server.requests) == 5 and replies[-1].usage.notes == (DROPPED_REASONING,)
     assert sum(block.get("type") in ("thinking", "reasoning") for block in it.server.requests[-1].blocks) == 2

@@ -14,6 +14,7 @@ UNBOUND = (
     "messages.1.content.0: Invalid `signature` in `thinking` block. It is bound to a different conversation."
 )
 UNVERIFIED = "The encrypted content for item rs_1 could not be verified."
+SEALED = "sealed"
 MAX_MARKS = 4
 
 
@@ -95,12 +96,9 @@ def _unmarked(blocks):
     )
 
 
-def _seal(*what):
-    return hashlib.sha256(repr(what).encode()).hexdigest()
-
-
 def _signature(before, thinking):
-    return _seal(_unmarked(each for each in before if each.get("type") != "thinking"), thinking)
+    history = _unmarked(each for each in before if each.get("type") != "thinking")
+    return hashlib.sha256(f"{history}{thinking}".encode()).hexdigest()
 
 
 def _objection_to_messages(request):
@@ -125,11 +123,7 @@ def _objection_to_messages(request):
 
 def _objection_to_responses(request):
     items = [each for each in request.turns if isinstance(each, dict)]
-    if any(
-        each.get("encrypted_content") != _seal(each["id"])
-        for each in items
-        if each.get("type") == "reasoning"
-    ):
+    if any(each.get("encrypted_content") != SEALED for each in items if each.get("type") == "reasoning"):
         return UNVERIFIED
     calls, results = (
         {each["call_id"] for each in items if each.get("type") == kind}
@@ -238,7 +232,7 @@ def _response(say, request, plain, read, written, output):
             "type": "reasoning",
             "id": f"rs_{turn}",
             "summary": [],
-            "encrypted_content": _seal(f"rs_{turn}"),
+            "encrypted_content": SEALED,
         }
         items.append((item, {"encrypted_content": "unfinished"}, []))
     if words := say.refusal or say.text:
