@@ -15,7 +15,13 @@ from pytest_unbenchmaxxed._config.settings import OPTIONS, Option
 from pytest_unbenchmaxxed._config.values import arguments, unquoted, visible
 from pytest_unbenchmaxxed._errors import UsageError
 
-_OF_ENDPOINTS = ("UBX_API_KEY", "OPENROUTER_API_KEY", "OPENROUTER_BASE_URL", "OPENAI_API_KEY")
+_OF_ENDPOINTS = (
+    "UBX_API_KEY",
+    "OPENROUTER_API_KEY",
+    "OPENROUTER_BASE_URL",
+    "OPENAI_API_KEY",
+    "ANTHROPIC_API_KEY",
+)
 _OF_NETWORK = (
     *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"),
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"),

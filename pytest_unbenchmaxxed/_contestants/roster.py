@@ -80,12 +80,6 @@ class CodingAgent(Contestant):
         self, label: str, harness: str, model: Model, categories: Sequence[Category], means: Means
     ) -> None:
         profiles, options = load_harnesses(means.settings.harnesses), _options(model, means)
-        for category in categories:
-            if category.needs == "tools":
-                raise UsageError(
-                    f"{label} cannot call the {category.name} category's own functions: "
-                    "name the other categories with --ubx-category"
-                )
         log = means.store.add_to_log
         self._agent = agent = Agent(profiles[harness], model, options, means.sandbox.workspaces, log)
         if agent.uses_login and means.settings.budget is not None:
@@ -94,17 +88,24 @@ class CodingAgent(Contestant):
             )
         self.model = model
         self.own_login = agent.uses_login
-        self.setup = Setup(
+        plays = any(category.needs == "tools" for category in categories)
+        setup = Setup(
             label,
             model,
             means.options,
             harness=harness,
-            version=agent.version(),
-            tool_access=agent.tool_access,
+            tool_access=agent.tool_access + (", the task's own" if plays else ""),
             notes=agent.notes,
             harness_settings=agent.settings,
             own_login=agent.uses_login,
         )
+        try:
+            self.setup = replace(setup, version=agent.version())
+        except UsageError:
+            # Grading needs no CLI. Should an answer be missing, `check` raises this again.
+            if (saved := _as_saved(setup, means)) is None:
+                raise
+            self.setup = saved
         self.identity = self.setup.identity
 
     def check(self) -> None:
@@ -114,7 +115,25 @@ class CodingAgent(Contestant):
         return True
 
     def answer(self, question: Question) -> Submission:
-        return self._agent.solve(question.category.workspace(question.task), question.journal, question.log)
+        category, task = question.category, question.task
+        if category.needs == "tools":
+            return self._agent.play(
+                lambda chat: category.pose(task, chat, question.sandbox), question.journal, question.log
+            )
+        return self._agent.solve(category.workspace(task), question.journal, question.log)
+
+
+def _as_saved(setup: Setup, means: Means) -> Setup | None:
+    """An agent's setup at the version of its CLI that last answered the saved suite, if any did."""
+    if not means.settings.suite:
+        return None
+    suite = means.store.find(means.settings.suite)
+    for each in (suite, *means.store.relatives(suite.manifest())):
+        for result in reversed(each.results()):
+            then = replace(setup, version=result.contestant.harness_version)
+            if result.contestant.id in then.ids():
+                return then
+    return None
 
 
 class ShellLoopModel(ChatModel):

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from pytest_unbenchmaxxed._config.settings import Settings
 from pytest_unbenchmaxxed._errors import UsageError
-from pytest_unbenchmaxxed._llm import BASE_URL, OPENAI_URL, Model
+from pytest_unbenchmaxxed._llm import ANTHROPIC_URL, BASE_URL, OPENAI_URL, Model
 from pytest_unbenchmaxxed._llm.catalog import meant_by
 from pytest_unbenchmaxxed._own_endpoints import unset_variables
 from pytest_unbenchmaxxed._records import FUNCTION, Identity
@@ -16,8 +16,12 @@ from pytest_unbenchmaxxed._run.plan import Plan, Work
 from pytest_unbenchmaxxed._run.resuming import labels_in
 from pytest_unbenchmaxxed._wording import not_listed
 
-# OpenAI's own clients follow these, so people expect `openai:` to.
-_OPENAI_REDIRECTS = ("OPENAI_BASE_URL", "OPENAI_API_BASE")
+_MAKERS = {"openai": ("OpenAI", OPENAI_URL), "anthropic": ("Anthropic", ANTHROPIC_URL)}
+# The makers' own clients follow these, so people expect their endpoints to.
+_REDIRECTS = {
+    "openai": ("OPENAI_BASE_URL", "OPENAI_API_BASE"),
+    "anthropic": ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_BASE"),
+}
 A_FUNCTION = "a function"
 """Stands among the endpoints that have seen a suite."""
 
@@ -106,15 +110,20 @@ def _refuse_moved_author(plan: Plan, text: str) -> None:
 
 
 def _refuse_missed_gateway(plan: Plan, model: Model) -> None:
-    if (model.endpoint.name, model.endpoint.url) != ("openai", OPENAI_URL) or model.endpoint.url_is_given:
+    name = model.endpoint.name
+    if name not in _MAKERS or model.endpoint.url_is_given:
         return
-    for variable in _OPENAI_REDIRECTS:
-        address = plan.settings.variables.get(variable, OPENAI_URL)
-        if urlsplit(address.strip()).netloc != urlsplit(OPENAI_URL).netloc:
+    maker, url = _MAKERS[name]
+    for variable in _REDIRECTS[name]:
+        address = plan.settings.variables.get(variable, url)
+        if urlsplit(address.strip()).netloc != urlsplit(url).netloc:
+            own_way = f"add the line `{name} url=ITS_ADDRESS` to ubx_endpoints"
+            if name == "openai":
+                own_way = f'pass --ubx-base-url "${variable}" and leave out `openai:`'
             raise UsageError(
-                f"${variable} names another server, and {model.label} would send the tasks to OpenAI itself: "
-                f'to use that server, pass --ubx-base-url "${variable}" and leave out `openai:`; '
-                f"to use OpenAI, unset it or add the line `openai url={OPENAI_URL}` to ubx_endpoints"
+                f"${variable} names another server, and {model.label} would send the tasks to "
+                f"{maker} itself: to use that server, {own_way}; "
+                f"to use {maker}, unset it or add the line `{name} url={url}` to ubx_endpoints"
             )
 
 
@@ -124,8 +133,8 @@ def _refuse_lost_gateway(plan: Plan, model: Model) -> None:
     if endpoint.is_openrouter:
         moved, setting = "OPENROUTER_BASE_URL" in plan.settings.variables, "$OPENROUTER_BASE_URL"
     else:
-        moved, setting = endpoint.url_is_given, "`openai url=URL` in ubx_endpoints"
-    if moved or endpoint.name not in ("openrouter", "openai"):
+        moved, setting = endpoint.url_is_given, f"`{endpoint.name} url=URL` in ubx_endpoints"
+    if moved or endpoint.name not in ("openrouter", *_MAKERS):
         return
     if endpoint.name in _seen(plan) and not _seen_at(plan, endpoint.url):
         raise UsageError(
@@ -157,8 +166,8 @@ def _refuse_stray_plain_name(plan: Plan, who: Identity, model: Model) -> None:
     label, written = who.label, who.stands_for or who.label
     if model.endpoint.name != "openrouter" or "openrouter:" in written.lower():
         return
-    # An `openai` at another address is the user's own server.
-    seen = _seen(plan) - (_seen_at(plan, OPENAI_URL) & {"openai"})
+    # A maker's endpoint at another address is the user's own server.
+    seen = _seen(plan) - {name for name, (_, url) in _MAKERS.items() if name in _seen_at(plan, url)}
     commands = [suite.command() for suite in (plan.suite, *plan.relatives)]
     last_url = next(filter(None, (command.get("base_url") for command in commands)), None)
     # A name may have come to stand for another model since.

@@ -287,6 +287,11 @@ class Workspaces:
     def kind(self) -> str:
         return self._chosen().kind
 
+    @property
+    def unconfined(self) -> bool:
+        """Known even on a machine where no workspace can be opened."""
+        return [launcher.kind for launcher in self._candidates] == ["none"]
+
     def check(self) -> None:
         """Prove that commands run and are confined, or raise `UsageError`."""
         self._chosen()

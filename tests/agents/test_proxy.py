@@ -235,3 +235,31 @@ def test_the_request_cap_holds_for_calls_made_at_once():
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda _: trial.post(CHAT, {"messages": HELLO}), range(8)))
     assert (len(trial.calls), trial.meter.cut) == (3, "truncated")
+
+
+def test_cache_marks_and_a_tools_failure_are_passed_on():
+    marked = {"cache_control": {"type": "ephemeral", "ttl": "1h"}}
+    text, result = {"type": "text", "text": "a"}, {"type": "tool_result", "content": "no"}
+    messages = [
+        *HELLO,
+        {
+            "role": "assistant",
+            "content": [{"type": "tool_use", "id": n, "name": "x", "input": {}} for n in "12"],
+        },
+        {
+            "role": "user",
+            "content": [
+                result | {"tool_use_id": "1", "is_error": True},
+                result | {"tool_use_id": "2"} | marked,
+            ],
+        },
+    ]
+    trial = Trial()
+    trial.post(MESSAGES, {"system": [text | marked, text], "messages": messages})
+    trial.post(CHAT, {"messages": [{"role": "user", "content": [text | marked]}, *HELLO]})
+    trial.post(MESSAGES, {"messages": HELLO} | marked)
+    hints = [
+        [sorted(each.keys() & {"cache_control", "is_error"}) for each in call] for call, _ in trial.calls
+    ]
+    assert hints[0] == [["cache_control"], [], [], ["is_error"], ["cache_control"]]
+    assert hints[1] == hints[2] == [["cache_control"]]

@@ -6,8 +6,11 @@ With RECORD_AGENT_CLIS=1 it rewrites tests/agents/recorded/, which the ordinary 
 import json
 import os
 import re
+import shlex
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -16,9 +19,13 @@ from pytest_unbenchmaxxed._categories.protocol import Workspace
 from pytest_unbenchmaxxed._contestants.agents import load_harnesses, proxy
 from pytest_unbenchmaxxed._contestants.agents.profiles import Fields
 from pytest_unbenchmaxxed._errors import Fault
+from pytest_unbenchmaxxed._records import Recipe
 from pytest_unbenchmaxxed._sandbox.workspace import open_workspaces
 from tests.support.agents import KEY, MODEL, RECORDED, served_agent
+from tests.support.apis import PRICES
+from tests.support.categories import installed as installed_category
 from tests.support.model_server import HttpError, Say, in_turn
+from tests.support.sandboxes import opened
 
 pytestmark = pytest.mark.heavy
 
@@ -123,6 +130,32 @@ def test_codex_uses_its_free_text_tools_with_its_makers_models(model, tool, text
     assert [message["role"] for message in server.requests[-1].body["messages"][-2:]] == ["assistant", "tool"]
 
 
+@each_cli
+@pytest.mark.parametrize("kind", ["anthropic", "responses"])
+def test_plays_a_tools_task_on_a_makers_own_api_with_its_reasoning_and_cache_intact(name, kind):
+    category, recipe = installed_category("tools"), Recipe(seed="clis", difficulty="easy")
+    with closing(opened("native")) as sandbox:
+        task = category.build(category.compose(recipe), recipe, 8, sandbox)
+        [reference] = category.control("reference", task, "", sandbox).transcript
+        calls = [call["function"] for call in reference["tool_calls"]]
+        steps = [
+            shell(name, shlex.join(["./tool", call["name"], call["arguments"]]), reasoning=f"Step {number}.")
+            for number, call in enumerate(calls)
+        ]
+        with running(name, *steps, "Done.", kind=kind, model="claude-x@high") as (agent, server):
+            submission = agent.play(partial(category.pose, task, sandbox=sandbox))
+        assert {outcome.verdict for outcome in category.grade(task, submission.answer, sandbox)} == {"pass"}
+
+    thoughts = [
+        block for block in server.requests[-1].blocks if block.get("type") in ("thinking", "reasoning")
+    ]
+    assert (len(thoughts), len(server.requests), submission.usage.notes) == (len(steps), len(steps) + 1, ())
+    assert submission.usage.cost_usd == pytest.approx(server.cost(**PRICES))
+    cached, uncached = server.cost(3, 0, 0.3, 3.75), server.cost(3, 0, 3, 3)
+    print(f"{name} on {kind}, {len(server.requests)} calls: input at {cached / uncached:.0%} of its price")
+    assert cached < uncached / 2
+
+
 def test_codex_finds_a_deferred_tool():
     search = Say(tool_calls=[("tool_search", {"query": "create goal"})])
     with running("codex", search, "Done.", model="openai/gpt-5.5") as (agent, server):
@@ -189,7 +222,7 @@ def test_a_queue_longer_than_the_time_limit_makes_no_cli_late(monkeypatch):
 
 @each_cli
 def test_a_failure_that_only_the_cli_saw_is_read_from_its_output(name, monkeypatch):
-    monkeypatch.setattr(proxy._Handler, "_answer", lambda handler, wire: handler._refuse(400, "scripted"))
+    monkeypatch.setattr(proxy._Handler, "_answer", lambda handler, *_: handler._refuse(400, "scripted"))
     with running(name, "unused") as (agent, _):
         with pytest.raises(Fault, match=rf"logs/{name}\.log"):
             agent.solve(TASK)

@@ -22,7 +22,7 @@ def seventh(tmp_path_factory, monkeypatch):
     return f"--ubx-harnesses={folder / 'harnesses.toml'}"
 
 
-def test_an_agent_and_its_bare_model_get_labelled_rows_over_three_trials(project, seventh):
+def test_an_agent_and_its_bare_model_get_labelled_rows_over_three_trials(project, seventh, monkeypatch):
     trials = []
 
     def respond(request):
@@ -44,7 +44,16 @@ def test_an_agent_and_its_bare_model_get_labelled_rows_over_three_trials(project
     assert (agent["trials"], agent["points"], agent["always_solved_rate"]) == (3, 83.33, 0.5)
     assert project.report["cost_usd"] == pytest.approx(project.server.billed)
     assert len(project.server.requests) == 2 * 3 * 3
+
+    # Grading saved answers needs no CLI, while another trial does.
+    monkeypatch.setenv("PATH", os.environ["PATH"].partition(os.pathsep)[2])
     assert project.run("--ubx-suite", "latest").ret == 0
+    assert [project.report["contestants"][1][key] for key in ("harness_version", "points")] == [
+        "7.0.1-beta",
+        83.33,
+    ]
+    refused = project.run("--ubx-suite", "latest", "--ubx-trials", "4")
+    assert refused.ret == 4 and "needs the command seventh" in refused.stderr.str() + refused.stdout.str()
     assert len(project.server.requests) == 2 * 3 * 3
 
 

@@ -11,6 +11,7 @@ from pytest_unbenchmaxxed._contestants.agents import Agent, AgentOptions, load_h
 from pytest_unbenchmaxxed._llm import Client, Endpoints, RequestOptions
 from pytest_unbenchmaxxed._sandbox.workspace import open_workspaces
 from pytest_unbenchmaxxed._store import Store
+from tests.support.api_server import ApiServer
 from tests.support.journals import journalled_calls
 from tests.support.model_server import ModelServer, catalog_row
 from tests.support.programs import need
@@ -98,8 +99,14 @@ class ServedAgent(Agent):
         self.suite.folder.mkdir(exist_ok=True)
 
     def solve(self, workspace):
+        return self._once(super().solve, workspace)
+
+    def play(self, pose):
+        return self._once(super().play, pose)
+
+    def _once(self, work, task):
         journal = journalled_calls(self.client, self.suite)
-        submission = super().solve(workspace, journal, self.suite.add_to_log)
+        submission = work(task, journal, self.suite.add_to_log)
         journal.forget()
         return submission
 
@@ -115,13 +122,19 @@ def served_agent(
     retries=0,
     private=None,
     call_timeout=300,
+    kind=None,
     **options,
 ):
-    """An agent whose OpenRouter is a scripted loopback server; yields both. `private` is its store."""
+    """An agent whose OpenRouter is a scripted loopback server; yields both. `private` is its store.
+
+    With a `kind`, the server is an endpoint of that kind instead.
+    """
     catalog = [catalog_row(model.partition("@")[0], efforts=["high", "low"])]
-    with ModelServer(respond, catalog=catalog, key=KEY) as server, tempfile.TemporaryDirectory() as scratch:
+    serving = ApiServer if kind else ModelServer
+    with serving(respond, catalog=catalog, key=KEY) as server, tempfile.TemporaryDirectory() as scratch:
         variables = {"OPENROUTER_BASE_URL": server.url, "OPENROUTER_API_KEY": KEY}
-        model = Endpoints(variables, None, ()).model(model)
+        lines = [f"own url={server.url} kind={kind} key=KEY input=3 output=15 cached=0.3"] if kind else []
+        model = Endpoints(variables | {"KEY": KEY}, None, lines).model(f"own:{model}" if kind else model)
         with contextlib.closing(
             Client(RequestOptions(retries=retries, timeout=call_timeout), Budget(budget))
         ) as client:

@@ -9,7 +9,7 @@ from statistics import fmean
 
 from pytest_unbenchmaxxed._categories import taskfile
 from pytest_unbenchmaxxed._categories.kit import Ask, Weaknesses, audit, list_misses, read_json, require_same
-from pytest_unbenchmaxxed._categories.protocol import Category, Chat, Control, Miss, Rejected, Workspace
+from pytest_unbenchmaxxed._categories.protocol import Category, Chat, Control, Miss, Rejected
 from pytest_unbenchmaxxed._categories.tools import prompts
 from pytest_unbenchmaxxed._categories.tools.environment import (
     CRASHED,
@@ -20,7 +20,7 @@ from pytest_unbenchmaxxed._categories.tools.environment import (
     Playback,
     ToolCall,
 )
-from pytest_unbenchmaxxed._errors import Fault, UsageError
+from pytest_unbenchmaxxed._errors import Fault
 from pytest_unbenchmaxxed._families import compose
 from pytest_unbenchmaxxed._records import Answer, Message, Outcome, Recipe, Task, Verdict
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
@@ -61,10 +61,6 @@ class ToolsCategory(Category):
         except Rejected as error:
             raise Fault(f"the task's {error.reason}") from None
         return Answer(transcript=transcript)
-
-    def workspace(self, task: Task) -> Workspace:
-        # A simulation in the workspace would show the agent the hidden state and the checks.
-        raise UsageError("a coding agent cannot take `tools` tasks: leave out that category or that agent")
 
     def control(self, name: Control, task: Task, seed: str, sandbox: Sandbox) -> Answer:
         mission = Mission.model_validate(task.data)

@@ -11,6 +11,13 @@ from functools import partial
 from pytest_unbenchmaxxed._calls import Journal
 from pytest_unbenchmaxxed._categories.protocol import Workspace
 from pytest_unbenchmaxxed._contestants.agents import proxy
+from pytest_unbenchmaxxed._contestants.agents.episode import (
+    NO_MORE_CALLS,
+    Episode,
+    Pose,
+    command_files,
+    workspace_of,
+)
 from pytest_unbenchmaxxed._contestants.agents.profiles import (
     Command,
     Output,
@@ -103,7 +110,31 @@ class Agent:
 
     def solve(self, workspace: Workspace, journal: Journal, log: Log) -> Submission:
         """One trial. A limit that it meets is the submission's `cut`; a failure of the CLI raises `Fault`."""
-        work = self._work_by_login if self.uses_login else self._work_by_proxy
+        return self._run(self._work, workspace, journal, log)
+
+    def play(self, pose: Pose, journal: Journal, log: Log) -> Submission:
+        """Like `solve`, for a task that is posed through tools."""
+
+        def work(trial: Trial) -> Submission:
+            with Episode(pose) as episode:
+                try:
+                    submission = self._work(trial, episode)
+                finally:
+                    # It is why the CLI was stopped.
+                    if fault := episode.fault:
+                        raise fault
+                if submission.cut:
+                    return submission
+                return submission.model_copy(update={"answer": episode.finish(submission.answer.text)})
+
+        return self._run(work, workspace_of(pose), journal, log)
+
+    def _work(self, trial: Trial, episode: Episode | None = None) -> Submission:
+        return (self._work_by_login if self.uses_login else self._work_by_proxy)(trial, episode)
+
+    def _run(
+        self, work: Callable[[Trial], Submission], workspace: Workspace, journal: Journal, log: Log
+    ) -> Submission:
         open_space = partial(
             self._workspaces.create, workspace.files, programs=self._programs, network=self.uses_login
         )
@@ -112,7 +143,7 @@ class Agent:
 
     @property
     def _network_open(self) -> bool:
-        return self.uses_login or self._workspaces.kind == "none"
+        return self.uses_login or self._workspaces.unconfined
 
     def _ask_version(self) -> str:
         name, argv = self.profile.name, self.profile.version_argv
@@ -139,14 +170,14 @@ class Agent:
             return "use a container image that holds it, such as one built from docker/Dockerfile"
         return f"install it with {self.profile.install}" if self.profile.install else "put it on PATH"
 
-    def _work_by_proxy(self, trial: Trial) -> Submission:
+    def _work_by_proxy(self, trial: Trial, episode: Episode | None) -> Submission:
         space, clock = trial.space, trial.replay.clock
 
         def is_late() -> bool:
             return clock.seconds >= self._options.timeout
 
         meter = Meter(trial.replay.ask, self._options.max_requests, space.interrupt, is_late)
-        url = f"http://127.0.0.1:{space.listen(partial(proxy.serve, meter))}"
+        url = f"http://127.0.0.1:{_listen(trial, meter, episode)}"
         # CLIs pick their prompts and tools by the maker's name for a model. The proxy sends the real one.
         alias = re.sub(r"[^\w.-]", "-", self.model.name.rpartition("/")[2], flags=re.ASCII).lstrip("-")
         run = self._install(
@@ -186,9 +217,11 @@ class Agent:
             raise failure
         return last.cut
 
-    def _work_by_login(self, trial: Trial) -> Submission:
+    def _work_by_login(self, trial: Trial, episode: Episode | None) -> Submission:
         login = self.profile.login
         assert login
+        if episode:
+            _listen(trial, None, episode)
         trial.space.write_home({place: read_login(path) for place, path in self._logins.items()}, mode=0o400)
         extra = login.model_copy(
             update={"argv": login.argv + (login.effort_argv if self.model.effort else ())}
@@ -241,6 +274,26 @@ class Agent:
             timeout=timeout,
             max_output=MAX_OUTPUT,
         )
+
+
+def _listen(trial: Trial, meter: Meter | None, episode: Episode | None) -> int:
+    """Opens the workspace's way out, and gives its port."""
+    if episode is None:
+        return trial.space.listen(partial(proxy.serve, meter))
+
+    def call_tool(request: str) -> str:
+        with trial.replay.clock.stopped():
+            result = episode.call(request)
+        if episode.fault:
+            trial.space.interrupt()
+        # A model is held only to the task's own limit on calls, which may be above the agents' on requests.
+        if meter and result is not NO_MORE_CALLS:
+            meter.allow_another()
+        return result
+
+    port = trial.space.listen(partial(proxy.serve, meter, call_tool=call_tool))
+    trial.space.write(command_files(port))
+    return port
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """The server behind a workspace's one way out. It takes only messages and tools from a request.
 
+It also takes the calls of a task's own tools, if there are any.
 Its `Meter` caps and counts a CLI's model calls in one trial, and ends them at the first fault.
 """
 
@@ -28,6 +29,7 @@ from pytest_unbenchmaxxed._errors import Fault, Halt
 from pytest_unbenchmaxxed._records import Cut, Message, Reply
 
 Complete = Callable[[Sequence[Message], Sequence[dict[str, Any]]], Reply]
+CallTool = Callable[[str], str]
 _OUR_ID = re.compile(r"call_ubx\d{6}")
 _HANG_UP_PAUSES = (0.02, 0.05, 0.2, 0.0)
 _CARRIED = ("role", "content", "tool_calls")
@@ -42,6 +44,7 @@ WIRES: dict[str, type[Wire]] = {
     ":generateContent": GenerateContentWire,
     ":streamGenerateContent": GenerateContentWire,
 }
+TOOL_PATH = "/tool"
 TOKEN_COUNTS = {"/messages/count_tokens": "input_tokens", ":countTokens": "totalTokens"}
 
 
@@ -98,6 +101,10 @@ class Meter:
                 self._undelivered.remove(call)
                 self.last = reply
         return reply
+
+    def allow_another(self) -> None:
+        with self._changed:
+            self._requests_left += 1
 
     def close(self) -> None:
         """Take no more calls, and wait for the running ones: they are paid for."""
@@ -190,15 +197,16 @@ class _History:
         return self._calls.get(match[0] if match else "", ({"id": identifier}, {}))
 
 
-def serve(meter: Meter, connection: socket.socket) -> None:
-    """Answer one request."""
+def serve(meter: Meter | None, connection: socket.socket, call_tool: CallTool | None = None) -> None:
+    """Answer one request. There is no `meter` where the CLI reaches its model by itself."""
     with connection, suppress(OSError):
-        _Handler(meter, connection).handle()
+        _Handler(meter, connection, call_tool).handle()
 
 
 class _Handler:
-    def __init__(self, meter: Meter, connection: socket.socket) -> None:
+    def __init__(self, meter: Meter | None, connection: socket.socket, call_tool: CallTool | None) -> None:
         self._meter = meter
+        self._call_tool = call_tool
         self._connection = connection
 
     def handle(self) -> None:
@@ -213,8 +221,13 @@ class _Handler:
             return self._refuse(413, f"a request may hold {MAX_REQUEST_BYTES >> 20} MiB")
         except (h11.ProtocolError, LookupError, TypeError, AttributeError, ValueError, RecursionError):
             return self._refuse(400, "the request is malformed")
-        if wire:
-            return self._answer(wire)
+        if wire and self._meter:
+            return self._answer(self._meter, wire)
+        if path == TOOL_PATH and self._call_tool:
+            self._start(200, "text/plain")
+            return self._connection.sendall(
+                self._call_tool(body.decode(errors="replace")).encode(errors="replace")
+            )
         if name := next((name for end, name in TOKEN_COUNTS.items() if path.endswith(end)), None):
             return self._send_json(200, {name: len(body) // BYTES_PER_TOKEN})
         return self._refuse(404, "only model calls are served")
@@ -239,11 +252,11 @@ class _Handler:
             parser.receive_data(self._connection.recv(1 << 16))
         return event
 
-    def _answer(self, wire: Wire) -> None:
+    def _answer(self, meter: Meter, wire: Wire) -> None:
         self._start(200, "text/event-stream" if wire.streams else "application/json")
         self._write(wire.opening() if wire.streams else "")
         with self._repeating(wire.keep_alive if wire.streams else " "):
-            reply = self._meter.ask(wire.messages, wire.tools, self._hung_up)
+            reply = meter.ask(wire.messages, wire.tools, self._hung_up)
         if reply:
             self._write(wire.stream(reply) if wire.streams else json.dumps(wire.whole(reply)))
 

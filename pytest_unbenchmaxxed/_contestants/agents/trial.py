@@ -21,7 +21,7 @@ from pytest_unbenchmaxxed._calls import Journal
 from pytest_unbenchmaxxed._categories.protocol import Workspace
 from pytest_unbenchmaxxed._contestants.contestant import Log, log_place
 from pytest_unbenchmaxxed._errors import Fault, Halt
-from pytest_unbenchmaxxed._llm import Model
+from pytest_unbenchmaxxed._llm import HINTS, Model, without
 from pytest_unbenchmaxxed._records import Answer, Message, Reply, Submission
 from pytest_unbenchmaxxed._sandbox.workspace import Finished, Space
 from pytest_unbenchmaxxed._seeds import derive
@@ -144,7 +144,7 @@ class Replayer:
 
     def ask(self, messages: Sequence[Message], tools: Sequence[dict[str, Any]]) -> Reply:
         with self.clock.stopped() as asked_at:
-            request = self._outline(messages, tools)
+            request = self._outline([without(message, HINTS) for message in messages], tools)
             with self._lock:
                 meaningful = self._meaningful.intersection(request.details)
                 call = self._find(request, meaningful) or self._find_exact(messages, tools)

@@ -10,6 +10,7 @@ from abc import ABC, abstractmethod
 from contextlib import suppress
 from typing import Any, ClassVar
 
+from pytest_unbenchmaxxed._llm import CACHE_MARK, FAILED
 from pytest_unbenchmaxxed._records import Message, Reply
 
 Json = dict[str, Any]
@@ -32,6 +33,8 @@ class Wire(ABC):
         self.streams = bool(body.get("stream"))
         self.id = secrets.token_hex(12)
         self.read(path, body)
+        if body.get(CACHE_MARK):
+            self.messages[-1][CACHE_MARK] = True
 
     @abstractmethod
     def read(self, path: str, body: Json) -> None: ...
@@ -58,6 +61,7 @@ class Wire(ABC):
             last["content"] = "\n\n".join(filter(None, [last["content"], text]))
         else:
             self.messages.append({"role": role, "content": text})
+        self.messages[-1] |= _mark(content)
 
     def call(self, identifier: str, name: str, arguments: Any) -> None:
         if not self.messages or self.messages[-1]["role"] != "assistant":
@@ -66,13 +70,13 @@ class Wire(ABC):
         call = {"id": str(identifier), "type": "function", "function": {"name": str(name), "arguments": text}}
         self.messages[-1].setdefault("tool_calls", []).append(call)
 
-    def result(self, identifier: str, content: Any) -> None:
+    def result(self, identifier: str, content: Any, hints: Json | None = None) -> None:
         """A result must follow its call, so it goes ahead of any text that came between."""
         position = len(self.messages)
         while position and self.messages[position - 1]["role"] == "user":
             position -= 1
         message = {"role": "tool", "tool_call_id": str(identifier), "content": text_of(content)}
-        self.messages.insert(position, message)
+        self.messages.insert(position, message | _mark(content) | (hints or {}))
 
     def ask_for_json(self, schema: Json | None) -> None:
         if schema:
@@ -85,6 +89,12 @@ def text_of(content: Any) -> str:
     if content is None or isinstance(content, str):
         return content or ""
     return "\n\n".join(part.get("text", LEFT_OUT) for part in content)
+
+
+def _mark(content: Any) -> Json:
+    """A part's mark goes to its whole message. The cache keeps its default lifetime, which costs least."""
+    marked = isinstance(content, list) and any(part.get(CACHE_MARK) for part in content)
+    return {CACHE_MARK: True} if marked else {}
 
 
 def function(name: str, description: str | None, parameters: Json | None) -> Json:
@@ -129,7 +139,7 @@ class ChatCompletionsWire(Wire):
     def read(self, path: str, body: Json) -> None:
         for message in body["messages"]:
             if message["role"] == "tool":
-                self.result(message["tool_call_id"], message.get("content"))
+                self.result(message["tool_call_id"], message.get("content"), _mark([message]))
                 continue
             self.say(message["role"], message.get("content"))
             for call in message.get("tool_calls") or ():
@@ -186,8 +196,10 @@ class MessagesWire(Wire):
     def _read_block(self, role: str, block: Json) -> None:
         if block["type"] == "tool_use":
             self.call(block["id"], block["name"], block["input"])
+            self.messages[-1] |= _mark([block])
         elif block["type"] == "tool_result":
-            self.result(block["tool_use_id"], block.get("content"))
+            failed = {FAILED: True} if block.get("is_error") or block.get("status") == "failed" else {}
+            self.result(block["tool_use_id"], block.get("content"), _mark([block]) | failed)
         elif block["type"] in ("text", "image", "document"):
             self.say(role, [block])
 
