@@ -10,7 +10,9 @@ DIFFICULTIES: tuple[Difficulty, ...] = ("easy", "medium", "hard")
 Group = Literal["agentic", "coding", "reasoning"]
 Cut = Literal["truncated", "refused", "late", "filtered", "overflow"]
 """Why a reply ended without a whole answer. It is a miss, not a fault."""
-Verdict = Literal["pass", "wrong", "crash", "timeout", "memory", "no-code", Cut, "fault"]
+Verdict = Literal[
+    "pass", "wrong", "suboptimal", "infeasible", "crash", "timeout", "memory", "no-code", Cut, "fault"
+]
 Message = dict[str, Any]
 """One chat message in OpenAI's shape: `role`, `content` and, with tools, `tool_calls` or `tool_call_id`."""
 

@@ -8,6 +8,8 @@ from pytest_unbenchmaxxed._scorecard import Interval, Metric
 UNKNOWN = "-"
 MISSES = {
     "wrong": "the result is not the expected one",
+    "suboptimal": "the solution costs more than this rung allows",
+    "infeasible": "the solution breaks a rule of the problem",
     "crash": "the code raised an exception or exited",
     "timeout": "the code ran past its time limit",
     "memory": "the code ran past its memory limit",

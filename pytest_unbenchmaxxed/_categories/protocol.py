@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal, Protocol
 from pytest_unbenchmaxxed._records import Answer, Group, Message, Outcome, Recipe, Task, Verdict
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 
-Control = Literal["reference", "examples", "mutant"]
+Control = Literal["reference", "examples", "mutant", "textbook"]
 
 
 class Rejected(Exception):
@@ -68,6 +68,10 @@ class Category(ABC):
     """Of `Task.data`. It is stored with each task, and a task of a later version is refused."""
     needs: ClassVar[Literal["text", "tools", "workspace"]] = "text"
     """What a contestant must be able to use."""
+    controls: ClassVar[tuple[Control, ...]] = ("reference", "examples", "mutant")
+    """Those that `control` can be asked for. A run with another is refused."""
+    takes_teachers: ClassVar[bool] = True
+    """False if the built-in teacher writes all its tasks, whichever teacher is named."""
 
     def test_count(self, requested: int) -> int:
         """How many hidden tests each fresh task has, given `--ubx-tests`."""

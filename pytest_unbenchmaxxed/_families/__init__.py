@@ -25,6 +25,7 @@ FAMILIES = {
     "tools": ("claims", "panel", "yard"),
     "writing": ("prose", "verse"),
     "repo": ("bug", "feature", "migration", "logs"),
+    "search": ("meetings", "channels", "surveys", "trucks", "cables", "boards"),
 }
 """By category, in the order in which a suite takes them. Each is the module `CATEGORY/FAMILY.py`."""
 

@@ -30,6 +30,8 @@ _MOST_NUMBERED = 12
 _SHADES = ("none passed", "under half", "half or more", "80% or more", "all passed")
 _MISSES: dict[Verdict, str] = {
     "wrong": "wrong result",
+    "suboptimal": "solution too costly",
+    "infeasible": "solution breaks a rule",
     "crash": "crash",
     "timeout": "too slow",
     "memory": "out of memory",

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from pytest_unbenchmaxxed._contestants.roster import ControlContestant
 from pytest_unbenchmaxxed._errors import UsageError
-from pytest_unbenchmaxxed._records import Seat
+from pytest_unbenchmaxxed._records import BUILTIN, Seat
 from pytest_unbenchmaxxed._run.board import Board
 from pytest_unbenchmaxxed._run.estimate import dollars, estimate
 from pytest_unbenchmaxxed._run.hosts import announcements, refuse_unchosen_hosts
@@ -103,11 +103,15 @@ def _require_controls(work: Work) -> None:
     tasks = work.plan.tasks
     for seat in work.seats:
         control = work.plan.contestants[seat.contestant]
-        if (
-            isinstance(control, ControlContestant)
-            and tasks.has(seat.slot)
-            and not tasks.category(seat.slot).has_control(control.name, tasks.get(seat.slot))
-        ):
+        if not isinstance(control, ControlContestant):
+            continue
+        category = tasks.category(seat.slot)
+        if control.name not in category.controls:
+            raise UsageError(
+                f"{category.name} tasks have no {control.identity.label}: take it out of --ubx-models, "
+                "or use --ubx-category search"
+            )
+        if tasks.has(seat.slot) and not category.has_control(control.name, tasks.get(seat.slot)):
             raise UsageError(
                 f"{control.identity.label} needs a solution for t{seat.slot:02}: add one for each task to "
                 "the pack as solutions/CATEGORY/ID.sh, or take that control out of --ubx-models"
@@ -126,6 +130,12 @@ def _bias_warnings(work: Work) -> list[str]:
                 f"the reviewer {slot.reviewer} has the same maker as the teacher {slot.teacher}, "
                 "and may share its blind spots: name another with --ubx-reviewer"
             )
+    if plan.manifest.mix and set(plan.manifest.mix.authors) != {BUILTIN}:
+        warnings += [
+            f"the built-in teacher writes all {slot.category} tasks, whichever teacher is named"
+            for slot in work.slots
+            if not plan.tasks.category(slot.number).takes_teachers
+        ]
     teachers = {slot.teacher for slot in plan.manifest.slots}
     for contestant in plan.contestants if plan.rules else ():
         for text, author in plan.tasks.authors.items():

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import permutations
 
 from pytest_unbenchmaxxed._categories import registry
-from pytest_unbenchmaxxed._records import DIFFICULTIES, Difficulty, Manifest, Mix, Slot
+from pytest_unbenchmaxxed._records import BUILTIN, DIFFICULTIES, Difficulty, Manifest, Mix, Slot
 from pytest_unbenchmaxxed._seeds import stream
 from pytest_unbenchmaxxed._sources.recipes import difficulties
 
@@ -63,8 +63,9 @@ class _Dealer:
         name = max(
             mix.shares, key=lambda each: round(mix.shares[each] * number / whole - dealt[each, None, None], 9)
         )
-        teacher = min(mix.authors, key=lambda each: (dealt[name, each, None], dealt[None, each, None]))
-        reviewers = mix.authors[teacher]
+        authors = mix.authors if registry.category(name).takes_teachers else {BUILTIN: ()}
+        teacher = min(authors, key=lambda each: (dealt[name, each, None], dealt[None, each, None]))
+        reviewers = authors[teacher]
         return Slot(
             number=number,
             category=name,

@@ -1,0 +1,1 @@
+"""Optimisation problems whose instances are built around a solution of cost 0."""

@@ -1,0 +1,151 @@
+"""Packing: load crates that have several measures so that every truck is exactly full.
+
+Measures are drawn from so small a range that many other sets of crates fill a truck exactly too. So a list
+of all exact loads does not show which are the plant's.
+"""
+
+import math
+import random
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+from pytest_unbenchmaxxed._families.kit import bullets, paragraphs
+from pytest_unbenchmaxxed._families.search.frame import (
+    Band,
+    Family,
+    Instance,
+    entries,
+    listed,
+    shuffled,
+    within,
+)
+
+
+class Rules(NamedTuple):
+    objective: Literal["overload", "squares", "leave"]
+    measures: int
+    crates_a_truck: int
+    counted: bool
+    """A truck takes no more than `crates_a_truck` crates."""
+    fine: int
+    """0 where no crates clash."""
+
+
+def draw(rng: random.Random) -> Rules:
+    objective: Any = rng.choice(["overload", "squares", "leave"])
+    return Rules(
+        objective=objective,
+        measures=rng.randint(3, 5),
+        crates_a_truck=rng.randint(4, 6),
+        counted=rng.random() < 0.4,
+        fine=rng.choice([0, rng.randint(5, 30)]),
+    )
+
+
+def top_measure(rules: Rules, trucks: int) -> int:
+    """Chosen so that a crate is in about `exact` sets that fill a truck: too many to tell the plant's."""
+    count = rules.crates_a_truck
+    exact = math.exp(count - 1)
+    spread = (math.comb(trucks * count - 1, count - 1) / exact) ** (1 / rules.measures)
+    return max(9, round(spread * math.sqrt(6 / (math.pi * count))))
+
+
+def describe(rules: Rules, sizes: Sequence[int]) -> str:
+    leave = rules.objective == "leave"
+    objective = {
+        "overload": ["Each overload costs its amount."],
+        "squares": ["Each overload costs the square of its amount."],
+        "leave": [
+            "No truck may be overloaded.",
+            "A crate that is left behind costs the sum of its measures.",
+        ],
+    }[rules.objective]
+    return paragraphs(
+        f"Crates are loaded on trucks, both numbered from 0. A crate has {rules.measures} measures, such as "
+        "weight and volume. An instance has:",
+        bullets(
+            [
+                "`trucks`: their number.",
+                "`capacity`: one number, which holds for every truck and every measure.",
+                f"`crates`: for each crate, the list of its {rules.measures} measures.",
+                "`clashes`: a list of different pairs of crates, as `[a, b]`." if rules.fine else "",
+            ]
+        ),
+        f"A solution is a list with each crate's truck{', or -1 for a crate that is left behind' * leave}.",
+        bullets(
+            [
+                "A truck has an overload in each measure whose sum over its crates is more than `capacity`. "
+                "The amount is the difference.",
+                *objective,
+                f"No truck may take more than {rules.crates_a_truck} crates." if rules.counted else "",
+                f"Each pair in `clashes` that rides on one truck costs {rules.fine}." if rules.fine else "",
+            ]
+        ),
+        f"The hidden instances have {listed(sizes)} trucks, and {rules.crates_a_truck} times as many crates. "
+        f"Measures are random, from 1 up to {listed([top_measure(rules, size) for size in sizes])} "
+        f"respectively. They are drawn truck by truck, so that {rules.crates_a_truck} crates fill it exactly "
+        "in every measure, and then all crates are shuffled."
+        + (" Each crate clashes with about 8 random crates of other trucks." if rules.fine else ""),
+    )
+
+
+def plant(rules: Rules, size: int, rng: random.Random) -> tuple[Instance, Any]:
+    count, top = rules.crates_a_truck, top_measure(rules, size)
+    capacity = count * (top + 1) // 2
+
+    def shares() -> list[int]:
+        while True:
+            drawn = [rng.randint(1, top) for _ in range(count - 1)]
+            if 1 <= capacity - sum(drawn) <= top:
+                return [*drawn, capacity - sum(drawn)]
+
+    loads = [zip(*[shares() for _ in range(rules.measures)], strict=True) for _ in range(size)]
+    made = shuffled(((list(crate), truck) for truck, load in enumerate(loads) for crate in load), rng)
+    truck_of = [truck for _, truck in made]
+    instance: Instance = {"trucks": size, "capacity": capacity, "crates": [crate for crate, _ in made]}
+    if rules.fine:
+        apart = [[a, b] for b in range(len(made)) for a in range(b) if truck_of[a] != truck_of[b]]
+        instance["clashes"] = sorted(rng.sample(apart, min(4 * len(made), len(apart) // 4)))
+    return instance, truck_of
+
+
+def cost(rules: Rules, instance: Instance, solution: Any) -> int:
+    lowest = -1 if rules.objective == "leave" else 0
+    truck_of = entries(solution, len(instance["crates"]), "the solution")
+    loads: dict[int, list[list[int]]] = {}
+    for crate, truck in enumerate(truck_of):
+        within(truck, lowest, instance["trucks"] - 1, f"the truck of crate {crate}")
+        loads.setdefault(truck, []).append(instance["crates"][crate])
+    total = sum(map(sum, loads.pop(-1, [])))
+    for truck, load in loads.items():
+        if rules.counted and len(load) > rules.crates_a_truck:
+            raise ValueError(f"truck {truck} has {len(load)} crates")
+        for measure in zip(*load, strict=True):
+            overload = max(sum(measure) - instance["capacity"], 0)
+            if overload and rules.objective == "leave":
+                raise ValueError(f"truck {truck} is overloaded")
+            total += overload**2 if rules.objective == "squares" else overload
+    return total + sum(rules.fine for a, b in instance.get("clashes", []) if truck_of[a] == truck_of[b] >= 0)
+
+
+def greedy(rules: Rules, instance: Instance) -> Any:
+    """Puts the crates, largest first, on the truck whose fullest measure then stays lowest."""
+    crates, trucks = instance["crates"], instance["trucks"]
+    loads = [[0] * rules.measures for _ in range(trucks)]
+    places = [rules.crates_a_truck if rules.counted else len(crates)] * trucks
+    truck_of = [-1] * len(crates)
+    for crate in sorted(range(len(crates)), key=lambda crate: -sum(crates[crate])):
+        after = {t: list(map(int.__add__, loads[t], crates[crate])) for t in range(trucks) if places[t]}
+        fullest, truck = min((max(load), truck) for truck, load in after.items())
+        if rules.objective != "leave" or fullest <= instance["capacity"]:
+            truck_of[crate], loads[truck] = truck, after[truck]
+            places[truck] -= 1
+    return truck_of
+
+
+def band(rules: Rules, size: int) -> Band:
+    return Band(0.4, 0.08)
+
+
+FAMILY = Family("Trucks", (4, 7, 14, 22, 32, 46, 66, 90), 2, draw, describe, plant, cost, greedy, band)
+compose = FAMILY.compose
