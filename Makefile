@@ -63,14 +63,17 @@ test-container: $(VENV)/installed
 test-families: $(VENV)/installed
 	$(BIN)/pytest -m heavy tests/families tests/javascript tests/pins tests/categories
 
-# The peers are installed without their model clients, which grading does not use.
-bench: $(VENV)/installed
+bench: $(VENV)/installed .tools/peers/installed
 	test -n "$(HUMANEVAL)" || { echo "usage: make bench HUMANEVAL=path/to/HumanEval.jsonl.gz"; exit 2; }
+	$(BIN)/python -m benchmarks.speed $(ONLY) --humaneval "$(HUMANEVAL)" --peers $(PEERS)/python $(ARGS)
+
+# Without their model clients, which grading does not use.
+.tools/peers/installed:
 	test -x $(PEERS)/python || $(PYTHON) -m venv .tools/peers
 	$(PEERS)/pip install --quiet --no-deps evalplus==0.3.1
 	$(PEERS)/pip install --quiet --no-warn-conflicts human-eval appdirs datasets fire multipledispatch numpy \
 		psutil rich tempdir termcolor tqdm tree-sitter tree-sitter-python wget
-	$(BIN)/python -m benchmarks.speed $(ONLY) --humaneval "$(HUMANEVAL)" --peers $(PEERS)/python
+	touch $@
 
 # Installs Anthropic's and OpenAI's SDKs and LiteLLM into .tools/, and runs them with only loopback. Needs bubblewrap.
 test-apis: $(VENV)/installed

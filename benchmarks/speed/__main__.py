@@ -6,12 +6,15 @@ import platform
 import tempfile
 from pathlib import Path
 
-from benchmarks.speed import auto, items, load, peers, pipeline
+from benchmarks.speed import auto, growth, items, load, peers, pipeline
 from benchmarks.speed.measure import Setting
 
 BENCHMARKS = {
     "engine": peers.engine,
     "command": peers.whole_command,
+    "plus": peers.plus_sets,
+    "answers": growth.many_answers,
+    "store": growth.many_suites,
     "items": items.against_bare_pytest,
     "scale": items.scale,
     "workers": items.workers,
@@ -23,15 +26,23 @@ BENCHMARKS = {
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("names", nargs="*", help=f"of {', '.join(BENCHMARKS)}; all by default")
-parser.add_argument("--humaneval", type=Path, help="HumanEval.jsonl.gz, for engine and command")
+parser.add_argument(
+    "--humaneval",
+    type=Path,
+    help="HumanEval.jsonl.gz, for engine and command; plus needs the Plus files beside it",
+)
 parser.add_argument("--peers", type=Path, help="a Python that has evalplus and human-eval")
 parser.add_argument("--rounds", type=int, default=3)
 options = parser.parse_args()
 names = options.names or list(BENCHMARKS)
 if unknown := set(names) - BENCHMARKS.keys():
     parser.error(f"no benchmark {unknown.pop()}")
-if {"engine", "command"} & set(names) and not (options.humaneval and options.peers):
-    parser.error("engine and command need --humaneval and --peers: run `make bench HUMANEVAL=PATH`")
+if {"engine", "command", "plus"} & set(names) and not (options.humaneval and options.peers):
+    parser.error("engine, command and plus need --humaneval and --peers: run `make bench HUMANEVAL=PATH`")
+if "plus" in names:
+    for name in peers.PLUS_FILES.values():
+        if not options.humaneval.with_name(name).exists():
+            parser.error(f"plus needs {name} beside {options.humaneval}: add it, or name the others in ONLY")
 
 print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}", flush=True)
 missed = False

@@ -1,5 +1,6 @@
 """Timing that the benchmarks share."""
 
+import json
 import os
 import statistics
 import subprocess
@@ -23,9 +24,11 @@ class Setting:
     peers: Path | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Finished:
     seconds: float
+    cpu_seconds: float
+    """Of all its processes."""
     peak_megabytes: float
     """Of the largest process."""
     output: str
@@ -42,7 +45,11 @@ def pytest(folder, *arguments, plugins=PLUGINS):
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise SystemExit(f"pytest ended with status {process.returncode}:\n{log.read_text()[-3000:]}")
-    return Finished(seconds, usage.ru_maxrss / 1024, log.read_text())
+    return Finished(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, log.read_text())
+
+
+def write_lines(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
 
 
 def save_answers(folder, respond, *arguments):
@@ -54,4 +61,4 @@ def save_answers(folder, respond, *arguments):
 def interleaved(rounds, *measures):
     """The median of each measure, taken in turn so that a busy moment hits all alike."""
     samples = [[measure() for measure in measures] for _ in range(rounds)]
-    return [statistics.median(column) for column in zip(*samples, strict=True)]
+    return [statistics.median_low(column) for column in zip(*samples, strict=True)]

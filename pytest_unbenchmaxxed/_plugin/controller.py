@@ -50,6 +50,7 @@ def control(config: pytest.Config, plan: Plan) -> None:
     for own_gate in config.hook.pytest_ubx_gate.get_hookimpls():
         plan.outline.notes.append(f"pytest_ubx_gate in {Path(own_gate.plugin_name).name} will judge this run")
     controller, sandbox = Controller(config, plan, layout), plan.means.sandbox
+    controller.run.grades_here = not (workers or getattr(config.option, "tx", None))
     if not collecting:
         check_early(sandbox)
     lookahead = 1 if workers == 0 else min(MAX_DEFAULT_WORKERS, cores())

@@ -10,13 +10,13 @@ from pytest_unbenchmaxxed._contestants.contestant import Question
 from pytest_unbenchmaxxed._errors import BadSettings, Fault, Halt, UsageError, describe_bug
 from pytest_unbenchmaxxed._records import BUILTIN, FUNCTION, Seat, Slot
 from pytest_unbenchmaxxed._run.board import Board
+from pytest_unbenchmaxxed._run.crew import Crew
 from pytest_unbenchmaxxed._run.hosts import A_FUNCTION
+from pytest_unbenchmaxxed._run.lanes import own_turnstiles, require_room
 from pytest_unbenchmaxxed._run.plan import Work
 from pytest_unbenchmaxxed._sandbox.pool import cores
 from pytest_unbenchmaxxed._seeds import derive
 from pytest_unbenchmaxxed._sources.teaching import Unfilled, Writer
-from pytest_unbenchmaxxed._run.crew import Crew
-from pytest_unbenchmaxxed._run.lanes import own_turnstiles, require_room
 from pytest_unbenchmaxxed._wording import count
 
 HOPELESS_SLOTS = 3
@@ -43,7 +43,7 @@ class Supplier:
             if self._is_outdated(seat):
                 self._outdated[seat.contestant].add(plan.answers.key(seat))
 
-    def supply(self, work: Work) -> None:
+    def supply(self, work: Work, on_bought: Callable[[Seat], None]) -> None:
         """Returns when each task and answer is saved or has a fault. Bad settings raise `UsageError`."""
         if not (work.slots or work.seats):
             return
@@ -64,7 +64,7 @@ class Supplier:
             for seat in seats.get(number, ()):
                 who = plan.contestants[seat.contestant]
                 crew = paid_answers[buyer.turnstile_for(who.model)] if who.is_paid else free_answers
-                crew.submit(self._ask, seat)
+                crew.submit(self._ask, seat, on_bought)
 
         def write(slot: Slot) -> None:
             if error := self._write(slot):
@@ -124,9 +124,11 @@ class Supplier:
             self._board.accepted(slot.number)
         return error
 
-    def _ask(self, seat: Seat) -> None:
+    def _ask(self, seat: Seat, on_bought: Callable[[Seat], None]) -> None:
         if error := self._guarded(partial(self._answer, seat)):
             self.faults[seat] = str(error)
+        elif self._plan.contestants[seat.contestant].is_paid:
+            on_bought(seat)
         self._board.answered(seat.slot, fault=error is not None)
 
     def _answer(self, seat: Seat) -> None:

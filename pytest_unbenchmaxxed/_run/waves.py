@@ -11,6 +11,7 @@ from pytest_unbenchmaxxed._config.settings import BY_NAME
 from pytest_unbenchmaxxed._contestants.contestant import Setup
 from pytest_unbenchmaxxed._errors import Fault, Halt, UsageError
 from pytest_unbenchmaxxed._grading.grader import Grader, Judgement, Ledger
+from pytest_unbenchmaxxed._grading.meanwhile import Meanwhile
 from pytest_unbenchmaxxed._records import Graded, Look, Loss, Result, Seat, Submission, Usage
 from pytest_unbenchmaxxed._run.board import Board
 from pytest_unbenchmaxxed._run.hosts import unlisted
@@ -53,6 +54,8 @@ class Run:
         self.grader = Grader(plan.tasks.slots, plan.tasks.get, self.answer, lambda: plan.means.sandbox)
         self.skipped: dict[Seat, str] = {}
         """The seats that the run did without, and why."""
+        self.grades_here = True
+        """False where the user has named the workers that are to grade."""
         self._board = board
         self._faults: dict[Seat, str] = {}
         self._judged: dict[Seat, Judgement] = {}
@@ -110,7 +113,7 @@ class Run:
                     suite.save_overruns(budget.overruns)
 
     def answer(self, seat: Seat) -> Submission | Judgement:
-        """Its judgement if it was graded between waves, since that one counts. May raise `Fault`."""
+        """Its judgement if it was graded while buying, since that one counts. May raise `Fault`."""
         if seat in self.skipped:
             return Judgement(skipped=self.skipped[seat])
         if seat in self._judged:
@@ -164,12 +167,12 @@ class Run:
         supplier = Supplier(work, self._board)
         self._faults = supplier.faults
         if stop is None:
-            supplier.supply(work)
+            self._buy(supplier, work)
             self.problems += supplier.problems()
             return
         with self._board.kept_open():
             while not supplier.stop and (wave := stop.next_wave()):
-                supplier.supply(work.for_wave(set(wave)))
+                self._buy(supplier, work.for_wave(set(wave)))
                 self._look(stop, wave)
         # What went wrong beyond the deciding task takes nothing from the verdict.
         self.problems += supplier.problems() if stop.open else []
@@ -183,6 +186,15 @@ class Run:
 
     def _any_answered(self, work: Work) -> bool:
         return any(self.plan.tasks.has(seat.slot) and self.plan.answers.stands(seat) for seat in work.seats)
+
+    def _buy(self, supplier: Supplier, work: Work) -> None:
+        # One core is left to the calls. An agent's time is wall time, which grading beside it would use up.
+        is_free = self.grades_here and not any(each.is_agent for each in self.plan.contestants)
+        meanwhile = Meanwhile(self.grader.grade, min(cores() - 1, len(work.seats)) if is_free else 0)
+        try:
+            supplier.supply(work, meanwhile.offer)
+        finally:
+            self._judged |= meanwhile.finish()
 
     def _look(self, stop: EarlyStop, wave: Sequence[Seat]) -> None:
         with ThreadPoolExecutor(cores()) as pool:
