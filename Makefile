@@ -34,7 +34,7 @@ test-install: $(VENV)/installed
 	$(BIN)/pytest -m heavy tests/heavy/test_install.py
 
 test-chaos: $(VENV)/installed
-	$(BIN)/pytest -m heavy tests/heavy/test_chaos.py tests/docs/test_setups.py tests/plugin --ignore tests/plugin/test_ci_recipe.py \
+	$(BIN)/pytest -m heavy tests/heavy/test_chaos.py tests/docs/test_setups.py tests/plugin --ignore tests/plugin/test_ci_recipe.py \ -k "not scheduled_job"
 		--ignore tests/plugin/test_view_in_browser.py
 
 test-real-model: $(VENV)/installed
@@ -54,6 +54,7 @@ test-versions: $(VENV)/installed
 # Runs the GitHub action, and checks it and the job in docs/gate.md with actionlint. Needs micromamba.
 test-workflow: $(VENV)/installed
 	$(BIN)/pytest -m '' --require-programs tests/plugin/test_ci_recipe.py
+	$(BIN)/pytest -m heavy --require-programs tests/plugin/test_watch.py -k scheduled
 
 # Needs root, podman, runc, debootstrap, micromamba and bubblewrap.
 test-container: $(VENV)/installed

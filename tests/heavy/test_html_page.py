@@ -11,6 +11,9 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from pytest_unbenchmaxxed._report import page
+from pytest_unbenchmaxxed._studies.watching import history, lines
+from pytest_unbenchmaxxed._studies.watching import page as history_page
+from tests.support.histories import busy_history
 from tests.support.scorecards import AWKWARD_LABELS, busy_scorecard
 
 pytestmark = pytest.mark.heavy
@@ -36,7 +39,7 @@ function measure(frame) {
   const texts = all("body *").filter((e) => [...e.childNodes].some((n) => n.nodeType === 3 && n.data.trim()));
   const contrast = (e) => Math.exp(Math.abs(Math.log(light(view.getComputedStyle(e).color) / behind(e))));
   const along = (e, x) => (x - box(e.parentElement).left) / box(e.parentElement).width;
-  const ranking = (query) => [...doc.querySelector(".chart").querySelectorAll(query)];
+  const ranking = (query) => [...doc.querySelector(".chart")?.querySelectorAll(query) ?? []];
   document.querySelector("pre").textContent = JSON.stringify({
     title: doc.title,
     background: behind(doc.body),
@@ -61,7 +64,8 @@ def open_in_chromium(tmp_path):
             requests.append(self.path)
 
     def visit(card, width, scheme):
-        (tmp_path / "report.html").write_text(page.render(card), encoding="utf-8")
+        text = card if isinstance(card, str) else page.render(card)
+        (tmp_path / "report.html").write_text(text, encoding="utf-8")
         (tmp_path / "probe.html").write_text(PROBE.replace("WIDTH", str(width)))
         command = [
             "chromium",
@@ -107,3 +111,14 @@ def test_awkward_labels_neither_run_nor_stretch_the_page(open_in_chromium, width
     assert seen["title"] == f"Suite {card.suite} - unbenchmaxxed"
     assert seen["requests"] == ["/probe.html", "/report.html"]
     assert seen["overflow"] == 0
+
+
+@pytest.mark.parametrize(("width", "scheme"), [(320, "light"), (1200, "dark")])
+def test_a_history_is_legible_with_any_label(open_in_chromium, tmp_path, width, scheme):
+    (path := tmp_path / "n.jsonl").write_text(busy_history(AWKWARD_LABELS[::-1]))
+    drawn = history_page.render("n", lines.lines_of(history.read_history(path).nights()))
+    seen = open_in_chromium(drawn, width, scheme)
+    assert seen["title"] == "Watching n - unbenchmaxxed" and "A sure drop" in seen["headings"]
+    assert seen["requests"] == ["/probe.html", "/report.html"]
+    assert seen["overflow"] == 0
+    assert seen["contrast"] >= 4.5
