@@ -11,6 +11,7 @@ from pytest_unbenchmaxxed._config.settings import Settings
 from pytest_unbenchmaxxed._llm import Client, RequestOptions
 from pytest_unbenchmaxxed._own_endpoints import endpoints_of
 from pytest_unbenchmaxxed._sandbox import open_sandbox
+from pytest_unbenchmaxxed._sandbox.environments import locate
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._store import Store
 
@@ -32,6 +33,7 @@ class Means:
             "run_options": settings.container_options,
             "engine": settings.container_engine,
             "hidden": (str(settings.private_dir),),
+            "python": locate(settings.repo_python),
         }
         self.cancelled = threading.Event()
         self._opened = ExitStack()

@@ -1,7 +1,7 @@
 """The nouns, as plain data. They are stored in `.private/`, so a new field needs a default."""
 
 from datetime import datetime
-from typing import Any, Literal, NamedTuple
+from typing import Any, Final, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
@@ -18,6 +18,7 @@ Message = dict[str, Any]
 
 BUILTIN = "builtin"
 FILES = "files"
+REPOSITORY: Final = "repository"
 FUNCTION = "function"
 """The harness of a Python function of the user's."""
 SAMPLES = "samples"
@@ -68,6 +69,8 @@ class Task(Record):
     """What a built-in task was made from, such as its `family`."""
     weaknesses: tuple[str, ...] = ()
     """Why a user's own task is weak. Printed as warnings, so they hold no task content."""
+    attachment: str = ""
+    """A long text that many of a suite's tasks share. It is stored once."""
 
 
 class Answer(Record):
@@ -182,7 +185,7 @@ class Slot(Record):
     difficulty: Difficulty
     tests: int
     teacher: str
-    """`builtin`, a model as typed with its effort, or `files` for imported tasks."""
+    """`builtin`, a model as typed with its effort, `files` for imported tasks, or `repository`."""
     reviewer: str | None = None
     twin_of: int | None = None
     """The public problem that this task retells."""
@@ -190,6 +193,11 @@ class Slot(Record):
     """The recipe features that calibration chose for this slot."""
     name: str = ""
     """An imported task's own id or file. It may be published only if the suite's origin is `public`."""
+
+    @property
+    def is_composed(self) -> bool:
+        """Code makes its task, for free."""
+        return self.teacher in (BUILTIN, REPOSITORY)
 
     @property
     def unit(self) -> int:
@@ -235,7 +243,7 @@ class Manifest(Record):
     created: datetime
     seed: str
     slots: tuple[Slot, ...]
-    origin: Literal["fresh", "files", "public"] = "fresh"
+    origin: Literal["fresh", "files", "public", "repository"] = "fresh"
     """`public` is a published, static data set; `files` are the user's own."""
     left_out: dict[str, str] = {}
     """Problems of a data set or pack that cannot be graded: name and reason."""
@@ -246,6 +254,8 @@ class Manifest(Record):
     """The name of the endpoint that each teacher and reviewer was on when the suite was begun."""
     made_with: dict[str, str] = {}
     """What tells suites of different kinds of task apart, for `--ubx-watch`. Safe to publish."""
+    attachment: str = ""
+    """The digest of a repository's survey, from which further tasks are made."""
     mix: Mix | None = None
     source: Source | None = None
     order: tuple[int, ...] = ()

@@ -284,8 +284,8 @@ class Scorecard(_Part):
     format: Annotated[Literal[1], _about("Fields may be added without a new format number.")] = 1
     suite: str
     origin: Annotated[
-        Literal["fresh", "files", "public"],
-        _about("Invented, read from the user's task files, or read from a public, static data set."),
+        Literal["fresh", "files", "public", "repository"],
+        _about("Invented, the user's task files, a public, static data set, or the user's repository."),
     ]
     created_at: Annotated[datetime, _about("When the suite was made.")]
     reported_at: datetime

@@ -49,6 +49,12 @@ class StoredTask(Record):
     version: int
     """The category's version of the task's data."""
     task: Task
+    attachment: str = ""
+    """The digest of the task's attachment, while that lies in a file of its own."""
+
+
+class Attachment(Record):
+    text: str
 
 
 class Samples(Record):
@@ -187,6 +193,16 @@ class Store:
         with suppress(OSError):  # The data set would only be read again.
             _write_atomically(self.root / "suites" / f".read-{key}", _as_text(reading))
 
+    def survey(self, key: str) -> str | None:
+        """What was learnt of a repository. One that is damaged is simply made again."""
+        with suppress(UsageError):
+            return _read(self.root / "suites" / f"survey-{key}.json", Attachment).text
+        return None
+
+    def save_survey(self, key: str, text: str) -> None:
+        self.create()
+        Suite(self.root / "suites")._save(f"survey-{key}", Attachment(text=text))
+
     def save_complaint(self, text: str) -> Path:
         """Why a user's task file is broken. It quotes the task, so it cannot be printed."""
         self.create()
@@ -221,6 +237,7 @@ class Suite:
         self.folder = folder
         self.id = folder.name
         self.resume_command = shlex.join(["pytest", "--ubx-suite", self.id])
+        self._attachments: dict[str, str] = {}
         self._failed_save: str | None = None
         self._samples: dict[str, Samples] = {}
         self._give_up_reserve: Callable[[], None] = lambda: None
@@ -271,10 +288,28 @@ class Suite:
         return self._has(f"tasks/t{slot:02}")
 
     def task(self, slot: int) -> StoredTask:
-        return _read(self.folder / f"tasks/t{slot:02}.json", StoredTask, "restore it from a backup")
+        stored = _read(self.folder / f"tasks/t{slot:02}.json", StoredTask, "restore it from a backup")
+        if not stored.attachment:
+            return stored
+        task = stored.task.model_copy(update={"attachment": self.attachment(stored.attachment)})
+        return StoredTask(version=stored.version, task=task)
 
     def save_task(self, slot: int, task: StoredTask) -> None:
+        if text := task.task.attachment:
+            self.save_attachment(text)
+            bare = task.task.model_copy(update={"attachment": ""})
+            task = StoredTask(version=task.version, task=bare, attachment=derive(text))
         self._save(f"tasks/t{slot:02}", task)
+
+    def attachment(self, digest: str) -> str:
+        if digest not in self._attachments:
+            path = self.folder / f"attachments/{digest}.json"
+            self._attachments[digest] = _read(path, Attachment, "restore it from a backup").text
+        return self._attachments[digest]
+
+    def save_attachment(self, text: str) -> None:
+        if not self._has(name := f"attachments/{derive(text)}"):
+            self._save(name, Attachment(text=text))
 
     def attempts(self) -> list[Attempt]:
         return sorted(self._load_all("attempts", Attempt), key=lambda each: (each.slot, each.number))

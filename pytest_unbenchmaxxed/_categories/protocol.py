@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, Protocol
 
 from pytest_unbenchmaxxed._records import Answer, Group, Message, Outcome, Recipe, Task, Verdict
+from pytest_unbenchmaxxed._sandbox.environments import Environment
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 
 Control = Literal["reference", "examples", "mutant", "textbook"]
@@ -40,6 +41,10 @@ class Workspace:
     """A shell script that runs in the workspace before the agent."""
     answer_file: str | None = None
     """Its content becomes the answer's text. Without it, the answer is the files and the last message."""
+    environment: Environment | None = None
+    """The user's own interpreter, in place of one that has only pytest."""
+    changes_only: bool = False
+    """The answer holds just the files that are new or changed."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -111,6 +116,9 @@ class Category(ABC):
         """The task for a coding agent."""
         note = "Write your final reply, in the form asked for above, to the file answer.md in this folder."
         return Workspace(prompt=f"{task.prompt}\n\n{note}", answer_file="answer.md")
+
+    def check_task(self, task: Task, sandbox: Sandbox) -> None:  # noqa: B027
+        """Raise `Fault` if this task can no longer be graded here. Runs before an answer is paid for."""
 
     def sealed(self, task: Task) -> bool:
         """False if an answer's code can read the hidden tests while it is graded. Reports say so."""

@@ -159,6 +159,10 @@ class Declared:
     tasks = optional(
         path, "PATH", "grade on your own task files, or on a HumanEval or MBPP file", only="flag"
     )
+    repo = optional(path, "PATH", "make fresh tasks from your own git repository and its tests", only="flag")
+    repo_python = optional(
+        path, "PYTHON", "the interpreter of --ubx-repo or of a task pack (PATH/.venv's, else pytest's)"
+    )
     list: Option[Listing | None] = optional(
         choice(Listing), "WHAT", "list categories, suites or harnesses", only="flag"
     )

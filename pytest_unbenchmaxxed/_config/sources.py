@@ -174,6 +174,9 @@ def _refuse_clashes(settings: Settings, folder: Path) -> None:
         ("generate", "samples", "leave out --ubx-generate to grade as well"),
         ("generate", "watch", "a night needs contestants"),
         ("inspire", "tasks", "only fresh tasks can be inspired"),
+        ("suite", "repo", "a saved suite keeps its own copy of the repository"),
+        ("repo", "tasks", "tasks come either from a repository or from files"),
+        ("inspire", "repo", "a repository's tasks have no teacher to inspire"),
         ("no_review", "reviewer", "leave out one of them"),
     ):
         grows_from_files = (one, other) == ("suite", "tasks") and "n" in settings.typed
@@ -190,6 +193,8 @@ def _refuse_clashes(settings: Settings, folder: Path) -> None:
         if name in settings.typed and not {needed, "suite"} & settings.typed:
             flag, missing = BY_NAME[name].flag, BY_NAME[needed]
             raise UsageError(f"{flag} does nothing alone: add {missing.flag} {missing.metavar}")
+    if "repo_python" in settings.typed and not {"repo", "tasks", "suite"} & settings.typed:
+        raise UsageError("--ubx-repo-python does nothing alone: add --ubx-repo=PATH")
     for name in ("baseline", "min_score"):
         if settings.generate and name in settings.typed:
             raise UsageError(

@@ -17,7 +17,7 @@ from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._plugin.arguments import PARSER, standing_arguments, typed_options
 from pytest_unbenchmaxxed._plugin.internals import ini_values, is_declared
 
-SETTLED_BY_A_SUITE = (*having(shapes=True), "tasks", "informative")
+SETTLED_BY_A_SUITE = (*having(shapes=True), "tasks", "repo", "informative")
 NOT_RESUMED = (*SETTLED_BY_A_SUITE, "suite", "ask_again", "view")
 
 

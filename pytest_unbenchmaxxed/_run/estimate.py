@@ -115,8 +115,8 @@ def dollars(usd: float) -> str:
 def _jobs(work: Work) -> Iterator[_Job]:
     plan = work.plan
     for slot in work.slots:
-        for author, step in zip(plan.tasks.authors_of(slot), (TEACHING, REVIEWING), strict=False):
-            yield _Job(author.label, author, step, None)
+        for role, author in plan.tasks.roles_of(slot).items():
+            yield _Job(author.label, author, TEACHING if role == "teacher" else REVIEWING, None)
     for seat in work.seats:
         contestant, category = plan.contestants[seat.contestant], plan.tasks.category(seat.slot)
         if contestant.model and not contestant.own_login:

@@ -51,7 +51,7 @@ def announcements(work: Work) -> Iterator[str]:
     plan = work.plan
     readers: dict[str, list[str]] = defaultdict(list)
     for slot in work.slots:
-        for role, model in zip(("teacher", "reviewer"), plan.tasks.authors_of(slot), strict=False):
+        for role, model in plan.tasks.roles_of(slot).items():
             readers[_host(model, plan.settings)].append(f"the {role} {model.label}")
     for contestant in work.contestants:
         who = contestant.identity
@@ -63,6 +63,8 @@ def announcements(work: Work) -> Iterator[str]:
             readers[_host(contestant.model, plan.settings)].append(who.label)
     for host, labels in readers.items():
         yield f"tasks go to {host}: {', '.join(dict.fromkeys(labels))}"
+    if readers and plan.manifest.origin == "repository":
+        yield f"your repository's code goes to {'; '.join(readers)}: contestants may read any tracked file"
 
 
 def unlisted(work: Work) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from pytest_unbenchmaxxed._categories import registry
 from pytest_unbenchmaxxed._categories.protocol import Category
@@ -13,12 +14,14 @@ from pytest_unbenchmaxxed._llm import Model
 from pytest_unbenchmaxxed._means import Means
 from pytest_unbenchmaxxed._records import FILES, Manifest, Seat, Slot
 from pytest_unbenchmaxxed._run.answers import SavedAnswers
+from pytest_unbenchmaxxed._run.board import Board
 from pytest_unbenchmaxxed._run.names import names_to_save
 from pytest_unbenchmaxxed._run.resuming import CEILING, carried_over, command_to_save
 from pytest_unbenchmaxxed._run.samples import enter_samples, named_samples
 from pytest_unbenchmaxxed._scorecard import GateRules, Scorecard
 from pytest_unbenchmaxxed._scoring.sheets import Sheet
 from pytest_unbenchmaxxed._scoring.tally import Evidence
+from pytest_unbenchmaxxed._sources.checkout.opening import open_repository
 from pytest_unbenchmaxxed._sources.growing import grow
 from pytest_unbenchmaxxed._sources.importing import import_tasks
 from pytest_unbenchmaxxed._sources.mixing import planned_order
@@ -183,6 +186,8 @@ def _outline(means: Means, studies: Sequence[Study]) -> Outline:
         outline = Outline((suite := means.store.find(settings.suite)).manifest())
         if not settings.informative:
             grow(outline, suite, settings, means.sandbox)
+    elif settings.repo:
+        outline = open_repository(settings.repo, means, Board(partial(print, flush=True), means.budget).say)
     elif settings.tasks:
         outline = import_tasks(settings.tasks, settings, means.sandbox)
     else:

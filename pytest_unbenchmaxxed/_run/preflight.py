@@ -124,6 +124,7 @@ def _bias_warnings(work: Work) -> list[str]:
     for slot in work.slots:
         if (
             slot.reviewer
+            and not slot.is_composed
             and plan.tasks.authors[slot.reviewer].maker == plan.tasks.authors[slot.teacher].maker
         ):
             warnings.append(

@@ -8,7 +8,7 @@ from functools import partial
 from pytest_unbenchmaxxed._calls import Buyer, Journal, Turnstile
 from pytest_unbenchmaxxed._contestants.contestant import Question
 from pytest_unbenchmaxxed._errors import BadSettings, Fault, Halt, UsageError, describe_bug
-from pytest_unbenchmaxxed._records import BUILTIN, FUNCTION, Seat, Slot
+from pytest_unbenchmaxxed._records import FUNCTION, REPOSITORY, Seat, Slot
 from pytest_unbenchmaxxed._run.board import Board
 from pytest_unbenchmaxxed._run.crew import Crew
 from pytest_unbenchmaxxed._run.hosts import A_FUNCTION
@@ -16,6 +16,7 @@ from pytest_unbenchmaxxed._run.lanes import own_turnstiles, require_room
 from pytest_unbenchmaxxed._run.plan import Work
 from pytest_unbenchmaxxed._sandbox.pool import cores
 from pytest_unbenchmaxxed._seeds import derive
+from pytest_unbenchmaxxed._sources.checkout import opening
 from pytest_unbenchmaxxed._sources.teaching import Unfilled, Writer
 from pytest_unbenchmaxxed._wording import count
 
@@ -78,8 +79,10 @@ class Supplier:
         ):
             try:
                 for slot in work.slots:
-                    turnstile = buyer.turnstile_for(plan.tasks.authors.get(slot.teacher))
-                    (free_writers if slot.teacher == BUILTIN else paid_writers[turnstile]).submit(write, slot)
+                    author = next(iter(plan.tasks.authors_of(slot)), None)
+                    (paid_writers[buyer.turnstile_for(author)] if author else free_writers).submit(
+                        write, slot
+                    )
                 for number in sorted(seats.keys() - unwritten):
                     ask_all(number)
                 _drain(pools)
@@ -108,7 +111,8 @@ class Supplier:
         def fill() -> None:
             if self._failed[slot.teacher] >= HOPELESS_SLOTS and not self._filled[slot.teacher]:
                 raise Unfilled([])
-            brief = self._writer.brief(slot)
+            from_repository = slot.teacher == REPOSITORY
+            brief = opening.brief(slot, self._plan.tasks) if from_repository else self._writer.brief(slot)
             for study in self._plan.studies:
                 brief = study.brief(brief, slot, self._plan.tasks)
             self._writer.fill(slot, brief)
@@ -134,6 +138,8 @@ class Supplier:
     def _answer(self, seat: Seat) -> None:
         plan, suite = self._plan, self._plan.suite
         contestant, key = plan.contestants[seat.contestant], plan.answers.key(seat)
+        if contestant.is_paid:
+            plan.tasks.category(seat.slot).check_task(plan.tasks.get(seat.slot), plan.means.sandbox)
         if suite.has_answer(key) and not self._is_outdated(seat):  # One that lapsed.
             suite.drop_journal(key)
             suite.set_answer_aside(key)

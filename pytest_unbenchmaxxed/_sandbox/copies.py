@@ -15,6 +15,8 @@ _NO_PYTHON = {"__pycache__", "include", "locale", "man", "icons", "fonts", "zone
 _SHORTEST_LINE = 16
 _FEWEST_LINES = 3
 _SHARE = 0.4
+_MANY_LINES = 30
+"""So many in common make a copy, however much a module has grown since."""
 
 
 def telling_lines(text: str) -> set[str]:
@@ -41,7 +43,7 @@ class Originals:
         return [
             path
             for path, own in self._by_name.get(name, {}).items()
-            if len(own & lines) >= max(_FEWEST_LINES, _SHARE * len(own))
+            if len(own & lines) >= max(_FEWEST_LINES, min(_MANY_LINES, _SHARE * len(own)))
             or (own and text == self._texts[path])
         ]
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -62,6 +63,18 @@ class Interpreter:
     def scripts(self) -> Path | None:
         """The folder of its packages' commands, unless the whole machine shares that."""
         return self.prefix / "bin" if _is_environment(self.prefix) else None
+
+
+def locate(given: Path | None) -> str | None:
+    """The user may name an interpreter, its environment's folder, or a command. A link is not followed."""
+    if given is None:
+        return None
+    command = None if os.path.lexists(given) or given.parent != Path.cwd() else shutil.which(given.name)
+    return os.path.abspath(command or (given / "bin/python" if given.is_dir() else given))
+
+
+def own_python(project: Path) -> str | None:
+    return locate(project / ".venv") if (project / ".venv").is_dir() else None
 
 
 @cache

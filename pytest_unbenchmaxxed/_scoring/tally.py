@@ -150,6 +150,8 @@ def _costs(evidence: Evidence) -> list[float | None]:
 def _with_marks(row: Row, evidence: Evidence) -> Row:
     marks = {
         NOT_SEALED: not evidence.sealed,
+        "may know the code, if it is public": evidence.manifest.origin == "repository"
+        and row.harness != "control",
         f"on {wording.count(row.tasks or 0, 'task')}": (row.tasks or 0) < len(evidence.manifest.slots),
         f"graded with reply reader {row.reader}: regrading is free": row.reader < evidence.reader,
     }
@@ -256,6 +258,8 @@ def _not_told_apart(rows: Sequence[Row]) -> list[str]:
 def _of_suite(card: Scorecard) -> Iterator[str]:
     if card.origin == "public":
         yield "This suite is a public, static data set: models may have been trained on it."
+    if card.origin == "repository":
+        yield "These tasks come from a repository. If its code is public, a model may know it by heart."
     if card.left_out:
         problems = wording.count(len(card.left_out), "problem")
         yield f"{problems} left out, as they cannot be graded here: {wording.some(list(card.left_out))}."

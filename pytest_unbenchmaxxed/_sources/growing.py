@@ -8,8 +8,9 @@ from pathlib import Path
 
 from pytest_unbenchmaxxed._config.settings import Settings
 from pytest_unbenchmaxxed._errors import UsageError
-from pytest_unbenchmaxxed._records import Manifest, Slot
+from pytest_unbenchmaxxed._records import REPOSITORY, Manifest, Slot
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
+from pytest_unbenchmaxxed._sources.checkout.opening import require_growth
 from pytest_unbenchmaxxed._sources.importing import import_tasks
 from pytest_unbenchmaxxed._sources.mixing import deal, mix_of, planned_order
 from pytest_unbenchmaxxed._sources.outline import Outline
@@ -47,6 +48,8 @@ def grow(outline: Outline, suite: Suite, settings: Settings, sandbox: Sandbox) -
         added = deal(mix, manifest.seed, size, manifest.slots)[before:]
         added = _aimed_like(manifest.slots, added) if mix.difficulty == "auto" else added
         outline.change(slots=(*manifest.slots, *added), mix=mix)
+        if manifest.origin == REPOSITORY:
+            require_growth(outline.manifest, suite, sandbox)
     if (after := len(outline.manifest.slots)) > before:
         outline.notes.append(f"the suite grows from {before:,} to {after:,} tasks")
 

@@ -13,6 +13,7 @@ from pytest_unbenchmaxxed._categories.protocol import Category, Rejected
 from pytest_unbenchmaxxed._config.settings import MAX_TASKS, Settings
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._records import FILES, Difficulty, Manifest, Recipe, Slot, Source, Task
+from pytest_unbenchmaxxed._sandbox.environments import locate
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._sandbox.pool import cores
 from pytest_unbenchmaxxed._seeds import derive
@@ -116,7 +117,7 @@ def _from_dataset(path: Path, settings: Settings, sandbox: Sandbox) -> _Found:
 def _from_pack(path: Path, settings: Settings, sandbox: Sandbox) -> _Found:
     repo = registry.category("repo")
     repo.check(sandbox)
-    pack = read_pack(path, sandbox, settings.n)
+    pack = read_pack(path, sandbox, settings.n, locate(settings.repo_python))
     output = "\n\n".join(f"=== {name}\n{text}" for name, text in pack.output.items())
     saved = _save_privately(output, settings) if output else None
     where = [f"what the scripts of {some(list(pack.output))} printed is in {saved}"] if saved else []

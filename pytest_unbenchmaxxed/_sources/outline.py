@@ -12,7 +12,7 @@ from pytest_unbenchmaxxed._categories.protocol import Category
 from pytest_unbenchmaxxed._config.settings import Settings
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._llm import Endpoints, Model
-from pytest_unbenchmaxxed._records import BUILTIN, FILES, Manifest, Mix, Slot, Task
+from pytest_unbenchmaxxed._records import BUILTIN, FILES, REPOSITORY, Manifest, Mix, Slot, Task
 from pytest_unbenchmaxxed._sources.mixing import by_group, deal
 from pytest_unbenchmaxxed._store import StoredTask, Suite, new_suite_id
 
@@ -151,11 +151,19 @@ class SuiteTasks:
     def authors(self) -> dict[str, Model]:
         """The models that teach or review, by their text in the manifest."""
         texts = dict.fromkeys(text for slot in self.slots.values() for text in (slot.teacher, slot.reviewer))
-        return {text: self._endpoints.model(text) for text in texts if text and text not in (BUILTIN, FILES)}
+        return {
+            text: self._endpoints.model(text)
+            for text in texts
+            if text and text not in (BUILTIN, FILES, REPOSITORY)
+        }
 
     def authors_of(self, slot: Slot) -> list[Model]:
         """Its teacher and then its reviewer, as far as they are models."""
-        return [self.authors[text] for text in (slot.teacher, slot.reviewer) if text in self.authors]
+        return list(self.roles_of(slot).values())
+
+    def roles_of(self, slot: Slot) -> dict[str, Model]:
+        texts = {"teacher": slot.teacher, "reviewer": slot.reviewer}
+        return {role: self.authors[text] for role, text in texts.items() if text in self.authors}
 
     def _load(self, number: int) -> Task:
         category = self.category(number)

@@ -3,7 +3,9 @@
 import os
 import re
 import shlex
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,9 +17,11 @@ from pytest_unbenchmaxxed._categories.taskfile import Block, Section
 from pytest_unbenchmaxxed._config.settings import MAX_TASKS
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._records import DIFFICULTIES, Difficulty, Task
+from pytest_unbenchmaxxed._sandbox.environments import own_python
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._sandbox.pool import cores
 from pytest_unbenchmaxxed._sandbox.workspace import MAX_FILES, Finished
+from pytest_unbenchmaxxed._wording import some
 
 MAX_FILE_BYTES = 1_000_000
 MAX_SCRIPT_BYTES = 120_000
@@ -38,6 +42,7 @@ _ABSENT = re.compile(
 _OWN_COMMANDS = re.compile(r"\bPATH=|(?:^|[;&|(])\s*(?:source|\.) ", re.M)
 _NO_COMMAND = re.compile(r"^bash: (?:line \d+: )?[\w.+-]+: command not found$", re.M)
 _NO_MODULE = re.compile(r"No module named '?(\w+)")
+_MAY_LACK = "unless that is its bug, it needs --ubx-repo-python for a missing package"
 _BOLD_INTEGER = re.compile(r"\*\*`?(-?\d[\d,]*)`?\.?\*\*", re.ASCII)
 
 _Read = tuple[PackTask, Difficulty, tuple[str, ...]]
@@ -65,12 +70,20 @@ class _Ungradable(Rejected):
     """The task may be sound, but it needs what is not to be had here."""
 
 
+class _LacksPackage(_Ungradable):
+    def __init__(self, names: list[str], output: str) -> None:
+        fix = "name an interpreter that has it with --ubx-repo-python"
+        super().__init__(
+            f"it needs a Python package that the sandbox lacks ({some(names, 3)}): {fix}", output
+        )
+
+
 def is_pack(path: Path) -> bool:
     """True for a pack's own folder, and for its `tasks` folder, a category or a task within it."""
     return _root(path) is not None
 
 
-def read_pack(path: Path, sandbox: Sandbox, limit: int | None) -> Pack:
+def read_pack(path: Path, sandbox: Sandbox, limit: int | None, python: str | None = None) -> Pack:
     """The first `limit` tasks that can be graded. It stops early once it has found broken ones."""
     root = _root(path)
     assert root is not None
@@ -78,13 +91,14 @@ def read_pack(path: Path, sandbox: Sandbox, limit: int | None) -> Pack:
     if not 0 < len(names[:limit]) <= MAX_TASKS:
         raise UsageError(f"--ubx-tasks: {path} must hold 1 to {MAX_TASKS:,} files tasks/CATEGORY/ID.md")
     pack = Pack()
+    python = python or (own_python(root) if sandbox.workspaces.kind != "container" else None)
     while not pack.broken and (batch := names[: limit - len(pack.tasks) if limit else None]):
         names = names[len(batch) :]
-        _add(pack, root, batch, sandbox)
+        _add(pack, root, batch, sandbox, python)
     return pack
 
 
-def _add(pack: Pack, root: Path, names: list[str], sandbox: Sandbox) -> None:
+def _add(pack: Pack, root: Path, names: list[str], sandbox: Sandbox, python: str | None) -> None:
     """Every task is read before any is run, so that most mistakes are told at once."""
     read: dict[str, _Read] = {}
     for name in names:
@@ -96,7 +110,8 @@ def _add(pack: Pack, root: Path, names: list[str], sandbox: Sandbox) -> None:
         return
     with ThreadPoolExecutor(cores()) as pool:
         proofs = {
-            name: pool.submit(_proved, task, warnings, sandbox) for name, (task, _, warnings) in read.items()
+            name: pool.submit(_placed, task, warnings, sandbox, root, python)
+            for name, (task, _, warnings) in read.items()
         }
         for name, proof in proofs.items():
             try:
@@ -249,6 +264,23 @@ def _default_check(held_out: Files, method: str) -> str:
     return shlex.join(["python3", "-m", "pytest", "-q", *tests])
 
 
+def _placed(
+    task: PackTask, warnings: tuple[str, ...], sandbox: Sandbox, root: Path, python: str | None
+) -> Task:
+    """Without an interpreter of the pack's, a task gets pytest's own packages only if it needs them."""
+    furnished = task.model_copy(update={"python": python or sys.executable, "folder": str(root)})
+    if python or sandbox.workspaces.kind == "container":
+        return _proved(furnished if python else task, warnings, sandbox)
+    try:
+        bare = _proved(task, warnings, sandbox)
+    except _LacksPackage:
+        return _proved(furnished, warnings, sandbox)
+    if any(each.startswith(_MAY_LACK) for each in bare.weaknesses):
+        with suppress(Rejected):
+            return _proved(furnished, warnings, sandbox)
+    return bare
+
+
 def _proved(task: PackTask, warnings: tuple[str, ...], sandbox: Sandbox) -> Task:
     """The untouched workspace must fail and the solution, twice over, must pass."""
     try:
@@ -265,6 +297,8 @@ def _proved(task: PackTask, warnings: tuple[str, ...], sandbox: Sandbox) -> Task
                 raise _failure("its check cannot pass", task, untouched, {"check": ended})
             else:
                 warnings += ("it has no solution to prove that its check can pass",)
+                if missing := _missing(task, untouched, ended):
+                    warnings += (f"{_MAY_LACK} ({some(missing, 3)})",)
     except ScriptFailed as failed:
         raise _failure(str(failed), task, task.files, {"script": failed.ended}) from None
     data = {"pack": task.model_dump(mode="json")}
@@ -288,8 +322,10 @@ def _with_passing_solution(task: PackTask, sandbox: Sandbox) -> PackTask:
 
 def _failure(reason: str, task: PackTask, files: Files, runs: dict[str, Finished]) -> Rejected:
     output = "\n".join(_shown(what, ended) for what, ended in runs.items())
+    if missing := sorted({name for ended in runs.values() for name in _missing(task, files, ended)}):
+        return _LacksPackage(missing, output)
     if any(_lacks(task, files, ended) for ended in runs.values()):
-        return _Ungradable("it needs a command or Python package that the sandbox lacks", output)
+        return _Ungradable("it needs a command that the sandbox lacks", output)
     return Rejected(reason, output)
 
 
@@ -298,11 +334,16 @@ def _lacks(task: PackTask, files: Files, ended: Finished) -> bool:
     output = f"{ended.stdout}\n{ended.stderr}"
     if _NO_COMMAND.search(output) and not _OWN_COMMANDS.search(task.check):
         return True
-    ours = re.findall(r"\w+", " ".join([*files, *task.held_out, "" if task.solution else task.instruction]))
     # What a given file fails to import may be the very bug that is to be fixed.
     scripts = "\n".join([task.setup, task.check, task.solution or "", *task.held_out.values()])
-    needed = set(re.findall(r"(?:\bimport|\bfrom| -m) +(\w+)", scripts)).difference(ours)
-    return not needed.isdisjoint(_NO_MODULE.findall(output))
+    needed = set(re.findall(r"(?:\bimport|\bfrom| -m) +(\w+)", scripts))
+    return not needed.isdisjoint(_missing(task, files, ended))
+
+
+def _missing(task: PackTask, files: Files, ended: Finished) -> list[str]:
+    """The modules that a script did not find, but for those that are the task's or the agent's to write."""
+    ours = re.findall(r"\w+", " ".join([*files, *task.held_out, "" if task.solution else task.instruction]))
+    return sorted(set(_NO_MODULE.findall(f"{ended.stdout}\n{ended.stderr}")).difference(ours))
 
 
 def _shown(what: str, ended: Finished) -> str:

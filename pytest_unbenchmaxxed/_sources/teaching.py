@@ -19,7 +19,6 @@ from pytest_unbenchmaxxed._errors import Fault
 from pytest_unbenchmaxxed._families import FAMILIES
 from pytest_unbenchmaxxed._llm import ONLY_REASONING
 from pytest_unbenchmaxxed._records import (
-    BUILTIN,
     DIFFICULTIES,
     Attempt,
     Manifest,
@@ -113,7 +112,7 @@ class Writer:
     def fill(self, slot: Slot, brief: Brief) -> None:
         """Saves every attempt, and the task. Raises `Unfilled` if all are rejected."""
         rejected = self._rejected[slot.number]
-        for composed in [slot.teacher == BUILTIN] * ATTEMPTS + [True] * brief.builtin_as_last_resort:
+        for composed in [slot.is_composed] * ATTEMPTS + [True] * brief.builtin_as_last_resort:
             self._go_on()
             attempt = self._attempt(slot, brief, rejected[-1] if rejected else None, composed=composed)
             if attempt.rejection is None:
@@ -189,7 +188,7 @@ class Writer:
             task = category.review(task, recipe, ask, sandbox)
         # Last, or a task that the reviewer sent back would be a repeat of itself.
         if not brief.may_repeat:
-            self._repeats.admit(task, builtin=slot.teacher == BUILTIN)
+            self._repeats.admit(task, builtin=slot.is_composed)
         return task
 
 

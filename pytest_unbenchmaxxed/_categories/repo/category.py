@@ -1,10 +1,11 @@
-"""The `repo` category. It writes generated tasks, and lends its name to the tasks of packs."""
+"""The `repo` category. It writes generated tasks, and lends its name to those of packs and repositories."""
 
 from collections.abc import Callable, Mapping
 
 from pytest_unbenchmaxxed._categories.protocol import Category, Change, Control, Miss, Workspace, differences
 from pytest_unbenchmaxxed._categories.repo import prompts
 from pytest_unbenchmaxxed._categories.repo.building import MAX_ALIKE, MAX_CANDIDATES, ProjectBuilder
+from pytest_unbenchmaxxed._categories.repo.checkout.task import CheckoutTask
 from pytest_unbenchmaxxed._categories.repo.generated import GeneratedTask, review
 from pytest_unbenchmaxxed._categories.repo.pack import PackTask
 from pytest_unbenchmaxxed._categories.repo.project import Project
@@ -41,6 +42,10 @@ class RepoCategory(Category):
     def workspace(self, task: Task) -> Workspace:
         return _opened(task).workspace()
 
+    def check_task(self, task: Task, sandbox: Sandbox) -> None:
+        if isinstance(opened := _opened(task), CheckoutTask | PackTask):
+            opened.check_task(sandbox)
+
     def sealed(self, task: Task) -> bool:
         return _opened(task).sealed()
 
@@ -66,11 +71,15 @@ class RepoCategory(Category):
     def changed_files(self, task: Task, answer: Answer, sandbox: Sandbox) -> dict[str, Change]:
         if isinstance(opened := _opened(task), PackTask) and opened.setup:
             return differences(opened.untouched(sandbox), answer.files)
+        if isinstance(opened, CheckoutTask):
+            return opened.changed_files(answer)
         return super().changed_files(task, answer, sandbox)
 
 
-def _opened(task: Task) -> GeneratedTask | PackTask:
-    """The one place that tells the two kinds apart."""
+def _opened(task: Task) -> GeneratedTask | PackTask | CheckoutTask:
+    """The one place that tells the kinds apart."""
+    if "checkout" in task.data:
+        return CheckoutTask.of(task)
     if "pack" in task.data:
         return PackTask.model_validate(task.data["pack"])
     return GeneratedTask(task.prompt, Project.of(task))

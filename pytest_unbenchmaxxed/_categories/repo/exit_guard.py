@@ -1,10 +1,12 @@
 """Keeps an answer's code from ending a pack's tests early with success.
 
 It is copied into the check's Python, which loads it on start and as a pytest plugin. It uses the standard
-library alone, and does nothing in a process that is not a test.
+library alone, runs on Python 3.8, and does nothing in a process that is not a test.
 
 PYTEST_DONT_REWRITE
 """
+
+from __future__ import annotations
 
 import importlib.machinery
 import os
@@ -86,7 +88,7 @@ def install() -> None:
     program = sys.argv[0]
     is_script = os.path.realpath(program) in TESTS
     is_runner = os.path.basename(program) == "pytest" or (
-        program == "-m" and not {"pytest", "unittest"}.isdisjoint(sys.orig_argv)
+        program == "-m" and not {"pytest", "unittest"}.isdisjoint(getattr(sys, "orig_argv", ["pytest"]))
     )
     if is_script:
         sys.addaudithook(_run_test_script)

@@ -14,11 +14,16 @@ from pytest_unbenchmaxxed._categories.repo.project import Check, Files, Observat
 from pytest_unbenchmaxxed._errors import Fault
 from pytest_unbenchmaxxed._records import Answer, Outcome, Record
 from pytest_unbenchmaxxed._replies import read_number
+from pytest_unbenchmaxxed._sandbox.environments import Environment
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._sandbox.launchers import PYTEST_MODULES
 from pytest_unbenchmaxxed._sandbox.workspace import EXECUTABLES, Finished, Space
 
 SCRIPT_SECONDS = 300.0
+DECAYED = (
+    "the task's environment no longer passes the reference: restore its packages, "
+    "or name another interpreter with --ubx-repo-python"
+)
 
 _GUARD = "_ubx_exit_guard"
 _INSTALL_GUARD = f"""
@@ -64,8 +69,24 @@ class PackTask(Record):
     needed: tuple[str, ...] = ()
     """The files that the solution changes. An answer may change them too, whatever they are."""
 
+    python: str = ""
+    """The interpreter whose packages it needs, if any."""
+    folder: str = ""
+    """The pack's, which that interpreter's folders must not bring along."""
+
+    @property
+    def environment(self) -> Environment | None:
+        return Environment(self.python, self.folder) if self.python else None
+
     def workspace(self) -> Workspace:
-        return Workspace(prompt=self.instruction, files=self.files, setup=self.setup)
+        return Workspace(self.instruction, self.files, self.setup, environment=self.environment)
+
+    def check_task(self, sandbox: Sandbox) -> None:
+        """An interpreter may have lost a package since the task was saved."""
+        if self.python and self.solution is not None:
+            _, solved, _ = self.solve(sandbox)
+            if self.run_check(solved, sandbox)[0].status:
+                raise Fault(DECAYED)
 
     def sealed(self) -> bool:
         """A check may run the answer's code, which can then read that check and the held-out files."""
@@ -75,7 +96,10 @@ class PackTask(Record):
         return name == "examples" or self.number is not None or self.solution is not None
 
     def grade(self, answer: Answer, sandbox: Sandbox) -> list[Outcome]:
-        return [self._judged(answer, sandbox)[0]]
+        outcome, _ = self._judged(answer, sandbox)
+        if outcome.verdict != "pass":
+            self.check_task(sandbox)
+        return [outcome]
 
     def explain(self, answer: Answer, sandbox: Sandbox) -> str:
         outcome, why = self._judged(answer, sandbox)
@@ -146,7 +170,7 @@ class PackTask(Record):
     @contextlib.contextmanager
     def _prepared(self, sandbox: Sandbox) -> Iterator[tuple[Space, Files]]:
         """Setup runs again for grading, since it may make what an answer cannot hold, such as `.git`."""
-        with sandbox.workspaces.create(self.files) as space:
+        with sandbox.workspaces.create(self.files, environment=self.environment) as space:
             if self.setup:
                 _run_script(space, self.setup, "setup")
             yield space, space.read()

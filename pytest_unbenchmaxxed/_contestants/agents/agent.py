@@ -136,7 +136,11 @@ class Agent:
         self, work: Callable[[Trial], Submission], workspace: Workspace, journal: Journal, log: Log
     ) -> Submission:
         open_space = partial(
-            self._workspaces.create, workspace.files, programs=self._programs, network=self.uses_login
+            self._workspaces.create,
+            workspace.files,
+            programs=self._programs,
+            network=self.uses_login,
+            environment=workspace.environment,
         )
         with journal.holding_place():
             return run_trial(work, open_space, workspace, self.model, journal, log)

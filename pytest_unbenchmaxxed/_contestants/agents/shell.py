@@ -44,7 +44,8 @@ def shell_loop(
         answer = Answer() if cut else trial.collect(chat.replies[-1].text)
         return Submission(answer=answer, cut=cut, usage=chat.usage, timeout=options.timeout)
 
-    return run_trial(work, partial(workspaces.create, workspace.files), workspace, model, journal, log)
+    open_space = partial(workspaces.create, workspace.files, environment=workspace.environment)
+    return run_trial(work, open_space, workspace, model, journal, log)
 
 
 class _Loop:

@@ -259,7 +259,7 @@ class Trial:
     log: Log
 
     def collect(self, last_message: str) -> Answer:
-        files = self.space.read()
+        files = self.space.read(changed=self.workspace.changes_only)
         if self.workspace.answer_file:
             return Answer(text=files.get(self.workspace.answer_file, ""))
         return Answer(text=last_message, files=files)

@@ -140,6 +140,8 @@ def _made_with(outline: Outline, settings: Settings) -> dict[str, str]:
     made = _unusual(settings, names) | {"the tasks' edition": str(EDITION)}
     if outline.digest:
         return made | {_IMPORTED: outline.digest[:12]}
+    if settings.repo:
+        return made | {"the tasks' source": "a repository"}
     if BUILTIN in (teacher.lower() for teacher in settings.teacher):
         kinds = FAMILIES if settings.category == ("all",) else sorted(settings.category)
         made["the built-in families"] = derive([FAMILIES.get(kind) for kind in kinds])[:12]
