@@ -7,7 +7,7 @@ from typing import Any, Self
 from pydantic import ValidationError
 
 from pytest_unbenchmaxxed._config.settings import Settings
-from pytest_unbenchmaxxed._records import Result
+from pytest_unbenchmaxxed._records import FUNCTION, SAMPLES, Result
 from pytest_unbenchmaxxed._run.lookups import chosen_results
 from pytest_unbenchmaxxed._scorecard import Row, Scorecard
 from pytest_unbenchmaxxed._store import Suite
@@ -59,7 +59,8 @@ class Contest:
     def _contestant(self, result: Result, row: Row | None, has_namesake: bool) -> dict[str, Any]:
         who = result.contestant
         label = f"{who.label} ({who.id[:6]})" if has_namesake else who.label
-        setup = [f"{who.harness} {who.harness_version}"] if who.tool_access != "none" else []
+        is_plain = who.harness in ("api", "control", FUNCTION, SAMPLES)
+        setup = filter(None, [who.stands_for, not is_plain and f"{who.harness} {who.harness_version}"])
         shown = {"id": who.id, "label": label, "notes": [*setup, *who.notes], "earlier": False}
         if row is None:
             return shown

@@ -9,9 +9,10 @@ const missed = (answer) => answer.verdicts.filter(isMiss).length;
 const tone = (score) => (score === null ? "none" : score === 1 ? "good" : score > 0 ? "warn" : "bad");
 const note = (...words) => make("p.note", words);
 
-/** The trial that was asked for, or else the worst. */
+/** The trial that was asked for, or else the worst of those with the verdict that is looked for. */
 function chosenTrial(trials, state) {
-  const worst = trials.reduce((one, other) => (missed(other) > missed(one) ? other : one), trials[0]);
+  const sought = trials.filter((answer) => answer.verdicts.includes(state.verdict));
+  const [worst] = [...(sought.length ? sought : trials)].sort((a, b) => missed(b) - missed(a));
   return trials.find((answer) => String(answer.trial) === state.trial) ?? worst;
 }
 
@@ -31,17 +32,19 @@ function missTable(miss, answer) {
   );
 }
 
-function whyItFails(answer) {
+function whyItFails(answer, sought) {
   if (answer.cut) return note(`No test ran: ${MEANINGS[answer.cut]}.`);
   if (answer.trouble) return note(`The answer could not be run again here: ${answer.trouble}`);
   if (!answer.misses) return note("The answer is no longer saved.");
   if (!answer.misses.length) return note("Run again now, these tests pass: the answer may depend on chance.");
-  const [first, ...others] = answer.misses.map((miss) => missTable(miss, answer));
+  const fits = (miss) => Boolean(sought) && answer.verdicts[miss.test - 1] === sought;
+  const misses = [...answer.misses].sort((a, b) => fits(b) - fits(a));
+  const [first, ...others] = misses.map((miss) => missTable(miss, answer));
   const more = `${count(others.length, "more failing test")}`;
   return [first, others.length > 0 && make("details.more", make("summary", more), others)];
 }
 
-function failureCard({ who, trials, answer }, place) {
+function failureCard({ who, trials, answer }, place, sought) {
   const judged = answer.verdicts.filter(Boolean).length;
   const summary = make(
     "summary",
@@ -49,7 +52,7 @@ function failureCard({ who, trials, answer }, place) {
     ` fails ${missed(answer).toLocaleString("en")} of ${count(judged, "hidden test")}`,
     trials.length > 1 && ` in trial ${answer.trial}`,
   );
-  return set(make("details.card.failure", summary, whyItFails(answer)), { open: place === 0 });
+  return set(make("details.card.failure", summary, whyItFails(answer, sought)), { open: place === 0 });
 }
 
 function strip(verdicts) {
@@ -97,8 +100,10 @@ const TABS = {
   read: {
     name: "What was graded",
     has: (answer) => answer.read !== undefined,
-    draw: ({ read, language }) =>
-      read ? (language ? code(read, language) : make("div.prose", read)) : note("No answer was found in the reply."),
+    draw: ({ read, language, reply }) => {
+      if (!read) return [note(reply ? "No answer was found in this reply:" : "The reply is empty."), prose(reply)];
+      return language ? code(read, language) : make("div.prose", read);
+    },
   },
   changes: { name: "Diff", has: (answer) => answer.changes, draw: (answer) => changes(answer.changes) },
   steps: { name: "Transcript", has: (answer) => answer.steps?.length, draw: (answer) => transcript(answer.steps) },
@@ -144,14 +149,16 @@ function drawTask(entry, page, places, baseline, state, link) {
     const answer = chosenTrial(trials, state);
     return { who, trials, answer, score: entry.scores[place], isBaseline: place === baseline };
   });
+  const fits = ({ answer }) => answer.verdicts.includes(state.verdict);
   const failing = columns
     .filter(({ answer }) => answer && missed(answer))
-    .sort((a, b) => a.isBaseline - b.isBaseline || a.who.earlier - b.who.earlier || a.score - b.score);
+    .sort((a, b) => a.isBaseline - b.isBaseline || a.who.earlier - b.who.earlier || a.score - b.score)
+    .sort((a, b) => fits(b) - fits(a));
   const tabs = Object.keys(TABS).filter((key) => columns.some(({ answer }) => answer && TABS[key].has(answer)));
   const tab = tabs.includes(state.tab) ? state.tab : tabs[0];
   const tabLinks = tabs.map((key) => link("a", { tab: key }, key === tab, TABS[key].name));
   return [
-    failing.map(failureCard),
+    failing.map((column, place) => failureCard(column, place, state.verdict)),
     make("div.bar", make("h2", "Answers"), make("nav.tabs", tabLinks)),
     columns.length
       ? make("div.answers", columns.map((column) => answerCard(column, TABS[tab], link)))

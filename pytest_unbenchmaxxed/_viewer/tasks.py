@@ -153,7 +153,11 @@ def _cut(text: str) -> str:
 
 
 def _title(task: Task) -> str:
-    return re.sub(r"\s+", " ", (task.spec or task.prompt)[: 4 * _TITLE]).strip()[:_TITLE]
+    text = task.spec or task.prompt
+    # HumanEval's prompts all begin alike, and end with the function that they ask for.
+    if "```" in text[:_TITLE] and (signatures := re.findall(r"(?m)^def (.*)", text)):
+        text = signatures[-1]
+    return " ".join(text[: 4 * _TITLE].split())[:_TITLE]
 
 
 def _facts(saved: Submission) -> Iterator[str]:

@@ -39,7 +39,7 @@ def test_ubx_runs_with_nothing_installed(tmp_path, launcher):
     run(tmp_path / "venv/bin/pip", "install", "pipx", "uv")
     (tmp_path / "conftest.py").write_text("raise SystemExit('loaded')")
     homes = {name: str(tmp_path / name) for name in ("PIPX_HOME", "UV_CACHE_DIR")}
-    ubx = (tmp_path / "venv/bin" / launcher[0], *launcher[1:], CHECKOUT, "ubx")
+    ubx = (tmp_path / "venv/bin" / launcher[0], *launcher[1:], CHECKOUT, "--", "ubx")
     run(*ubx, "--models", "control:mutant", "--n", "2", "-n", "2", "--view", cwd=tmp_path, **homes)
     assert (
         0 < json.loads((tmp_path / "reports/latest/report.json").read_text())["contestants"][0]["score"] < 1

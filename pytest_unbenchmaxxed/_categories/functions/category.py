@@ -106,12 +106,14 @@ class FunctionCategory(Category):
     def failing_tests(
         self, task: Task, answer: Answer, verdicts: Mapping[int, Verdict], sandbox: Sandbox
     ) -> list[Miss]:
-        """The smallest and the first. Only these run again, and none that would use up its limit."""
+        """The smallest of each verdict, and the first. Only these run again, unless they met a limit."""
         problem, code = self._code(Problem.of(task), answer)
         if code is None:
             return [Miss(note=f"The answer holds no code that defines {problem.function}.")]
-        missed = [number - 1 for number in verdicts]
-        tests = list(dict.fromkeys([min(missed, key=lambda test: len(problem.inputs[test])), min(missed)]))
+        smallest: dict[Verdict, int] = {}
+        for number in sorted(verdicts, key=lambda number: len(problem.inputs[number - 1])):
+            smallest.setdefault(verdicts[number], number - 1)
+        tests = list(dict.fromkeys([*smallest.values(), min(verdicts) - 1]))
         calls = {test: _OVER_A_LIMIT[why] for test in tests if (why := verdicts[test + 1]) in _OVER_A_LIMIT}
         if rerun := [test for test in tests if test not in calls]:
             solution = loaded(problem, code, self.language, sandbox)

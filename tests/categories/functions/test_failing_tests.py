@@ -11,12 +11,13 @@ def misses(python, sandbox, code, missed, *cases):
     return [(miss.test, miss.input, miss.expected, miss.got) for miss in found]
 
 
-def test_the_smallest_miss_comes_before_the_first(python, sandbox):
+def test_the_smallest_miss_of_each_verdict_comes_before_the_first(python, sandbox):
     missed = {2: "wrong", 3: "wrong", 4: "timeout"}
     assert misses(
         python, sandbox, "def solve(n): return 0", missed, (0, 0), (555, 555), (44, 44), (7, 7)
     ) == [
         (4, "solve(7)", "7", "no value (timeout)"),
+        (3, "solve(44)", "44", "0"),
         (2, "solve(555)", "555", "0"),
     ]
 
