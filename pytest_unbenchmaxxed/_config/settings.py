@@ -416,7 +416,10 @@ OPTIONS = tuple(BY_NAME.values())
 FLAGS = tuple(option for option in OPTIONS if option.only != "ini")
 
 
-VIEWING = ("private_dir", "report_dir", "sandbox", "container_engine", "container_image", "container_options")
+VIEWING = (
+    *("private_dir", "report_dir", "repo_python"),
+    *("sandbox", "container_engine", "container_image", "container_options"),
+)
 """What --ubx-view needs to find a suite, and to run its answers again."""
 
 
