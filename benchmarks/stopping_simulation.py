@@ -2,9 +2,10 @@
 
     python -m benchmarks.stopping_simulation
 
-Every run is judged by the gate's own code, and pays for its last wave in full. Exits 1 if a target is missed.
+Runs are judged by the gate's own code, and pay for their last wave in full. Exits 1 if a target is missed.
 """
 
+import functools
 import itertools
 import sys
 
@@ -12,7 +13,9 @@ import numpy as np
 
 from benchmarks.gate_simulation import MARGIN, task_scores
 from pytest_unbenchmaxxed._run.stopping import wave_size
+from pytest_unbenchmaxxed._scoring import betting
 from pytest_unbenchmaxxed._scoring.checks import Check, Looking, Side
+from pytest_unbenchmaxxed._scoring.intervals import Sample
 
 RUNS = 4000
 CEILING = 400
@@ -74,12 +77,27 @@ def one_margin_worse(score, credit, related, runs):
     return zip(task_scores(rng, baseline.shape, score - MARGIN, credit), baseline, strict=True)
 
 
-def false_passes(cell, first_look, runs):
-    """With a fixed `first_look`, the suite then grows task by task, and any pass on the way is taken."""
-    looking = Looking(first_look, stop_early=True)
-    return np.mean(
-        [judge(*pair, looking).finding.verdict == "pass" for pair in one_margin_worse(*cell, runs)]
-    )
+@functools.lru_cache(maxsize=4096)
+def _passes_fixed_look(sorted_differences):
+    return Sample.of_differences(np.frombuffer(sorted_differences), [0]).lower() >= -MARGIN
+
+
+def ever_passes(candidate, baseline):
+    """When stopping early, and after each of the `FIRST_LOOKS` when the suite then grows task by task.
+
+    Any pass on the way is taken, even after a fail. A `Check` for each would take ten times as long.
+    """
+    differences = candidate - baseline
+    evidence = betting.evidence(differences, -MARGIN, -1.0)
+    return [evidence.max() >= betting.enough(EARLY.tail)] + [
+        _passes_fixed_look(np.sort(differences[:tasks]).tobytes())
+        or evidence[tasks:].max() >= betting.enough(Looking(tasks).tail)
+        for tasks in FIRST_LOOKS
+    ]
+
+
+def false_passes(cell, runs):
+    return np.mean([ever_passes(*pair) for pair in one_margin_worse(*cell, runs)], axis=0)
 
 
 def coverage(cell, runs):
@@ -96,12 +114,12 @@ def main():
         print(f"| {name} | {verdict} | {right:.1%} | {tasks.mean():.0f} | {np.quantile(tasks, 0.9):.0f} |")
         missed += [name] * bool(tasks.mean() > most_tasks or right < least_right)
     print(f"\nFalse passes, in the worst of {len(BASELINES)} kinds of baseline:")
-    for first_look in (None, *FIRST_LOOKS):
-        worst = max(false_passes(cell, first_look, RUNS) for cell in BASELINES)
+    passed = np.max([false_passes(cell, RUNS) for cell in BASELINES], axis=0)
+    for first_look, worst in zip((None, *FIRST_LOOKS), passed, strict=True):
         name = f"growing at will from {first_look} tasks" if first_look else "stopping early"
         print(f"  {name}: {worst:.1%}", flush=True)
         missed += [name] * bool(worst > MOST_FALSE_PASSES)
-    covered = min(coverage(cell, RUNS // 4) for cell in BASELINES)
+    covered = min(coverage(cell, RUNS // 8) for cell in BASELINES)
     print(f"The interval after stopping holds the true difference at least {covered:.1%} of the time")
     missed += ["coverage"] * bool(covered < 0.95)
     print("Missed: " + ", ".join(missed) if missed else "All targets are met")

@@ -88,7 +88,8 @@ def mix_of(manifest: Manifest) -> Mix:
     slots = manifest.slots
     counts, levels = Counter(slot.category for slot in slots), {slot.difficulty for slot in slots}
     even = max(counts.values()) - min(counts.values()) <= 1
-    one_level = levels.pop() if len(levels) == 1 < len(slots) else "mixed"
+    as_if_mixed = [slot.difficulty for slot in slots] == difficulties(manifest.seed, len(slots), "mixed")
+    one_level = levels.pop() if len(levels) == 1 and not as_if_mixed else "mixed"
     return Mix(
         shares=dict.fromkeys(counts, 1.0) if even else by_group(list(counts)),
         tests={slot.category: slot.tests for slot in slots},

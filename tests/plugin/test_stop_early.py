@@ -107,9 +107,9 @@ def test_the_printed_command_settles_an_inconclusive_gate(project):
     (line,) = (line for line in result.outlines if line.startswith("ubx: to settle it: pytest "))
     published = shlex.split(project.report["gate"]["growth"]["command"])[1:]
     assert project.run(*shlex.split(line.partition("pytest ")[2])).ret == 0
-    assert set(project.calls().values()) == {70}
+    assert set(project.calls().values()) == {68}
     assert project.run(*published, "--ubx-items", "answers").ret == 0
-    assert set(project.calls().values()) == {70}
+    assert set(project.calls().values()) == {68}
     assert [each["verdict"] for each in project.report["gate"]["earlier"]] == ["inconclusive", "pass"]
 
 

@@ -138,3 +138,14 @@ def test_a_small_simulation_meets_the_targets(name):
     wins, losses, verdict, most_tasks, least_right = simulation.CASES[name]
     tasks, right = simulation.savings(wins, losses, verdict, 100)
     assert tasks.mean() <= most_tasks and right >= least_right
+
+
+def test_the_simulation_counts_the_passes_that_the_gate_gives():
+    lookings = [Looking(tasks, stop_early=True) for tasks in (None, *simulation.FIRST_LOOKS)]
+    seen = set()
+    for new, old in simulation.one_margin_worse(0.8, "partial", True, 20):
+        better = new + 0.4 * (old - new)
+        passes = [simulation.judge(better, old, each).finding.verdict == "pass" for each in lookings]
+        assert simulation.ever_passes(better, old) == passes
+        seen.update(passes)
+    assert seen == {True, False}
