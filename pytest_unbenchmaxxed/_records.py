@@ -97,6 +97,8 @@ class Usage(Record):
 
     input_tokens: int | None = None
     output_tokens: int | None = None
+    cached_tokens: int = 0
+    """The part of the input that the server said it had cached."""
     cost_usd: float | None = None
     seconds: float = 0.0
     waited: float = 0.0
@@ -123,6 +125,7 @@ class Usage(Record):
         return Usage(
             input_tokens=add([part.input_tokens for part in parts]),
             output_tokens=add([part.output_tokens for part in parts]),
+            cached_tokens=sum(part.cached_tokens for part in parts),
             cost_usd=add([part.cost_usd for part in parts]),
             seconds=sum(part.seconds for part in parts),
             waited=sum(part.waited for part in parts),

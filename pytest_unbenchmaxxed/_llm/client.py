@@ -490,6 +490,7 @@ def _reply(call: _Call, exchange: Exchange, cut: Cut | None) -> Reply:
     usage = Usage(
         input_tokens=bill.input_tokens,
         output_tokens=bill.output_tokens,
+        cached_tokens=bill.cached_tokens,
         cost_usd=None if call.costs[-1] is None else sum(filter(None, call.costs), 0.0),
         seconds=exchange.seconds,
         waited=exchange.waited,

@@ -68,6 +68,7 @@ class _Share:
 
     pieces: int = 0
     input_tokens: float = 0.0
+    cached_tokens: float = 0.0
     output_tokens: float = 0.0
     cost: float | None = None
     guessed: int = 0
@@ -153,6 +154,7 @@ def _add(share: _Share, plan: Plan, job: _Job, pieces: int, earlier: list[Usage]
     cap = client.output_cap(job.model) or math.inf
     if earlier:
         sent = fmean(usage.input_tokens or 0 for usage in earlier)
+        share.cached_tokens += pieces * fmean(usage.cached_tokens for usage in earlier)
         written = fmean(min(usage.output_tokens or 0, cap * step.calls) for usage in earlier)
     else:
         sent = step.calls * step.input_tokens
@@ -164,7 +166,9 @@ def _add(share: _Share, plan: Plan, job: _Job, pieces: int, earlier: list[Usage]
     share.input_tokens += pieces * sent
     share.output_tokens += pieces * written
     if prices := client.prices(job.model):
-        share.cost = share.input_tokens * prices.input + share.output_tokens * prices.output
+        share.cost = prices.cost(
+            round(share.input_tokens), round(share.output_tokens), round(share.cached_tokens)
+        )
 
 
 def _grounds(label: str, noun: str, share: _Share) -> str:
