@@ -114,7 +114,8 @@ function answerBody(answer, tab) {
   if (!answer) return note("Not asked: the run ended, or left this task out.");
   if (answer.fault && answer.reply === undefined) return note(`No answer arrived: ${answer.fault}`);
   const shown = [tab, ...Object.values(TABS)].find((each) => each?.has(answer));
-  if (!shown) return note(answer.reply === undefined ? "The answer is no longer saved." : "The reply is empty.");
+  if (answer.reply === undefined) return note("The answer is no longer saved.");
+  if (!shown) return note("Nothing was said, and no file was changed.");
   return [shown !== tab && note(`${shown.name}, since this answer has nothing under "${tab.name}".`), shown.draw(answer)];
 }
 

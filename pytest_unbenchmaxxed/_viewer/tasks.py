@@ -153,7 +153,8 @@ def _cut(text: str) -> str:
 
 
 def _title(task: Task) -> str:
-    text = task.spec or task.prompt
+    # A spec of one word is a digest, which only serves to find repeats.
+    text = task.spec if " " in task.spec else task.prompt
     # HumanEval's prompts all begin alike, and end with the function that they ask for.
     if "```" in text[:_TITLE] and (signatures := re.findall(r"(?m)^def (.*)", text)):
         text = signatures[-1]

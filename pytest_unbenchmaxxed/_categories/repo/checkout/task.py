@@ -5,6 +5,7 @@ import threading
 import time
 import weakref
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -117,7 +118,18 @@ class CheckoutTask:
         kinds = {"hidden": self.damage.hidden, "shown": self.damage.shown}
         kind = next((name for name, tests in kinds.items() if judged.test in tests), "other")
         heading = f"h01: {judged.verdict}, on the {kind} test {judged.test}"
-        return f"{heading}\n{judged.why}\n\nThe reference:\n{self.mending()}"
+        why = self._with_values(answer.files, judged.test, sandbox) if judged.verdict == "wrong" else ""
+        return f"{heading}\n{why or judged.why}\n\nThe reference:\n{self.mending()}"
+
+    def _with_values(self, files: Files, test: str, sandbox: Sandbox) -> str:
+        """The test's failure as pytest tells it to people. Grading spares itself that work."""
+        with (
+            suppress(Broken),
+            open_bench(sandbox, self.survey, self.damage.files | self._kept(files)) as bench,
+        ):
+            (report,) = bench.run(replace(_job([test]), explain=True))
+            return report.why(test) if report.missed else ""
+        return ""
 
     def changed_files(self, answer: Answer) -> dict[str, Change]:
         return {
