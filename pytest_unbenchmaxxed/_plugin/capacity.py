@@ -10,7 +10,7 @@ from pytest_unbenchmaxxed._plugin.layout import Layout
 MAX_ITEMS = 2_000_000
 MAX_TESTS = 100_000_000
 """Of a run with one item an answer."""
-BYTES_AN_ITEM = 8_000
+BYTES_AN_ITEM = 9_000
 BYTES_A_TEST = 100
 MANY_ITEMS = 200_000
 _FIX = "add --ubx-items answers, which makes one item an answer and gives the same scores"
@@ -23,11 +23,19 @@ def weigh(layout: Layout, processes: int) -> list[str]:
     if layout.size > MAX_ITEMS or layout.tests > MAX_TESTS:
         limit = f"{MAX_ITEMS:,} items" if layout.size > MAX_ITEMS else f"{MAX_TESTS:,} hidden tests"
         raise UsageError(f"{size}, and the limit is {limit}: {fix}")
-    needed = layout.size * BYTES_AN_ITEM * processes + layout.tests * BYTES_A_TEST
+    needed = _bytes(layout, processes)
     size += f", which need about {needed / 1e9:.1f} GB of memory"
     if needed > (room := _memory()):
         raise UsageError(f"{size}, and there are {room / 1e9:.1f} GB: {fix}")
     return [f"{size}: {fix}"] if layout.items == "tests" and layout.size > MANY_ITEMS else []
+
+
+def has_room(layout: Layout, workers: int) -> bool:
+    return _bytes(layout, workers + 1) <= _memory()
+
+
+def _bytes(layout: Layout, processes: int) -> int:
+    return layout.size * BYTES_AN_ITEM * processes + layout.tests * BYTES_A_TEST
 
 
 def _memory() -> float:

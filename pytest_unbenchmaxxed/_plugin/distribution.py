@@ -10,6 +10,7 @@ import pytest
 from pytest_unbenchmaxxed._errors import Fault, UsageError, describe_bug
 from pytest_unbenchmaxxed._grading.grader import FAULT
 from pytest_unbenchmaxxed._plugin.arguments import WORKER_KEY
+from pytest_unbenchmaxxed._plugin.capacity import has_room
 from pytest_unbenchmaxxed._plugin.internals import AnswerScheduling, outlive_lost_machines
 from pytest_unbenchmaxxed._plugin.layout import Layout, Selection, verdict_report
 from pytest_unbenchmaxxed._records import Seat
@@ -39,7 +40,7 @@ def choose_workers(config: pytest.Config, layout: Layout, *, whole: bool) -> Non
     answers = sum(layout.trials)
     saved = answers * sum(GRADING_AN_ANSWER[slot.difficulty] for slot in layout.slots) * (1 - 1 / workers)
     spent = STARTING_WORKERS + layout.tests * SENDING_AN_ITEM
-    if saved > spent:
+    if saved > spent and has_room(layout, workers):
         option.numprocesses = workers
 
 
