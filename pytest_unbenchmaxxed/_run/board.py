@@ -167,8 +167,9 @@ class Board:
         for heading in ("task", "category", "level", "stage", "answers", "rejections"):
             table.add_column(heading, no_wrap=heading != "rejections", min_width=len(heading))
         with self._lock:
-            idle = {"waiting": 1, "ready": 2}
-            busiest = sorted(self._stages, key=lambda number: idle.get(self._stages[number], 0))[:ROWS]
+            ready = [number for number, stage in self._stages.items() if stage == "ready"]
+            others = sorted(self._stages.keys() - ready, key=lambda n: (self._stages[n] == "waiting", n))
+            busiest = [*others, *reversed(ready)][:ROWS]
             for number in sorted(busiest):
                 slot, stage, reasons = self._slots[number], self._stages[number], self._rejections.get(number)
                 table.add_row(
