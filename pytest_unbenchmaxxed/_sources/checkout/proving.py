@@ -23,7 +23,7 @@ _PARAMETERS = 12
 _SLOW_SECONDS = 0.1
 _FEW = 3
 """Slow tests join a sample only to make up this many."""
-_TURNS = 2
+_TURNS = 3
 # Each with quick tests, and with slow ones.
 _TRIED_FAULTS = (5, 2)
 _PROBES = (10, 3)
@@ -143,7 +143,8 @@ class Prover:
         planted: dict[Function, tuple[Function, Edit, Units]] = {}
         for turn in range(_TURNS):
             tried = []
-            for function in functions[: None if turn else faults]:
+            # The others are worth more tries only once the first has its fault.
+            for function in functions[: None if functions[0] in planted else 1 if turn else faults]:
                 size = 0 if function in planted else _TRIED_FAULTS[_is_slow(samples[function])]
                 tried += [(function, edit) for edit in untried[function][:size]]
                 del untried[function][:size]

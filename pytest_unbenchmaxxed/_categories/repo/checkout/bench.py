@@ -15,8 +15,9 @@ from pytest_unbenchmaxxed._sandbox.workspace import Space, to_bytes
 
 Status = Literal["pass", "fail", "skip", "crash", "timeout"]
 
+_DRIVER = (resources.files(__package__) / "driver.py").read_text(encoding="utf-8")
 # Until a job starts, nothing in the workspace may stand in for a standard module.
-_DRIVER = "import sys; del sys.path[0]; exec(compile(sys.argv[1], '<driver>', 'exec'))"
+_STARTER = "import sys; del sys.path[0]; exec(compile(sys.argv[1], '<driver>', 'exec'))"
 _SECONDS = 3600.0
 _MAX_OUTPUT = 128 << 20
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -122,9 +123,8 @@ class Bench:
     def run(self, *jobs: Job, hash_seed: int = 0) -> list[Report]:
         """Starting takes longer than most jobs do, so give several at once."""
         sent = [_sent(job) | {"variants": list(map(_sent, job.variants))} for job in jobs]
-        source = (resources.files(__package__) / "driver.py").read_text(encoding="utf-8")
         done = self._space.run(
-            ["python3", "-c", _DRIVER, source],
+            ["python3", "-c", _STARTER, _DRIVER],
             stdin=json.dumps({"folder": self._folder, "preload": self._preload, "jobs": sent}),
             env={"PYTHONHASHSEED": str(hash_seed), "TZ": "UTC", **_ONE_THREAD},
             timeout=_SECONDS,
