@@ -6,19 +6,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from pytest_unbenchmaxxed._categories.repo.checkout.bench import Bench, Job, Report, Variant
 from pytest_unbenchmaxxed._categories.repo.checkout.code import Function
 from pytest_unbenchmaxxed._categories.repo.checkout.survey import Survey, Test
 from pytest_unbenchmaxxed._categories.repo.checkout.task import TEST_SECONDS, Damage
 from pytest_unbenchmaxxed._categories.repo.project import Files
-from pytest_unbenchmaxxed._sources.checkout import edits
+from pytest_unbenchmaxxed._sources.checkout import edits, fairness
 from pytest_unbenchmaxxed._sources.checkout.edits import Edit
 
 SAMPLED_FUNCTIONS = 14
 """Test functions that are run for each damaged one, however many reach it."""
-MOST_HIDDEN = 10
 _PARAMETERS = 12
 _SLOW_SECONDS = 0.1
 _FEW = 3
@@ -29,6 +28,8 @@ _TRIED_FAULTS = (5, 2)
 _PROBES = (10, 3)
 _MOST_UNKNOWN_NUMBERS = 6
 _NAMED = 3
+_FAR = 1000
+"""The depth of a function that is not reached."""
 
 T = TypeVar("T")
 Units = dict[str, list[Test]]
@@ -44,6 +45,13 @@ class Proved:
     """For a repair: what pytest says of each."""
 
 
+class Planted(NamedTuple):
+    function: Function
+    edit: Edit
+    breaks: list[Test]
+    symptom: Test
+
+
 class Prover:
     """For one candidate. Its results depend only on `rng`. Each method gives None if no task stands."""
 
@@ -54,74 +62,76 @@ class Prover:
         self._must_hide = must_hide
 
     def rebuild(self, functions: Sequence[Function]) -> Proved | None:
-        """A test is hidden only if it asks nothing of the missing code that the shown ones do not ask."""
         files = edits.applied((each.module, edit) for each in functions if (edit := edits.emptied(each)))
-        remaining = "\n".join(files.values())
-        numbers = [(each, edit) for each in functions for edit in edits.other_numbers(each, remaining)]
-        if len(numbers) > _MOST_UNKNOWN_NUMBERS:
-            return None
         units = self._sample(functions)
-        spans = [(each.module.path, each.first, each.last) for each in functions]
+        demands, candidates = self._demands(functions, units, "\n".join(files.values()))
+        if not demands or (self._must_hide and not fairness.covered(candidates, demands)):
+            return None
+        (damaged,) = self._bench.run(Job(self._ids(units), files), hash_seed=1)
+        broken = _only({unit: units[unit] for unit in demands}, _failures(damaged))
+        hidden = fairness.covered(
+            [unit for unit in candidates if unit in broken], {unit: demands[unit] for unit in broken}
+        )
+        shown = sorted((tests[0] for unit, tests in broken.items() if unit not in hidden), key=_plainness)
+        nearest = [
+            min(shown, key=lambda test: test.reach.get(each.key, _FAR), default=None) for each in functions
+        ]
+        if not all(test and each.key in test.reach for each, test in zip(functions, nearest, strict=True)):
+            return None
+        named = list(dict.fromkeys(test.id for test in (*nearest, *shown) if test))[:_NAMED]
+        return self._confirm(files, functions, broken, hidden, named, explain=False)
+
+    def _demands(
+        self, functions: Sequence[Function], units: Units, remaining: str
+    ) -> tuple[dict[str, set[object]], list[str]]:
+        """What each unit asks of the functions, and the units that could be hidden. Empty if none would be fair.
+
+        A unit demands the instructions that it runs, the slips that it catches and the names that it uses.
+        """
+        numbers = [(each, edit) for each in functions for edit in edits.other_numbers(each, remaining)]
+        if len(numbers) > _MOST_UNKNOWN_NUMBERS or fairness.draws_at_random(functions):
+            return {}, []
         slips = [(each, edit) for each in functions for edit in edits.faults(each)]
         probes = [*numbers, *self._rng.sample(slips, min(len(slips), _PROBES[_is_slow(units)]))]
-        variants = [edits.applied([(each.module, edit)]) for each, edit in probes]
-        wording = edits.applied(
-            (each.module, edit) for each in functions if (edit := edits.reworded(each, remaining))
-        )
+        wording = ((each.module, edit) for each in functions if (edit := edits.reworded(each, remaining)))
         traced, reworded, *probed = self._screen(
             [
-                self._variant(units, watch=spans),
-                *(self._variant(units, each) for each in (wording, *variants)),
+                self._variant(units, watch=[(each.module.path, each.first, each.last) for each in functions]),
+                self._variant(units, edits.applied(wording)),
+                *(self._variant(units, edits.applied([(each.module, edit)])) for each, edit in probes),
             ]
         )
-        broken = _only(
-            units, (test for test, ended in traced.ended.items() if ended.status == "pass" and ended.trace)
-        )
-        if not all(any(each.key in test.reach for test in _tests(broken)) for each in functions):
-            return None
-        demands = {
-            unit: {mark for test in tests for mark in traced.ended[test.id].trace}
-            for unit, tests in broken.items()
-        }
-        for number, report in enumerate(probed):
-            for unit in _only(broken, _failures(report)):
-                demands[unit].add(number)
-        worded = _only(broken, reworded.missed)
-        order = [
-            unit
-            for unit in self._rng.sample(list(broken), len(broken))
-            if unit not in worded and self._can_hide(broken[unit])
-        ]
-        if not _covered(order, demands) and self._must_hide:
-            return None
-        (damaged,) = self._bench.run(Job(self._ids(broken), files), hash_seed=1)
-        broken = _only(broken, _failures(damaged))
-        hidden = _covered(
-            [unit for unit in order if unit in broken], {unit: demands[unit] for unit in broken}
-        )
-        shown = [tests[0] for unit, tests in broken.items() if unit not in hidden]
-        nearest = [
-            min(reaching, key=lambda test: test.reach[each.key])
-            for each in functions
-            if (reaching := [t for t in shown if each.key in t.reach])
-        ]
-        named = list(dict.fromkeys(test.id for test in (*nearest, *shown)))[:_NAMED]
-        return self._confirm(files, functions, broken, hidden, named, explain=False)
+        if traced.missed or fairness.draws_at_random(
+            (), (mark for each in traced.ended.values() for mark in each.trace)
+        ):
+            return {}, []
+        names, caught = fairness.unknown_names(functions, remaining), list(map(_failures, probed))
+        demands: dict[str, set[object]] = {}
+        candidates = []
+        for unit in self._rng.sample(list(units), len(units)):
+            tests = units[unit]
+            text = self._survey.function(unit).text if tests[0].written else ""
+            marks = demands[unit] = set[object](fairness.names_used(text, names))
+            for test in tests:
+                marks.update(traced.ended[test.id].trace)
+                marks.update(probe for probe, failures in enumerate(caught) if test.id in failures)
+                marks.update(("calls", each.key) for each in functions if test.reach.get(each.key) == 1)
+            worded = any(test.id in reworded.missed for test in tests)
+            if not (worded or fairness.looks_inside(text, marks)) and self._can_hide(tests):
+                candidates.append(unit)
+        return demands, candidates
 
     def repair(self, functions: Sequence[Function], faults: int, *, far: bool) -> Proved | None:
         """One fault in each of the first functions that take one. Each alone breaks a test that is named."""
         planted = self._plant(functions, faults, far=far)
-        if len(planted) < faults:
+        if not planted:
             return None
-        files = edits.applied((function.module, edit) for function, edit, _ in planted)
-        broken = self._units({test.id: test for *_, each in planted for test in _tests(each)}.values())
-        choose = max if far or faults > 1 else min
-        named = [
-            choose(_tests(own), key=lambda test: test.reach[function.key]).id for function, _, own in planted
-        ]
+        files = edits.applied((each.function.module, each.edit) for each in planted)
+        broken = self._units({test.id: test for each in planted for test in each.breaks}.values())
+        named = list(dict.fromkeys(each.symptom.id for each in planted))
 
         def nearness(unit: str) -> int:
-            return min(test.reach.get(function.key, 99) for test in broken[unit] for function, *_ in planted)
+            return min(test.reach.get(each.function.key, _FAR) for test in broken[unit] for each in planted)
 
         # Those that point straight at the fault are the first to go.
         hidden = [
@@ -129,18 +139,14 @@ class Prover:
             for unit in sorted(broken, key=nearness)
             if unit not in _only(broken, named) and self._can_hide(broken[unit])
         ]
-        damaged = [function for function, *_ in planted]
-        return self._confirm(
-            files, damaged, broken, hidden[:MOST_HIDDEN], list(dict.fromkeys(named)), explain=True
-        )
+        damaged = [each.function for each in planted]
+        return self._confirm(files, damaged, broken, hidden[: fairness.MOST_HIDDEN], named, explain=True)
 
-    def _plant(
-        self, functions: Sequence[Function], faults: int, *, far: bool
-    ) -> list[tuple[Function, Edit, Units]]:
-        """Each fault, with the tests that it breaks. The first function must take one."""
+    def _plant(self, functions: Sequence[Function], faults: int, *, far: bool) -> list[Planted]:
+        """That many, or none. The first function must take one."""
         samples = {each: self._sample([each]) for each in functions}
         untried = {each: self._varied(edits.faults(each)) for each in functions}
-        planted: dict[Function, tuple[Function, Edit, Units]] = {}
+        planted: dict[Function, Planted] = {}
         for turn in range(_TURNS):
             tried = []
             # The others are worth more tries only once the first has its fault.
@@ -153,11 +159,10 @@ class Prover:
             ]
             for (function, edit), report in zip(tried, self._screen(variants), strict=True):
                 broken = _only(samples[function], _failures(report))
-                depth = max((test.reach[function.key] for test in _tests(broken)), default=0)
+                symptom = _symptom(function, _tests(broken), report, far=far and function is functions[0])
                 # One test to show, and one to hide.
-                enough = len(broken) > (faults == 1 and self._must_hide)
-                if enough and depth > (far and function is functions[0]):
-                    planted.setdefault(function, (function, edit, broken))
+                if symptom and len(broken) > (faults == 1 and self._must_hide):
+                    planted.setdefault(function, Planted(function, edit, _tests(broken), symptom))
             if functions[0] in planted and len(planted) >= faults:
                 return [planted[each] for each in functions if each in planted][:faults]
         return []
@@ -276,18 +281,19 @@ def _only(units: Units, ids: Iterable[str]) -> Units:
     return {unit: tests for unit, tests in kept.items() if tests}
 
 
-def _covered(candidates: Sequence[str], demands: Mapping[str, set[object]]) -> list[str]:
-    """Those to hide: the units that stay must demand all that they do, and be no fewer than a third."""
-    hidden: list[str] = []
-    for unit in candidates:
-        staying = [marks for other, marks in demands.items() if other != unit and other not in hidden]
-        if (
-            len(hidden) < MOST_HIDDEN
-            and 3 * len(staying) >= len(demands)
-            and demands[unit] <= set().union(*staying)
-        ):
-            hidden.append(unit)
-    return hidden
+def _plainness(test: Test) -> int:
+    return len(test.id.partition("[")[2])
+
+
+def _symptom(function: Function, broken: Sequence[Test], report: Report, *, far: bool) -> Test | None:
+    """The test to report. A `far` one gets there through other code, and its traceback does not lead there."""
+    if not far:
+        return min(broken, key=lambda test: (test.reach[function.key], _plainness(test)), default=None)
+    frame = re.compile(rf'{re.escape(function.module.path)}", line \d+, in {function.node.name}\b')
+    distant = [
+        test for test in broken if test.reach[function.key] > 1 and not frame.search(report.why(test.id))
+    ]
+    return min(distant, key=lambda test: (-test.reach[function.key], _plainness(test)), default=None)
 
 
 def _in_turn(groups: Iterable[list[T]]) -> list[T]:

@@ -26,7 +26,7 @@ from types import CodeType, FrameType, FunctionType
 from typing import Any
 
 ROOT = os.getcwd() + "/"
-MOST_STEPS = 100_000
+MOST_STEPS = 50_000
 MOST_RESTARTS = 20
 ERROR_CHARACTERS = 3000
 PLAIN_TYPES = (type(None), bool, int, float, str, bytes)
@@ -87,6 +87,7 @@ class Conduct:
         self.watched: dict[int, tuple[CodeType, str]] = {}
         self.found: set[tuple[str, object]] = set()
         self.steps = 0
+        self.draws: object = None
 
     def name(self, code: CodeType) -> str:
         if id(code) not in self.watched:
@@ -104,8 +105,18 @@ class Conduct:
         if not name or self.steps > MOST_STEPS:
             return None
         self.steps += 1
+        if event in ("call", "return"):
+            before, self.draws = self.draws, random.getstate()
+            # Between two calls from outside, it is the test that draws.
+            if self.draws != before and (
+                event == "return" or (frame.f_back and self.name(frame.f_back.f_code))
+            ):
+                self.found.add((name, "drew"))
         if event == "call":
             frame.f_trace, frame.f_trace_opcodes = self, True
+            self.found.add(
+                (name, ("called by the lost code", bool(frame.f_back and self.name(frame.f_back.f_code))))
+            )
             given = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
             self.found.update((name, (each, kind_of(frame.f_locals.get(each)))) for each in given)
         elif event == "return":
@@ -113,7 +124,7 @@ class Conduct:
         elif event != "exception":
             self.found.add((name, frame.f_lasti))
         elif argument[0] not in (StopIteration, GeneratorExit):
-            self.found.add((name, (frame.f_lasti, argument[0].__name__)))
+            self.found.add((name, (frame.f_lasti, "raised", argument[0].__name__)))
         return self
 
     def take(self) -> list[Any]:
