@@ -78,3 +78,10 @@ def test_a_small_address_space_only_lowers_the_pace(project):
         [*command, *trials(project, 100, "acme/good,bolt/good")], capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_stopping_early_buys_one_wave_for_a_broken_candidate(project):
+    gate = (*project.tasks(20, tests=5), "--ubx-models", "acme/good,cog/bad", "--ubx-baseline", "acme/good")
+    project.server.respond = capped = Capped(64, 0.1)
+    assert project.run(*gate, "--ubx-stop-early", *AUTO).ret == 1
+    assert capped.served == 2 * 16
