@@ -1,5 +1,6 @@
 """Runs that stop early, suites that grow, and gates on saved answers, counted in real calls."""
 
+import json
 from collections import Counter
 
 import pytest
@@ -105,6 +106,28 @@ def test_an_imported_suite_grows_from_its_source(run, files, tmp_path):
     with pytest.raises(UsageError, match="add --ubx-tasks=PATH"):
         run(**SAVED, n="5")
     assert run(**SAVED, n="5", tasks="moved")[1].total() == 2
+
+
+@pytest.mark.heavy
+def test_a_twin_pair_is_one_outcome_and_grows_as_one(run, tmp_path):
+    problems = [
+        {
+            "task_id": f"HumanEval/{factor}",
+            "prompt": f'def scale(number):\n    """Return number times {factor}."""\n',
+            "entry_point": "scale",
+            "canonical_solution": f"    return number * {factor}\n",
+            "test": "def check(candidate):\n"
+            + "".join(f"    assert candidate({n}) == {n * factor}\n" for n in range(1, 5)),
+        }
+        for factor in range(2, 10)
+    ]
+    (tmp_path / "public.jsonl").write_text("\n".join(map(json.dumps, problems)))
+    gate = {"models": "control:reference", "min_score": "0.2", "stop_early": "true"}
+    card, _ = run(tasks="public.jsonl", variants="true", n="2", **gate)
+    assert (card.gate.verdict, card.tasks) == ("inconclusive", 4)
+    card, _ = run(**SAVED, n="16")
+    assert (card.gate.verdict, card.gate.minimums[0].tasks, card.tasks) == ("pass", 2 * 3, 8)
+    assert card.contestants[0].benchmaxxing.twins.tasks == 4
 
 
 def test_asking_again_is_kept_until_it_is_met(run, server, files):
