@@ -135,7 +135,8 @@ def heat_cells(row: Row, columns: Iterable[HeatColumn]) -> Iterator[tuple[str, i
 def scatter_plots(card: Scorecard) -> list[tuple[str, str, Axis, list[tuple[Row, float]]]]:
     """The title, the format of an amount, the axis and the points of each plot that has any."""
     rows = [row for row in card.contestants if row.rank and row.harness != "control"]
-    costs = [(row, row.cost_usd / (card.tasks * row.trials)) for row in rows if row.cost_usd is not None]
+    answers = {row.id: (row.tasks or card.tasks) * row.trials for row in rows}
+    costs = [(row, row.cost_usd / answers[row.id]) for row in rows if row.cost_usd is not None]
     times = [(row, row.median_seconds) for row in rows if row.median_seconds is not None]
     plots = (("Cost of an answer", "${:g}", costs), ("Median latency", "{:g} s", times))
     return [

@@ -10,10 +10,12 @@ from rich.cells import cell_len
 
 from pytest_unbenchmaxxed import Scorecard
 from pytest_unbenchmaxxed import _wording as wording
+from pytest_unbenchmaxxed._records import Look, Ruling
 from pytest_unbenchmaxxed._report import append_summary, markdown, page, terminal, write_reports
 from pytest_unbenchmaxxed._scorecard import GateRules
 from tests.support.scorecards import (
     AWKWARD_LABELS,
+    NOW,
     PRIVATE,
     busy_scorecard,
     graded,
@@ -193,3 +195,20 @@ def test_a_failed_write_keeps_the_old_report(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="no space left"):
         write_reports(scorecard(result("a", [0])), tmp_path)
     assert {path: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()} == before
+
+
+def test_every_report_shows_earlier_verdicts_and_rows_with_fewer_tasks():
+    settings = {
+        "baseline": "a",
+        "margin": 0.035,
+        "min_score": None,
+        "metric": "score",
+        "tasks": 2,
+        "trials": 1,
+    }
+    ruling = Ruling(verdict="inconclusive", candidates=("b",), ids=("a", "b"), **settings)
+    rows = result("a", [10] * 4), result("b", [10] * 4), result("c", [10] * 2, unasked=(3, 4))
+    looks = [Look(made=NOW, tasks=dict.fromkeys("abc", 2), ruling=ruling)]
+    card = scorecard(*rows, current=rows[:2], rules={"baseline": "a"}, looks=looks)
+    for text in (markdown.render(card), page.render(card), terminal.render(card, width=100, color=False)):
+        assert "Earlier verdicts" in text and "margin 0.035" in text and "on 2 tasks" in text
