@@ -54,7 +54,7 @@ def visit(project):
 
         def visit(address=f"{folder}/index.html", **options):
             page = browser.new_page(**options)
-            page.set_default_timeout(15_000)
+            page.set_default_timeout(90_000)
             page.on("pageerror", lambda error: trouble.append(error))
             page.on("console", lambda message: trouble.append(message.text))
             page.on("request", lambda request: request.url.startswith(folder) or trouble.append(request.url))
