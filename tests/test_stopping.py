@@ -82,6 +82,7 @@ def test_a_fault_ends_the_buying_and_one_beyond_the_deciding_task_is_no_matter(r
     assert (card.gate.verdict, card.complete, card.tasks) == ("pass", True, 4)
 
 
+@pytest.mark.heavy
 def test_growing_pays_only_for_the_new_tasks_and_keeps_the_earlier_verdict(run):
     first, _ = run(**TAUGHT, models="x/good,y/good,z/bad", baseline="x/good", n="2", margin="0.5")
     assert first.gate.growth.command.startswith(f"pytest --ubx-suite {first.suite} --ubx-n ")

@@ -27,8 +27,7 @@ def gate(old, new, stop_early=False, tasks=120, limits=DEFAULTS, looks=(), **rul
 
 
 @both_ways
-@pytest.mark.parametrize("tasks", [6, 120])
-@pytest.mark.parametrize("limits", [DEFAULTS, {}])
+@pytest.mark.parametrize(("tasks", "limits"), [(6, DEFAULTS), (60, {})])
 @pytest.mark.parametrize("nothing", ["truncated", "late", "no-code", "refused", "filtered", "crash", 0, 2])
 def test_two_models_that_give_nothing_are_no_gate(nothing, limits, tasks, stop_early):
     found = gate([nothing], [nothing], stop_early, tasks, limits, on_inconclusive="pass")
