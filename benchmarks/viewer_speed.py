@@ -57,15 +57,18 @@ def repeat(small: Suite, large: Suite, tasks: int) -> None:
 
 
 def open_page(index: Path) -> None:
-    opening, turning = [], []
+    opening, working, turning = [], [], []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         for _ in range(5):
             page = browser.new_page()
+            (tools := page.context.new_cdp_session(page)).send("Performance.enable")
             began = time.monotonic()
             page.goto(index.as_uri())
             page.wait_for_selector("dd.got")
             opening.append(time.monotonic() - began)
+            metrics = tools.send("Performance.getMetrics")["metrics"]
+            working += [each["value"] for each in metrics if each["name"] == "ProcessTime"]
             listed, began = page.locator("#list a").count(), time.monotonic()
             page.keyboard.press("j")
             page.wait_for_selector(f"text=2 of {listed}")
@@ -76,6 +79,7 @@ def open_page(index: Path) -> None:
     print(
         f"opening, up to the first failing input of {listed:,} lost tasks: {median:.2f} s, at most {most:.2f}"
     )
+    print(f"CPU time of the page's process until then: {statistics.median(working):.2f} s")
     print(f"moving to the next task: {statistics.median(turning):.2f} s")
 
 
