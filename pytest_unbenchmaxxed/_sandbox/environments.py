@@ -56,7 +56,7 @@ class Interpreter:
         found = [path for folder in self.sites for path in sorted(folder.iterdir()) if _is_wanted(path)]
         # The rest of a project's folder may hold its history and its keys.
         found += [path for folder in self.linked for path in sorted(folder.iterdir()) if _is_code(path)]
-        named = [(path.name, path) for path in found] + list(self.mapped.items())
+        named = [(path.name, path.resolve()) for path in found] + list(self.mapped.items())
         return dict(reversed(named))
 
     @property

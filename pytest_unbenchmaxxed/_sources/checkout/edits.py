@@ -190,22 +190,16 @@ def without(tests: Iterable[Function]) -> Files:
         margin = module.lines[test.node.lineno - 1][: test.node.col_offset]
         while first > 1 and module.lines[first - 2].startswith(margin + b"#"):
             first -= 1
-        # The gap goes too: the one below a block's first statement, and else the one above.
-        leads = nodes.issuperset(block[: block.index(test.node)])
-        while (
-            leads
-            and not nodes.issuperset(block)
-            and last < len(module.lines)
-            and not module.lines[last].strip()
-        ):
-            last += 1
-        while not leads and first > 1 and not module.lines[first - 2].strip():
-            first -= 1
-        filler = (
-            f"{margin.decode()}pass{_line_end(module)}"
-            if nodes.issuperset(block) and block[0] is test.node
-            else ""
-        )
+        # The gap goes too: the one below a block's first statements, and else the one above.
+        filler, is_emptied = "", nodes.issuperset(block)
+        if is_emptied and block[0] is test.node:
+            filler = f"{margin.decode()}pass{_line_end(module)}"
+        elif not is_emptied and nodes.issuperset(block[: block.index(test.node)]):
+            while last < len(module.lines) and not module.lines[last].strip():
+                last += 1
+        else:
+            while first > 1 and not module.lines[first - 2].strip():
+                first -= 1
         edits.append((module, Edit(module.offset(first), module.offset(last + 1), filler)))
     return applied(edits)
 
