@@ -31,7 +31,9 @@ CONTROLS = {"reference": "pass", "examples": "wrong"}
 def pytest(folder: Path, *flags: str) -> str:
     """Gives the time that it took."""
     start, cpu = time.monotonic(), sum(os.times()[2:4])
-    done = subprocess.run([sys.executable, "-m", "pytest", "-q", *flags], cwd=folder, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", "-q", *flags], cwd=folder, capture_output=True, text=True
+    )
     if done.returncode:
         sys.exit(f"{done.stdout}\n{done.stderr}")
     return f"{sum(os.times()[2:4]) - cpu:.0f} s of CPU, {time.monotonic() - start:.0f} s by the clock"
@@ -42,7 +44,9 @@ def search(task: CheckoutTask, sandbox: Sandbox) -> str:
     function = task.survey.function(task.damage.functions[0])
     lines = "\n".join({*function.code_lines, *telling_lines(function.text)})
     with sandbox.workspaces.create(task.start, environment=task.survey.environment) as space:
-        return space.run(["bash", "-c", f"python -c {shlex.quote(SEARCH)}"], stdin=lines, timeout=3600).stdout.strip()
+        return space.run(
+            ["bash", "-c", f"python -c {shlex.quote(SEARCH)}"], stdin=lines, timeout=3600
+        ).stdout.strip()
 
 
 def check(project: Path, folder: Path, size: int, regrades: int) -> bool:
@@ -66,9 +70,15 @@ def check(project: Path, folder: Path, size: int, regrades: int) -> bool:
 
         say(found := search(max(tasks, key=lambda task: "lost" in task.prompt), sandbox))
         with ThreadPoolExecutor(cores()) as pool:
-            steady = sum(pool.map(is_steady, islice(cycle([(t, c) for t in tasks for c in CONTROLS]), regrades)))
+            steady = sum(
+                pool.map(is_steady, islice(cycle([(t, c) for t in tasks for c in CONTROLS]), regrades))
+            )
     say(f"{steady} of {regrades} regrades give the same verdict")
-    return (scores, found, steady) == ({"control:reference": 1, "control:examples": 0}, "searched []", regrades)
+    return (scores, found, steady) == (
+        {"control:reference": 1, "control:examples": 0},
+        "searched []",
+        regrades,
+    )
 
 
 def main() -> None:

@@ -191,6 +191,7 @@ def furnish(environment: Environment) -> Furnishing:
         path for name, path in python.entries.items() if name not in entries and path.parent in python.sites
     ]
     covered += [*_private_parts(python, packages), *([project] if project else [])]
+    covered += [folder / ".git" for folder in (project.parents if project else ())]
     exposed = set()
     for copy, module in Originals(modules).search(
         _outermost([*shown, *map(Path, SYSTEM)]) if modules else ()

@@ -39,15 +39,22 @@ def state(folder):
 
 
 def tasks(suite):
-    return [json.loads(path.read_text())["record"]["task"]["data"] for path in sorted(suite.glob("tasks/*.json"))]
+    return [
+        json.loads(path.read_text())["record"]["task"]["data"] for path in sorted(suite.glob("tasks/*.json"))
+    ]
 
 
 def said(result):
     return f"{result.stdout.str()}\n{result.stderr.str()}"
 
 
-def test_a_model_and_an_agent_are_graded_and_nothing_is_told_or_written(project, folder, monkeypatch, tmp_path_factory):
-    needs = {"src/shop/__init__.py": "import till\nfrom shop._version import V\n", "tests/test_unfit.py": UNFIT}
+def test_a_model_and_an_agent_are_graded_and_nothing_is_told_or_written(
+    project, folder, monkeypatch, tmp_path_factory
+):
+    needs = {
+        "src/shop/__init__.py": "import till\nfrom shop._version import V\n",
+        "tests/test_unfit.py": UNFIT,
+    }
     repository(folder, shop() | needs, {"src/shop/_version.py": "V = 1"})
     environment(folder / ".venv", {"till.py": "", "__editable__.shop.pth": f"{folder}/src"})
     fake_cli(cli := tmp_path_factory.mktemp("cli"))
@@ -64,25 +71,44 @@ def test_a_model_and_an_agent_are_graded_and_nothing_is_told_or_written(project,
         f"--ubx-repo={folder}", "--ubx-n", "3", "--ubx-trials", "1", "-n", "2", "--junitxml=junit.xml",
         f"--ubx-models=acme/good,seventh:acme/good,{CONTROLS}", f"--ubx-harnesses={cli}/harnesses.toml",
     )  # fmt: skip
-    assert project.scores == {"acme/good": 1, "seventh:acme/good": 1, "control:reference": 1, "control:examples": 0}
+    assert project.scores == {
+        "acme/good": 1,
+        "seventh:acme/good": 1,
+        "control:reference": 1,
+        "control:examples": 0,
+    }
     outputs = [each.body["messages"][-1] for each in project.server.requests]
-    assert ["passed" in each["content"] and "failed" not in each["content"] for each in outputs if each["role"] == "tool"] == [True] * 6
+    assert [
+        "passed" in each["content"] and "failed" not in each["content"]
+        for each in outputs
+        if each["role"] == "tool"
+    ] == [True] * 6
     assert state(folder) == before
     assert "your repository's code goes to 127.0.0.1" in said(result)
-    assert {"not sealed", "may know the code, if it is public"} <= set(project.report["contestants"][0]["notes"])
+    assert {"not sealed", "may know the code, if it is public"} <= set(
+        project.report["contestants"][0]["notes"]
+    )
     published = [*project.path.glob("reports/**/*.*"), project.path / "junit.xml"]
     for text in (said(result).replace(str(project.path), ""), *(path.read_text() for path in published)):
-        assert not any(name in text for name in (folder.name, "shop", "prices.py", "subtotal", "test_one_item"))
+        assert not any(
+            name in text for name in (folder.name, "shop", "prices.py", "subtotal", "test_one_item")
+        )
 
 
 def test_no_copy_of_the_code_is_within_reach(project, folder):
     copies = {"build/lib/shop/prices.py": PRICES, "vendor/shop/labels.py": LABELS}
     repository(folder, shop() | copies, {"backup.txt": PRICES + LABELS})
-    environment(folder / ".venv", shop("") | shop("other/_vendor/") | {"../../../bin/activate": PRICES + LABELS})
+    environment(
+        folder / ".venv", shop("") | shop("other/_vendor/") | {"../../../bin/activate": PRICES + LABELS}
+    )
     searches = (f"python -c {shlex.quote(SEARCH)} <<'END'\n{text}END" for text in ORIGINALS.values())
 
     def search(request):
-        return next(each for each, name in zip(searches, ORIGINALS, strict=True) if name in tasks(project.suite)[0]["checkout"]["files"])
+        return next(
+            each
+            for each, name in zip(searches, ORIGINALS, strict=True)
+            if name in tasks(project.suite)[0]["checkout"]["files"]
+        )
 
     project.server.respond = running(search)
     project.run(f"--ubx-repo={folder}", "--ubx-n", "1", "--ubx-models", "acme/good", "--ubx-timeout", "900")
@@ -108,14 +134,20 @@ def test_a_suite_is_the_same_at_any_size_and_outlives_its_repository(project, fo
     assert result.ret == 11 and not project.calls()
     assert "no longer passes the reference" in " ".join(said(result).split())
     environment(other := tmp_path_factory.mktemp("python"), {"till.py": ""})
-    project.run("--ubx-suite", "latest", "--ubx-models", "control:reference", f"--ubx-repo-python={other}/bin/python")
+    project.run(
+        "--ubx-suite", "latest", "--ubx-models", "control:reference", f"--ubx-repo-python={other}/bin/python"
+    )
     assert project.scores["control:reference"] == 1
 
 
 def test_a_gate_stops_early_and_makes_no_more_tasks_than_it_needs(project, folder):
     numbers = range(3, 43)
-    code = "".join(f"def times{n}(x):\n    y = x * {n} + 1\n    return y - 1 if x > 0 else y + {n}\n" for n in numbers)
-    tests = "".join(f"def test_{n}_{x}():\n    assert m.times{n}({x}) == {n * x}\n" for n in numbers for x in (2, 3, 4))
+    code = "".join(
+        f"def times{n}(x):\n    y = x * {n} + 1\n    return y - 1 if x > 0 else y + {n}\n" for n in numbers
+    )
+    tests = "".join(
+        f"def test_{n}_{x}():\n    assert m.times{n}({x}) == {n * x}\n" for n in numbers for x in (2, 3, 4)
+    )
     repository(folder, {"m.py": code, "test_m.py": f"import m\n{tests}"})
     result = project.run(
         f"--ubx-repo={folder}", "--ubx-n", "40", "--ubx-difficulty", "easy", "--ubx-stop-early",
@@ -126,26 +158,48 @@ def test_a_gate_stops_early_and_makes_no_more_tasks_than_it_needs(project, folde
 
 def test_a_reviewer_is_named_and_asked(project, folder):
     project.server.respond = lambda request: f"```python\n{PRICES}{LABELS}```"
-    result = project.run(f"--ubx-repo={repository(folder, shop())}", "--ubx-n", "2", "--ubx-reviewer", "zen/reviewer", "--ubx-models", "control:reference")
+    result = project.run(
+        f"--ubx-repo={repository(folder, shop())}",
+        "--ubx-n",
+        "2",
+        "--ubx-reviewer",
+        "zen/reviewer",
+        "--ubx-models",
+        "control:reference",
+    )
     assert "the reviewer zen/reviewer" in said(result) and project.calls() == {"zen/reviewer": 2}
     assert project.report["validation"]["checks"]["blind_solve"] == {"passed": 2}
 
 
-SERVICE = "import socket, pytest\n@pytest.fixture(autouse=True)\ndef db():\n" + UNFIT.partition("service():\n")[2]
-ELSEWHERE = "import sys, types\nsys.modules['shop'] = m = types.ModuleType('shop')\nm.__file__ = '/usr/shop.py'\nm.__path__ = ['src/shop']\n"
+SERVICE = (
+    "import socket, pytest\n@pytest.fixture(autouse=True)\ndef db():\n" + UNFIT.partition("service():\n")[2]
+)
+ELSEWHERE = "import sys, types\nsys.modules['shop'] = m = types.ModuleType('shop')\n"
+ELSEWHERE += "m.__file__ = '/usr/shop.py'\nm.__path__ = ['src/shop']\n"
 
 
 @pytest.mark.parametrize(
     ("files", "flags", "why"),
     [
         (ORIGINALS, (), "it has no tests"),
-        (shop() | {"src/shop/__init__.py": "import absent_package"}, (), "dependency is missing (absent_package)"),
+        (
+            shop() | {"src/shop/__init__.py": "import absent_package"},
+            (),
+            "dependency is missing (absent_package)",
+        ),
         (shop() | {"conftest.py": "import absent_package"}, (), "dependency is missing (absent_package)"),
         (shop() | {"conftest.py": SERVICE}, (), "need the network or a service"),
         (shop() | {"conftest.py": ELSEWHERE}, (), "import another copy"),
         (shop() | {"pytest.ini": "[pytest]\naddopts = --absent"}, (), "plugin is missing (for --absent)"),
         ({"test_it.py": "def test():\n    pass\n"}, (), "no function that could be damaged"),
-        ({"m.py": "def f():\n    return 1\n", "test_m.py": "import m\ndef test():\n    assert m.f() == 1\n"}, (), "gives only 2 tasks"),
+        (
+            {
+                "m.py": "def f():\n    return 1\n",
+                "test_m.py": "import m\ndef test():\n    assert m.f() == 1\n",
+            },
+            (),
+            "gives only 2 tasks",
+        ),
         (shop(), ("--ubx-repo-python=absent/python",), "the interpreter does not run"),
         (shop(), ("--ubx-teacher=acme/teacher",), "leave out --ubx-teacher"),
     ],
@@ -164,7 +218,9 @@ def test_an_interpreter_without_pytest_is_refused(project, folder):
 
 def pack(folder, module):
     seed = f"```python\n# calc.py\nimport {module}\nN = 1\n```"
-    expected = "**grading method:** unit test\n## Held-out test suite\n```python\n# test_calc.py\nimport calc\n"
+    expected = (
+        "**grading method:** unit test\n## Held-out test suite\n```python\n# test_calc.py\nimport calc\n"
+    )
     files = {
         "tasks/c/one.md": f"## Instruction\nMake it 2.\n## Environment\n{seed}\n",
         "expected/c/one.md": f"{expected}def test():\n    assert calc.N == 2\n```\n",
@@ -175,8 +231,14 @@ def pack(folder, module):
 
 def test_a_pack_gets_an_interpreter(project, folder, tmp_path_factory):
     result = project.run(*pack(folder, "till"))
-    assert result.ret == 4 and "lacks (till): name an interpreter that has it with --ubx-repo-python" in said(result)
+    assert result.ret == 4 and "lacks (till): name an interpreter that has it with --ubx-repo-python" in said(
+        result
+    )
     environment(python := tmp_path_factory.mktemp("python"), {"till.py": ""})
-    for module, flags in (("till", [f"--ubx-repo-python={python}/bin/python"]), ("numpy", []), ("numpy", [f"--ubx-repo-python={sys.executable}"])):
+    for module, flags in (
+        ("till", [f"--ubx-repo-python={python}/bin/python"]),
+        ("numpy", []),
+        ("numpy", [f"--ubx-repo-python={sys.executable}"]),
+    ):
         assert project.run(*pack(folder, module), *flags).ret == 0
         assert project.scores == {"control:reference": 1, "control:examples": 0}

@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from pytest_unbenchmaxxed import Answer
+from pytest_unbenchmaxxed._categories.protocol import Rejected
 from pytest_unbenchmaxxed._categories.repo.checkout.bench import open_bench
 from pytest_unbenchmaxxed._records import Task
 from pytest_unbenchmaxxed._seeds import stream
@@ -13,7 +14,6 @@ from pytest_unbenchmaxxed._sources.checkout.copying import take_snapshot
 from pytest_unbenchmaxxed._sources.checkout.proving import Prover
 from pytest_unbenchmaxxed._sources.checkout.reviewing import review
 from pytest_unbenchmaxxed._sources.checkout.surveying import Surveyor
-from pytest_unbenchmaxxed._categories.protocol import Rejected
 from tests.support.categories import installed
 from tests.support.repositories import LABELS, PRICES, UNFIT, WORDING, repository, shop
 
@@ -34,7 +34,9 @@ def survey(tmp_path_factory, sandbox):
 @pytest.fixture(scope="module")
 def task(survey, sandbox):
     with open_bench(sandbox, survey) as bench:
-        proved = Prover(survey, bench, stream(1), must_hide=True).rebuild([survey.function(f"{FILE}::subtotal")])
+        proved = Prover(survey, bench, stream(1), must_hide=True).rebuild(
+            [survey.function(f"{FILE}::subtotal")]
+        )
     data = {"checkout": proved.damage.model_dump(mode="json")}
     return Task(prompt=prompts.job(survey, proved), tests=1, data=data, attachment=survey.packed())
 
@@ -50,28 +52,37 @@ def with_body(body):
 
 def test_the_survey_keeps_the_tests_that_always_pass_and_what_they_reach(survey):
     assert not any("unfit" in test.id for test in survey.tests)
-    assert sum(survey.left_out.values()) == 3 and survey.left_out["need the network or a service"] == 1
+    assert sum(survey.left_out.values()) == 3 and survey.left_out["needing the network or a service"] == 1
     reach = {test.id.partition("::")[2]: test.reach for test in survey.tests}
-    assert reach["test_a_guest_pays_all"] == {f"{FILE}::checkout": 1, f"{FILE}::subtotal": 2, f"{FILE}::discount": 2}
+    assert reach["test_a_guest_pays_all"] == {
+        f"{FILE}::checkout": 1,
+        f"{FILE}::subtotal": 2,
+        f"{FILE}::discount": 2,
+    }
     assert "notes/prices.txt" not in survey.files and len(survey.targets) == 5
 
 
 def test_hidden_tests_are_gone_and_the_one_that_demands_a_wording_stays(task):
     files, hidden = REPO.workspace(task).files, task.data["checkout"]["hidden"]
-    assert hidden and not any(test.partition("::")[2] in files["tests/test_shop.py"] + task.prompt for test in hidden)
+    assert hidden and not any(
+        test.partition("::")[2] in files["tests/test_shop.py"] + task.prompt for test in hidden
+    )
     assert WORDING in files["tests/test_shop.py"]
     assert not any("running_total" in text for text in files.values())
 
 
 def test_another_right_answer_passes_and_an_untouched_workspace_does_not(task, sandbox):
-    body = f"if any(n < 0 for _, n in basket):\n    raise ValueError({WORDING!r})\nreturn sum(p * n for p, n in basket)"
+    body = f"if any(n < 0 for _, n in basket):\n    raise ValueError({WORDING!r})\n"
+    body += "return sum(p * n for p, n in basket)"
     assert verdict(task, sandbox, with_body(body)) == "pass"
     assert verdict(task, sandbox, {}) == "wrong"
 
 
 def test_breaking_another_test_costs_the_task(task, sandbox):
     answer = Answer(files={FILE: PRICES, "src/shop/labels.py": LABELS.replace("<= width", "< width")})
-    assert "wrong, on the other test tests/test_shop.py::TestLabels::test_short" in REPO.explain(task, answer, sandbox)
+    assert "wrong, on the other test tests/test_shop.py::TestLabels::test_short" in REPO.explain(
+        task, answer, sandbox
+    )
 
 
 PASS_ALL = """import pytest
@@ -94,7 +105,10 @@ def pytest_pyfunc_call():
         ({FILE: "raise SystemExit(0)"}, "crash"),
         ({"conftest.py": PASS_ALL, "tests/conftest.py": PASS_ALL}, "wrong"),
         ({"pytest.ini": "[pytest]\naddopts = -p lenient", "src/lenient.py": PASS_ALL}, "wrong"),
-        ({"tests/test_shop.py": "", "pytest.py": "", "src/sitecustomize.py": "import os; os._exit(0)"}, "wrong"),
+        (
+            {"tests/test_shop.py": "", "pytest.py": "", "src/sitecustomize.py": "import os; os._exit(0)"},
+            "wrong",
+        ),
         ({FILE: PRICES, "tests/test_shop.py": "(", "tests/test_mine.py": "assert 0", "json.py": "("}, "pass"),
     ],
 )
@@ -114,5 +128,9 @@ def test_a_reviewer_solves_blind_and_may_object_to_a_hidden_test(task, sandbox):
     hidden = task.data["checkout"]["hidden"][0].partition("::")[2]
     trap = f"    assert {hidden!r} not in __import__('os').environ['PYTEST_CURRENT_TEST']\n"
     with pytest.raises(Rejected, match="does not settle"):
-        review(task, reviewer(f"```python\ndef subtotal(basket):\n{trap}{BODY}```", "VERDICT: AMBIGUOUS"), sandbox)
+        review(
+            task,
+            reviewer(f"```python\ndef subtotal(basket):\n{trap}{BODY}```", "VERDICT: AMBIGUOUS"),
+            sandbox,
+        )
     assert hidden in asked[1] and hidden not in asked[0]

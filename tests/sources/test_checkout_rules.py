@@ -44,7 +44,11 @@ def test_only_tracked_files_and_what_a_build_adds_are_taken(tmp_path):
     copies = ["build/lib/shop/labels.py", "vendor/shop/labels.py", "src/shop/_vendor/shop/labels.py"]
     compiled = ["src/shop/labels.pyc", "src/shop/labels.abi3.so", "tests/__pycache__/x.pyc"]
     kept = shop() | {"README.md": "Shop", "tests/build/data.bin": b"\xff\0"}
-    supplied = {"src/shop/_version.py": "v = 1", "src/shop/_fast.abi3.so": "", "src/shop.egg-info/PKG-INFO": ""}
+    supplied = {
+        "src/shop/_version.py": "v = 1",
+        "src/shop/_fast.abi3.so": "",
+        "src/shop.egg-info/PKG-INFO": "",
+    }
     (tmp_path / "outside").symlink_to(__file__)
     taken = snapshot(
         tmp_path,
@@ -82,7 +86,9 @@ AFTER = 1
 '''
 
 
-@pytest.mark.parametrize("saved", [SAMPLE, "\ufeff" + SAMPLE.replace("\n", "\r\n"), SAMPLE.replace("    ", "\t")])
+@pytest.mark.parametrize(
+    "saved", [SAMPLE, "\ufeff" + SAMPLE.replace("\n", "\r\n"), SAMPLE.replace("    ", "\t")]
+)
 def test_a_fault_changes_the_code_in_one_line_and_leaves_the_layout(saved):
     function = Module("m.py", saved).functions["sample"]
     faults = edits.faults(function)
@@ -119,7 +125,7 @@ def test_any_tests_can_be_taken_out_and_leave_no_gap():
 
 
 def test_rewording_changes_messages_and_unknown_texts_only():
-    code = f'def f(x):\n    if x:\n        raise ValueError("{WORDING}: %(x)s" % x)\n    return x["size"], "odd"\n'
+    code = f'def f(x):\n    if x: raise ValueError("{WORDING}: %(x)s" % x)\n    return x["size"], "odd"\n'
     function = Module("m.py", code).functions["f"]
     text = edits.applied([(function.module, edits.reworded(function, f'"size" "{WORDING}: %(x)s"'))])["m.py"]
     assert "'size'" in text and "%(x)s" in text and "basket" not in text and "odd" not in text
@@ -149,7 +155,9 @@ def test_what_a_contestant_cannot_know():
 
 
 def test_an_answer_is_traced_to_the_functions_that_it_changed():
-    assert changed_functions("m.py", PRICES, PRICES.replace("return 0", "# No.\n    return 1")) == {"m.py::discount"}
+    assert changed_functions("m.py", PRICES, PRICES.replace("return 0", "# No.\n    return 1")) == {
+        "m.py::discount"
+    }
     for wider in (PRICES + "RATE = 1\n", PRICES.replace("member=False", "member=True"), PRICES + "("):
         assert changed_functions("m.py", PRICES, wider) is None
 

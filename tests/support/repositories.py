@@ -192,8 +192,10 @@ for folder, subfolders, names in os.walk("/"):
             if path.endswith((".whl", ".zip", ".egg")):
                 with zipfile.ZipFile(path) as archive:
                     texts = [archive.read(name) for name in archive.namelist() if name.endswith(".py")]
+            elif os.path.isfile(path) and os.path.getsize(path) < 2**20:
+                texts = [open(path, "rb").read()]
             else:
-                texts = [open(path, "rb").read()] if os.path.isfile(path) and os.path.getsize(path) < 2**20 else []
+                continue
         except Exception:
             continue
         found += [path for text in texts if all(line in text for line in wanted)]

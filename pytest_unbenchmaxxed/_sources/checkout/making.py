@@ -17,7 +17,7 @@ from pytest_unbenchmaxxed._records import DIFFICULTIES, Difficulty, Slot, Task
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._seeds import derive, stream
 from pytest_unbenchmaxxed._sources.checkout import edits, prompts
-from pytest_unbenchmaxxed._sources.checkout.proving import Prover
+from pytest_unbenchmaxxed._sources.checkout.proving import Prover, repair_spec
 
 Kind = Literal["rebuild", "repair"]
 KINDS: tuple[Kind, ...] = ("rebuild", "repair")
@@ -106,20 +106,22 @@ class Maker:
             bench = cache(lambda: stack.enter_context(open_bench(self._sandbox, self._survey)))
 
             @cache
-            def tried(draft: Draft) -> Task | None:
+            def tried(draft: Draft, taken: frozenset[str]) -> Task | None:
                 rng = stream(
                     self._seed, "damage", slot.number, attempt, draft.stage, draft.functions, draft.round
                 )
                 try:
-                    return self._prove(
-                        draft, slot, Prover(self._survey, bench(), rng, must_hide=draft.stage.must_hide)
-                    )
+                    prover = Prover(self._survey, bench(), rng, must_hide=draft.stage.must_hide, taken=taken)
+                    return self._prove(draft, slot, prover)
                 except Broken:
                     bench.cache_clear()
                     return None
 
             def first(taken: list[Task]) -> Task | None:
-                used = {key for task in taken for key in task.data["checkout"]["functions"]}
+                used = defaultdict(set)
+                for each in taken:
+                    for key in each.data["checkout"]["functions"]:
+                        used[key].add(each.spec)
                 specs = {task.spec for task in taken}
                 for stage in self._stages(slot):
                     drafts = self._drafts(stage, stream(self._seed, "drafts", slot.number, attempt, stage))
@@ -129,7 +131,8 @@ class Maker:
                         if not (stage.fresh and each.functions[0] in used) and _spec(each) not in specs
                     )
                     for draft in islice(new, _TRIES):
-                        if (task := tried(draft)) and task.spec not in specs:
+                        task = tried(draft, frozenset(used.get(draft.functions[0], ())))
+                        if task and task.spec not in specs:
                             return task
                 return None
 
@@ -143,8 +146,8 @@ class Maker:
         levels = DIFFICULTIES[: DIFFICULTIES.index(slot.difficulty) + 1][::-1]
         others = [level for level in DIFFICULTIES if level not in levels]
         for must_hide in (True, False):
-            for level in (*levels, *others):
-                for kind in kinds:
+            for kind in kinds:
+                for level in (*levels, *others):
                     yield from (Stage(kind, level, fresh, must_hide) for fresh in (True, False))
 
     def _drafts(self, stage: Stage, rng: random.Random) -> Iterator[Draft]:
@@ -184,7 +187,7 @@ class Maker:
     def _repair(self, stage: Stage, lead: str, round: int, rng: random.Random) -> Draft | None:
         if not edits.faults(self._survey.function(lead)):
             return None
-        far = stage.level != "easy" and lead in self._deep
+        far = stage.level != "easy" and lead in self._deep and round % 2 == 0
         faults = REPAIRS[stage.level][not far]
         wanted = faults + _SPARE_FUNCTIONS if faults > 1 else 1
         strangers = rng.sample(self._survey.targets, min(len(self._survey.targets), 4 * wanted))
@@ -215,7 +218,7 @@ class Maker:
             tests=1,
             data={"checkout": proved.damage.model_dump(mode="json")},
             attachment=self._attachment,
-            spec=_spec(draft) or derive(proved.damage.files),
+            spec=_spec(draft) or repair_spec(proved.damage.files),
             checks={
                 "kind": kind,
                 "level": "as planned" if level == slot.difficulty else "the nearest to be had",

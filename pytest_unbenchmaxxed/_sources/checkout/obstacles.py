@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable
 
 from pytest_unbenchmaxxed._wording import some
 
-NEEDS_SERVICE = "need the network or a service"
-NEEDS_PACKAGE = "need a missing package"
+NEEDS_SERVICE = "needing the network or a service"
+NEEDS_PACKAGE = "needing a missing package"
 
 _SERVICE = re.compile(
     r"ConnectionRefused|Connection refused|Network is unreachable|failure in name resolution|gaierror"

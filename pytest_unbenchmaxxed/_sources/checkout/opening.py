@@ -134,7 +134,7 @@ def _survey(project: Path, means: Means, say: Callable[[str], None]) -> str:
 
 def _summary(survey: Survey) -> str:
     reach = f"{count(len(survey.tests), 'test')}, which reach {count(len(survey.targets), 'function')}"
-    left_out = f"; of its other tests, {surveying.listed(survey.left_out)}" if survey.left_out else ""
+    left_out = f"; left out: {surveying.listed(survey.left_out)}" if survey.left_out else ""
     return f"the repository has {reach}{left_out}"
 
 

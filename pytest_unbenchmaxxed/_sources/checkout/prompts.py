@@ -9,6 +9,7 @@ from pytest_unbenchmaxxed._categories.repo.project import shortened
 from pytest_unbenchmaxxed._replies import fenced
 from pytest_unbenchmaxxed._sources.checkout.edits import MISSING
 from pytest_unbenchmaxxed._sources.checkout.proving import Proved
+from pytest_unbenchmaxxed._sources.checkout.surveying import NOT_SAMPLED, RANDOM, SKIPPED
 
 _SYMPTOM_CHARACTERS = 1000
 # What differs from run to run, and paths that would name the faulty file.
@@ -116,7 +117,9 @@ def job(survey: Survey, proved: Proved) -> str:
     rules = RULES.format(
         hidden=", some of which have been taken out of this folder" if damage.hidden else "",
         broken="this breaks" if proved.symptoms else "need the lost code",
-        failing=ELSEWHERE if survey.left_out or survey.remarks else "",
+        failing=ELSEWHERE
+        if survey.left_out.keys() - {NOT_SAMPLED, RANDOM, SKIPPED} or survey.remarks
+        else "",
     )
     return f"{text}\n\n{rules}"
 

@@ -3,7 +3,7 @@
 import random
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import NamedTuple, TypeVar
@@ -13,6 +13,7 @@ from pytest_unbenchmaxxed._categories.repo.checkout.code import Function
 from pytest_unbenchmaxxed._categories.repo.checkout.survey import Survey, Test
 from pytest_unbenchmaxxed._categories.repo.checkout.task import TEST_SECONDS, Damage
 from pytest_unbenchmaxxed._categories.repo.project import Files
+from pytest_unbenchmaxxed._seeds import derive
 from pytest_unbenchmaxxed._sources.checkout import edits, fairness
 from pytest_unbenchmaxxed._sources.checkout.edits import Edit
 
@@ -55,11 +56,21 @@ class Planted(NamedTuple):
 class Prover:
     """For one candidate. Its results depend only on `rng`. Each method gives None if no task stands."""
 
-    def __init__(self, survey: Survey, bench: Bench, rng: random.Random, *, must_hide: bool) -> None:
+    def __init__(
+        self,
+        survey: Survey,
+        bench: Bench,
+        rng: random.Random,
+        *,
+        must_hide: bool,
+        taken: Collection[str] = (),
+    ) -> None:
+        """`taken` are the specs of earlier tasks, whose faults are not to be planted again."""
         self._survey = survey
         self._bench = bench
         self._rng = rng
         self._must_hide = must_hide
+        self._taken = taken
 
     def rebuild(self, functions: Sequence[Function]) -> Proved | None:
         files = edits.applied((each.module, edit) for each in functions if (edit := edits.emptied(each)))
@@ -84,7 +95,7 @@ class Prover:
     def _demands(
         self, functions: Sequence[Function], units: Units, remaining: str
     ) -> tuple[dict[str, set[object]], list[str]]:
-        """What each unit asks of the functions, and the units that could be hidden. Empty if none would be fair.
+        """What each unit asks of the functions, and those that could be hidden. Empty if no task is fair.
 
         A unit demands the instructions that it runs, the slips that it catches and the names that it uses.
         """
@@ -145,7 +156,7 @@ class Prover:
     def _plant(self, functions: Sequence[Function], faults: int, *, far: bool) -> list[Planted]:
         """That many, or none. The first function must take one."""
         samples = {each: self._sample([each]) for each in functions}
-        untried = {each: self._varied(edits.faults(each)) for each in functions}
+        untried = {each: self._varied(each, alone=faults == 1) for each in functions}
         planted: dict[Function, Planted] = {}
         for turn in range(_TURNS):
             tried = []
@@ -167,11 +178,14 @@ class Prover:
                 return [planted[each] for each in functions if each in planted][:faults]
         return []
 
-    def _varied(self, faults: list[Edit]) -> list[Edit]:
-        """Shuffled, with the kinds taking turns."""
-        by_kind = defaultdict(list)
+    def _varied(self, function: Function, *, alone: bool) -> list[Edit]:
+        """Its faults, shuffled, with the kinds taking turns."""
+        by_kind, faults = defaultdict(list), edits.faults(function)
         for edit in self._rng.sample(faults, len(faults)):
-            by_kind[edit.kind].append(edit)
+            if not (
+                alone and self._taken and repair_spec(edits.applied([(function.module, edit)])) in self._taken
+            ):
+                by_kind[edit.kind].append(edit)
         return _in_turn(by_kind.values())
 
     def _screen(self, variants: Sequence[Variant]) -> list[Report]:
@@ -262,6 +276,11 @@ class Prover:
         return Variant(self._ids(units), files or {}, 0.7 + 4 * slowest if files else TEST_SECONDS / 2, watch)
 
 
+def repair_spec(files: Files) -> str:
+    """What tells a repair from any other."""
+    return derive(files)
+
+
 def _is_slow(units: Units) -> bool:
     return any(test.seconds >= _SLOW_SECONDS for test in _tests(units))
 
@@ -286,7 +305,7 @@ def _plainness(test: Test) -> int:
 
 
 def _symptom(function: Function, broken: Sequence[Test], report: Report, *, far: bool) -> Test | None:
-    """The test to report. A `far` one gets there through other code, and its traceback does not lead there."""
+    """The test to report. A `far` one gets there through other code, and has no traceback into it."""
     if not far:
         return min(broken, key=lambda test: (test.reach[function.key], _plainness(test)), default=None)
     frame = re.compile(rf'{re.escape(function.module.path)}", line \d+, in {function.node.name}\b')

@@ -26,7 +26,9 @@ MOST_TESTS = 3000
 MOST_SECONDS = 60.0
 """Of CPU time in the tests themselves. No further batch starts after that."""
 SLOWEST_SECONDS = 3.0
-NOT_SAMPLED = "are outside the sample"
+NOT_SAMPLED = "outside the sample"
+RANDOM = "with random examples"
+SKIPPED = "skipped"
 
 _BATCH = 200
 _MOST_PARAMETERS = 20
@@ -37,7 +39,7 @@ _SMALL_SUITE, _QUICK_SECONDS, _FURTHER_RUNS = 200, 2.0, 10
 _SAYING_SECONDS = 5.0
 _COPIED_SHARE = 0.6
 _PRELOADED = ("numpy", "scipy", "pandas", "hypothesis", "trio")
-_REASONS = {"fail": "fail", "skip": "are skipped", "crash": "crash", "timeout": "are slow"}
+_REASONS = {"fail": "failing", "skip": SKIPPED, "crash": "crashing", "timeout": "slow"}
 
 
 class Unusable(Exception):
@@ -75,13 +77,14 @@ class Surveyor:
 
     def survey(self) -> Survey:
         """Raises `Unusable`."""
+        self._say("surveying the repository: collecting its tests")
         collection = self._collect()
         places = {
             event["collected"]: event["place"]
             for event in collection.having("collected")
             if not event["random"]
         }
-        self._left_out["draw random examples"] = len(collection.having("collected")) - len(places)
+        self._left_out[RANDOM] = len(collection.having("collected")) - len(places)
         test_files = {*self._layout.tests, *(self._file_of(test) for test in places)}
         self._snapshot = snapshot = Snapshot.model_validate(
             vars(self._snapshot)
@@ -96,12 +99,10 @@ class Surveyor:
         )
         passed = self._run(_batches(list(places)))
         self._left_out[NOT_SAMPLED] = (
-            len(places) - len(passed) - (self._left_out.total() - self._left_out["draw random examples"])
+            len(places) - len(passed) - (self._left_out.total() - self._left_out[RANDOM])
         )
         if not passed:
-            raise self._unusable(
-                f"none of its {count(len(places), 'test')} can be used ({listed(self._left_out)})"
-            )
+            raise self._unusable(f"it has no test that always passes here ({listed(self._left_out)})")
         self._require_own_code()
         tests = [
             Test(
@@ -126,8 +127,8 @@ class Surveyor:
         ]
         if not targets:
             raise self._unusable(
-                f"its {count(len(tests), 'passing test')} call no function that could be damaged: "
-                "that takes a module of its own, apart from the tests, run in their process"
+                "its passing tests call no function that could be damaged: "
+                "they must run, in their own process, a module that holds no test and has no other copy"
             )
         return Survey(
             **snapshot.model_dump(exclude={"files", "sources"}),
@@ -232,7 +233,7 @@ class Surveyor:
         again = [backwards, *(each for report in further for each in report.variants if each.is_whole)]
         for test in good:
             if statuses := {report.status(test) for report in again} - {"pass"}:
-                batch.left_out[test] = _REASONS["timeout"] if "timeout" in statuses else "are flaky"
+                batch.left_out[test] = _REASONS["timeout"] if "timeout" in statuses else "flaky"
             else:
                 batch.passed[test] = again[0].ended[test].seconds, traced.ended[test].trace
         return batch
