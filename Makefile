@@ -5,7 +5,7 @@ PEERS = .tools/peers/bin
 CONTROLS = control:reference,control:examples,control:mutant
 
 .PHONY: demo test lint bench test-real-model test-container test-browser test-agents test-install test-chaos test-families \
-	test-versions test-workflow test-apis
+	test-versions test-workflow test-apis test-repositories
 
 demo: $(VENV)/installed
 	$(BIN)/pytest --ubx-models $(CONTROLS) --ubx-teacher builtin --ubx-n 12
@@ -60,6 +60,12 @@ test-workflow: $(VENV)/installed
 test-container: $(VENV)/installed
 	tests/heavy/podman-image.sh
 	$(BIN)/pytest -m heavy --require-programs tests/sandbox tests/heavy/test_workspace_container.py
+
+# Installs five real projects from their source releases into .tools/. Needs git and bubblewrap.
+test-repositories: $(VENV)/installed
+	$(BIN)/pytest -m heavy --require-programs tests/sources/test_checkout.py tests/plugin/test_repository.py
+	PYTHON=$(PYTHON) tests/heavy/install-repositories.sh .tools/repositories
+	$(BIN)/python -m benchmarks.repositories .tools/repositories/*/
 
 test-families: $(VENV)/installed
 	$(BIN)/pytest -m heavy tests/families tests/javascript tests/pins tests/categories
