@@ -176,6 +176,8 @@ def furnish(environment: Environment) -> Furnishing:
     python, modules = interpreter(environment.python), dict(environment.modules)
     project = Path(environment.project).resolve() if environment.project else None
     packages = {_package(module, modules) for module in modules}
+    # Some projects install their tests too, and those would hold the hidden ones.
+    packages |= {"test", "tests"} if modules else set()
 
     def is_own(name: str, path: Path) -> bool:
         installed = any(map(path.is_relative_to, python.sites))

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from tests.support.agents import fake_cli
-from tests.support.model_server import Say
+from tests.support.model_server import Say, in_turn
 from tests.support.repositories import (
     LABELS,
     PRICES,
@@ -101,18 +101,13 @@ def test_no_copy_of_the_code_is_within_reach(project, folder):
     environment(
         folder / ".venv", shop("") | shop("other/_vendor/") | {"../../../bin/activate": PRICES + LABELS}
     )
-    searches = (f"python -c {shlex.quote(SEARCH)} <<'END'\n{text}END" for text in ORIGINALS.values())
-
-    def search(request):
-        return next(
-            each
-            for each, name in zip(searches, ORIGINALS, strict=True)
-            if name in tasks(project.suite)[0]["checkout"]["files"]
-        )
-
-    project.server.respond = running(search)
-    project.run(f"--ubx-repo={folder}", "--ubx-n", "1", "--ubx-models", "acme/good", "--ubx-timeout", "900")
-    assert project.server.requests[-1].body["messages"][-1]["content"].startswith("searched []")
+    searches = (f"python -c {shlex.quote(SEARCH)} /usr <<'END'\n{text}END" for text in ORIGINALS.values())
+    calls = [("shell", {"command": each}) for each in searches]
+    project.server.respond = in_turn(Say(tool_calls=calls), "Done.")
+    project.run(f"--ubx-repo={folder}", "--ubx-n=1", "--ubx-difficulty=easy", "--ubx-models=acme/good")
+    [damaged] = tasks(project.suite)[0]["checkout"]["files"]
+    found = [each["content"].split("\n")[0] for each in project.server.requests[-1].body["messages"][-2:]]
+    assert found == [f"searched {[f'/sandbox/workspace/{name}'] * (name != damaged)}" for name in ORIGINALS]
 
 
 def test_a_suite_is_the_same_at_any_size_and_outlives_its_repository(project, folder, tmp_path_factory):

@@ -5,6 +5,7 @@ import difflib
 import io
 import sys
 import zipfile
+from importlib import resources
 
 import pytest
 
@@ -63,6 +64,12 @@ def test_a_folder_that_git_does_not_track_is_refused(tmp_path):
         take_snapshot(tmp_path, sys.executable, tmp_path / ".private")
     with pytest.raises(UsageError, match="git tracks no file"):
         snapshot(tmp_path, {}, shop())
+
+
+@pytest.mark.parametrize("name", ["_categories/repo/checkout/driver.py", "_sandbox/inside/describe.py"])
+def test_what_runs_on_the_users_interpreter_is_written_for_the_oldest(name):
+    tree = ast.parse((resources.files("pytest_unbenchmaxxed") / name).read_text(), feature_version=(3, 7))
+    assert ast.unparse(tree.body[1]) == "from __future__ import annotations"
 
 
 SAMPLE = '''\

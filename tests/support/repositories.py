@@ -181,6 +181,7 @@ def restoring(files):
 
 
 # Reads every file and archive that it can, and prints those that hold all the lines that it is given.
+# Under the folders that it gets as arguments, it reads only Python's files.
 SEARCH = r"""
 import os, sys, zipfile
 wanted, found = [line.strip() for line in sys.stdin.buffer if line.strip()], []
@@ -192,6 +193,8 @@ for folder, subfolders, names in os.walk("/"):
             if path.endswith((".whl", ".zip", ".egg")):
                 with zipfile.ZipFile(path) as archive:
                     texts = [archive.read(name) for name in archive.namelist() if name.endswith(".py")]
+            elif path.startswith(tuple(sys.argv[1:])) and ".py" not in path[-8:]:
+                continue
             elif os.path.isfile(path) and os.path.getsize(path) < 2**20:
                 texts = [open(path, "rb").read()]
             else:
