@@ -131,3 +131,10 @@ def test_a_sample_meets_evalplus_to_the_letter(
     code = f"def {problem['entry_point']}(x):\n    return {result}"
     graded = [python.grade(task, Answer(text=code, sample=field), sandbox) for field in ("solution", None)]
     assert [outcome.verdict for (outcome,) in graded] == [as_sample, as_reply]
+
+
+def test_the_tolerance_of_floats_lasts_for_later_tests(tmp_path, sandbox, python):
+    (tmp_path / "set.json").write_text(json.dumps(mbpp_plus(1, "[x, 0.5]", [[1], [1.5], [2]])))
+    [(_, task)] = read_dataset(tmp_path / "set.json", sandbox).tasks
+    sample = Answer(text="def f(x):\n    return [x, 0.5000001]", sample="solution")
+    assert [each.verdict for each in python.grade(task, sample, sandbox)] == ["wrong", "pass", "pass"]

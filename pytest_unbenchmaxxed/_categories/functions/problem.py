@@ -3,10 +3,9 @@
 import contextlib
 import hashlib
 import math
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
-from functools import cached_property
-from itertools import repeat
+from itertools import repeat, takewhile
 from typing import Any, Literal
 
 from pytest_unbenchmaxxed._languages import Language
@@ -81,13 +80,13 @@ class Problem:
             if self.judge and self.atol:
                 return bool(wanted == given)
             if self.for_sample:
-                return _is_equal_for_evalplus(wanted, given, self.atol, self._first_result)
+                return _is_equal_for_evalplus(wanted, given, self.atol, self._results_up_to(expected))
             return _is_near(wanted, given, self.atol)
         return matches(wanted, given) or (self.public and wanted == given)
 
-    @cached_property
-    def _first_result(self) -> Any:
-        return decode(self.expected[0])
+    def _results_up_to(self, last: str) -> Iterator[Any]:
+        yield decode(last)
+        yield from map(decode, takewhile(last.__ne__, self.expected))
 
     def kept(self, result: str) -> str:
         """Some of EvalPlus's problems have a gigabyte of results."""
@@ -129,15 +128,15 @@ def _is_near(expected: Any, actual: Any, atol: float) -> bool:
     return all(_is_near(wanted, given, atol) for wanted, given in zip(expected, actual, strict=True))
 
 
-def _is_equal_for_evalplus(expected: Any, actual: Any, atol: float, first: Any) -> bool:
-    """`first` is the first test's result: once evalplus has met floats, it keeps their tolerance."""
+def _is_equal_for_evalplus(expected: Any, actual: Any, atol: float, so_far: Iterable[Any]) -> bool:
+    """`so_far` are the results up to this one: once evalplus has met floats, it keeps their tolerance."""
     if expected == actual:
         return True
-    atol = atol or TOLERANCE * (_is_floats(expected) or _is_floats(first))
     try:
-        return bool(atol) and type(actual) is type(expected) and _all_close(expected, actual, atol)
+        is_close = type(actual) is type(expected) and _all_close(expected, actual, atol or TOLERANCE)
     except OverflowError:
         return False
+    return is_close and (bool(atol) or any(map(_is_floats, so_far)))
 
 
 def _is_floats(value: Any) -> bool:
