@@ -112,7 +112,7 @@ class Budget:
 
     def _may_start(self, reservation: Reservation, limit: float) -> bool:
         if reservation.worst_case is None:
-            raise Halt("--ubx-budget cannot cap a call with no known price; give prices in ubx_endpoints")
+            raise Halt("--ubx-budget cannot cap a call with no known price; give its prices in ubx.toml")
         left = limit - self.spent - self._discounts + _ROUNDING_USD
         if self._needed(reservation) > left:
             raise Halt(self._used_up(reservation, limit))
@@ -142,7 +142,7 @@ class Budget:
             fix = f"{reservation.model} bills beyond its output cap: raise --ubx-budget"
         if self._discounts:
             spent += f" (${self.spent + self._discounts:.4f} with cached input at the full price)"
-            fix += ", or give the cached= price in ubx_endpoints"
+            fix += ", or give the endpoint's `cached` price in ubx.toml"
         return (
             f"the budget of ${limit:g} is used up: {spent} and the next call could "
             f"cost ${self._needed(reservation):.4f}; {fix}"

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 Difficulty = Literal["easy", "medium", "hard"]
 DIFFICULTIES: tuple[Difficulty, ...] = ("easy", "medium", "hard")
 Group = Literal["agentic", "coding", "reasoning"]
-Cut = Literal["truncated", "refused", "late", "filtered", "overflow"]
+Cut = Literal["truncated", "refused", "late", "filtered", "overflow", "out-of-requests"]
 """Why a reply ended without a whole answer. It is a miss, not a fault."""
 Verdict = Literal[
     "pass", "wrong", "suboptimal", "infeasible", "crash", "timeout", "memory", "no-code", Cut, "fault"
@@ -19,6 +19,8 @@ Message = dict[str, Any]
 BUILTIN = "builtin"
 FILES = "files"
 REPOSITORY: Final = "repository"
+SEARCH = "search"
+"""The category whose tasks nobody is expected to solve in full."""
 FUNCTION = "function"
 """The harness of a Python function of the user's."""
 SAMPLES = "samples"

@@ -87,11 +87,19 @@ class Row(_Part):
     clearly_above: Annotated[
         tuple[str, ...], _about("Ids of the ranked rows whose score is lower by the paired 95% interval.")
     ]
-    score: Annotated[float | None, _about("Share of hidden tests passed: mean over trials, then tasks.")]
+    score: Annotated[
+        float | None,
+        _about(
+            "Share of hidden tests passed: mean over trials, then tasks. Reports show it as 0 to 100 points."
+        ),
+    ]
     ci: Annotated[Interval | None, _about("The score's 95% interval.")]
     solved_rate: Annotated[float | None, _about("The score with all-or-nothing answers.")]
     solved_rate_ci: Interval | None
-    points: Annotated[float | None, _about("The solved rate times 100, rounded down to two decimals.")]
+    points: Annotated[
+        float | None,
+        _about("The solved rate times 100, rounded down. Not the points that reports show: see `score`."),
+    ]
     always_solved_rate: Annotated[float | None, _about("Share of tasks solved in every trial.")]
     by_difficulty: dict[Difficulty, Breakdown]
     by_category: dict[str, Breakdown]
@@ -141,6 +149,9 @@ class Row(_Part):
     sequential: Annotated[
         bool, _about("Results decided how many tasks it has, so its intervals are those that allow for that.")
     ] = False
+    by_family: Annotated[
+        dict[str, Breakdown], _about("By the family of a task. Only those that code made have one.")
+    ] = {}
 
 
 class TaskSlot(_Part):
@@ -198,6 +209,16 @@ class _Check(_Part):
     ] = 0.95
 
 
+class WorseFamily(_Part):
+    """A family of tasks in which a candidate lost to the baseline more often than chance explains."""
+
+    family: str
+    tasks: int
+    difference: Annotated[float, _about("Candidate minus baseline, in score.")]
+    wins: int
+    losses: int
+
+
 class Comparison(_Check):
     """A candidate against the baseline, task by task. An invalid one has no numbers."""
 
@@ -206,6 +227,8 @@ class Comparison(_Check):
     wins: Annotated[int | None, _about("Tasks on which the candidate did better.")] = None
     losses: int | None = None
     ties: int | None = None
+    lost_by: Annotated[dict[Verdict, int], _about("The lost tasks, by its commonest miss on each.")] = {}
+    worse_families: Annotated[tuple[WorseFamily, ...], _about("The worst first.")] = ()
 
 
 class Minimum(_Check):
@@ -230,6 +253,13 @@ class Stopping(_Part):
     tasks: Annotated[int, _about("The most that any candidate was asked.")]
     answers_saved: Annotated[int, _about("Those that the whole suite would have needed besides.")]
     saved_usd: Annotated[float | None, _about("Their cost and their tasks', at this run's mean prices.")]
+
+
+class TooEasy(_Part):
+    """The baseline and candidates that are all so near a perfect score that the tasks cannot rank them."""
+
+    labels: tuple[str, ...]
+    command: Annotated[str, _about("Compares them on `search` tasks.")]
 
 
 class EarlierVerdict(_Part):
@@ -268,6 +298,7 @@ class Gate(_Part):
     )
     stopping: Annotated[Stopping | None, _about("Null without `--ubx-stop-early`, and if incomplete.")] = None
     earlier: Annotated[tuple[EarlierVerdict, ...], _about("Oldest first.")] = ()
+    too_easy: TooEasy | None = None
 
 
 class Watch(_Part):

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from pytest_unbenchmaxxed._scorecard import Interval, Metric
+from pytest_unbenchmaxxed._scorecard import GateVerdict, Interval
 
 UNKNOWN = "-"
 MISSES = {
@@ -19,7 +19,33 @@ MISSES = {
     "late": "the model was still writing at --ubx-timeout",
     "filtered": "the provider's content filter blocked the call twice",
     "overflow": "the conversation outgrew the model's context",
+    "out-of-requests": "the agent used up its model calls (--ubx-agent-requests)",
 }
+CAUSES = {
+    "wrong": "wrong result",
+    "suboptimal": "solution too costly",
+    "infeasible": "solution breaks a rule",
+    "crash": "crash",
+    "timeout": "code too slow",
+    "memory": "out of memory",
+    "no-code": "no answer in the reply",
+    "truncated": "reply cut at the output cap",
+    "refused": "refused",
+    "late": "reply too late",
+    "filtered": "blocked by a content filter",
+    "overflow": "context overflowed",
+    "out-of-requests": "agent ran out of requests",
+    "fault": "not judged, so not a miss",
+}
+"""The same in a few words."""
+VERDICTS: dict[GateVerdict, str] = {
+    "pass": "pass",
+    "inconclusive": "undecided",
+    "fail": "fail",
+    "invalid": "invalid",
+}
+BOUND, HANDED = "a bound, not a solver", "handed most of the best solutions"
+"""The marks of the reference and the mutant on `search` tasks."""
 
 
 def plain(text: str, keep: str = "") -> str:
@@ -41,22 +67,46 @@ def some(names: Sequence[str], most: int = 10, separator: str = ", ") -> str:
 def not_listed(label: str, listed: Sequence[str]) -> str:
     return (
         f"the server of {label} lists only {some(listed)}, so another model may answer in its name: load it "
-        "or name a listed one; if the server turns unknown names away, give it kind=openai in ubx_endpoints"
+        "or name a listed one; if the server turns unknown names away, "
+        'give its endpoint kind = "openai" in ubx.toml'
     )
 
 
-def precise(value: float | None, *, signed: bool = False) -> str:
-    """A gate's number, with a third decimal since it may lie close to its threshold."""
-    return UNKNOWN if value is None else f"{value:{'+' if signed and value else ''}.3f}"
+def points(score: float | None, decimals: int = 0) -> str:
+    """A score as people read it. Only a perfect one shows as 100, and only nothing as 0."""
+    if score is None:
+        return UNKNOWN
+    if score == 1:
+        return "100"
+    step = 10.0**-decimals
+    return f"{min(max(_rounded(score, decimals), step * (score > 0)), 100 - step):.{decimals}f}"
 
 
-def precise_interval(bounds: Interval | None, *, signed: bool = False) -> str:
-    return " to ".join(precise(bound, signed=signed) for bound in bounds) if bounds else UNKNOWN
+def interval(bounds: Interval | None, between: str = " to ", decimals: int = 0) -> str:
+    return between.join(points(bound, decimals) for bound in bounds) if bounds else UNKNOWN
 
 
-def to_points(rate: float) -> float:
-    """Out of 100 and never rounded up; the inner rounding only removes float dust."""
-    return math.floor(round(rate * 10_000, 6)) / 100
+def change(difference: float | None, decimals: int = 0) -> str:
+    """A difference of scores, in points."""
+    if difference is None:
+        return UNKNOWN
+    size = _rounded(abs(difference), decimals)
+    return f"{math.copysign(size, difference):+.{decimals}f}" if size else f"{0:.{decimals}f}"
+
+
+def change_interval(bounds: Interval | None, decimals: int = 0) -> str:
+    return " to ".join(change(bound, decimals) for bound in bounds) if bounds else UNKNOWN
+
+
+def threshold(share: float | None) -> str:
+    """A margin or a minimum in points, exactly as it was set."""
+    return UNKNOWN if share is None else f"{round(100 * share, 9) + 0.0:g}"
+
+
+def _rounded(share: float, decimals: int) -> float:
+    """In hundredths. A half goes up, as in the viewer."""
+    scale = 10.0**decimals
+    return math.floor(round(100 * share * scale, 6) + 0.5) / scale
 
 
 def money(usd: float | None) -> str:
@@ -69,7 +119,3 @@ def money(usd: float | None) -> str:
 
 def task(number: int) -> str:
     return f"t{number:02}"
-
-
-def metric(name: Metric | None) -> str:
-    return "solved rate" if name == "solved-rate" else "score"

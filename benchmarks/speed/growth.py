@@ -33,7 +33,7 @@ def many_answers(setting):
         folder = setting.folder / name
         finished = pytest(folder, *_data_set(folder, PROBLEMS, samples))
         assert (
-            f"{PROBLEMS * samples * 2 // 5} failed, {PROBLEMS * samples * 3 // 5} passed" in finished.output
+            f"{PROBLEMS * samples * 2 // 5} missed, {PROBLEMS * samples * 3 // 5} passed" in finished.output
         )
         return finished
 

@@ -19,7 +19,7 @@ def _ten_thousand(folder, trials=1):
     """80 tasks x 5 models x 25 tests a trial; two of the models miss every test."""
     models = "a/good,b/good,c/good,d/bad,e/bad"
     run = save_answers(folder, cast, *_suite(folder, 80), "--ubx-models", models, "--ubx-trials", trials)
-    assert f"{4000 * trials} failed, {6000 * trials} passed" in run.output
+    assert f"{4000 * trials} missed, {6000 * trials} passed" in run.output
 
 
 def against_bare_pytest(setting):

@@ -23,6 +23,7 @@ from pytest_unbenchmaxxed._config.values import (
     paths,
     places,
     seconds,
+    share,
     some_names,
     whole,
 )
@@ -322,12 +323,16 @@ class Declared:
         str, "A", "gate: compare every other contestant with this one", resumed="gate", guarded=True
     )
     margin = preset(
-        number(0, 1), "X", "0.1", "gate: how much worse than the baseline is still acceptable", resumed="gate"
+        share,
+        "X",
+        "0.1",
+        "gate: how much worse than the baseline is still acceptable; 0.1 is 10 points",
+        resumed="gate",
     )
     min_score = optional(
-        number(0, 1),
+        share,
         "X",
-        "gate: the score that contestants must exceed",
+        "gate: the score that contestants must exceed; 0.8 is 80 points",
         resumed="gate",
         guarded=True,
         alike="minimumscore",

@@ -145,6 +145,14 @@ def number(least: float, most: float = math.inf) -> Callable[[str], float]:
     return read
 
 
+def share(text: str) -> float:
+    """Reports show it in points, so that is what people may type."""
+    try:
+        return number(0, 1)(text)
+    except ValueError as error:
+        raise ValueError(f"{error}, where 0.1 is 10 points") from None
+
+
 def seconds(text: str) -> float:
     if not (value := number(0)(text)):
         raise ValueError("more than 0")

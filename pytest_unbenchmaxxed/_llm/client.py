@@ -55,7 +55,7 @@ DROPPED_REASONING = (
     "earlier reasoning was left out where the server refused it, as it does once a history changes"
 )
 ONLY_REASONING = "replies held reasoning and no answer: the server's reasoning parser is the likely cause"
-GUESSED_CACHE_PRICE = "cached input is costed at a tenth of the input price; cached= in ubx_endpoints sets it"
+GUESSED_CACHE_PRICE = "cached input is costed at a tenth of the input price; `cached` in ubx.toml sets it"
 
 
 class Crowded(Exception):

@@ -290,7 +290,7 @@ _RULES = (
             "settings",
             "no provider fits the request",
             "check --ubx-provider, the @effort, --ubx-temperature, --ubx-max-tokens, "
-            "--ubx-budget and any prices in ubx_endpoints",
+            "--ubx-budget and any prices in ubx.toml or ubx_endpoints",
         ),
         lambda case: not case.says("data policy|privacy_restricted"),
     ),
@@ -519,7 +519,8 @@ def _refuses(case: _Case, request: Request, name: str) -> bool:
 def _key_failure(endpoint: Endpoint) -> Failure:
     if endpoint.key_variable:
         return replace(_BAD_KEY, fix=f"check ${endpoint.key_variable}")
-    fix = "set $UBX_API_KEY" if endpoint.name == BASE_URL else "add key=VARIABLE to its line in ubx_endpoints"
+    own = f'add key = "VARIABLE" to {endpoint.name} in ubx.toml, or key=VARIABLE in ubx_endpoints'
+    fix = "set $UBX_API_KEY" if endpoint.name == BASE_URL else own
     return Failure("key", "the server wants a key", fix)
 
 

@@ -112,7 +112,7 @@ def refuse_unknown_prefix(model: Model) -> None:
     if colon and "/" not in prefix:
         raise UsageError(
             f"{prefix!r} in {model.name!r} is no endpoint or harness, and OpenRouter's names hold a slash: "
-            "mend the prefix, add it to ubx_endpoints, or name your server with --ubx-base-url"
+            f"mend the prefix, add [endpoints.{prefix}] to ubx.toml, or name your server with --ubx-base-url"
         )
 
 

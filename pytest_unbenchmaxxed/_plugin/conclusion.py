@@ -10,7 +10,11 @@ from pathlib import Path
 import pytest
 
 from pytest_unbenchmaxxed._errors import Halt, UsageError
-from pytest_unbenchmaxxed._plugin.internals import TerminalReporter, add_junit_properties
+from pytest_unbenchmaxxed._plugin.internals import (
+    TerminalReporter,
+    add_junit_properties,
+    count_misses_as_such,
+)
 from pytest_unbenchmaxxed._plugin.latest import SCORECARD
 from pytest_unbenchmaxxed._plugin.layout import (
     ROOT,
@@ -21,12 +25,12 @@ from pytest_unbenchmaxxed._plugin.layout import (
     closing_report,
 )
 from pytest_unbenchmaxxed._plugin.statuses import BLOCKED, DONE, GATE_FAILED, INCOMPLETE, unfinished_status
-from pytest_unbenchmaxxed._report import append_summary, junit, write_reports
+from pytest_unbenchmaxxed._report import append_summary, findings, junit, write_reports
 from pytest_unbenchmaxxed._report.spreadsheet import Answers
 from pytest_unbenchmaxxed._report.terminal import render
 from pytest_unbenchmaxxed._run.results import save_look
 from pytest_unbenchmaxxed._run.waves import Run, score
-from pytest_unbenchmaxxed._scorecard import GateVerdict, Scorecard
+from pytest_unbenchmaxxed._scorecard import Gate, GateVerdict, Scorecard
 from pytest_unbenchmaxxed._scoring.gate import add_own_verdicts
 from pytest_unbenchmaxxed._store import Suite
 from pytest_unbenchmaxxed._studies.watching.study import keep_watch
@@ -46,8 +50,10 @@ class Conclusion:
 
 
 def conclude(config: pytest.Config, run: Run, selection: Selection) -> Conclusion:
-    """Saves the results, writes the reports, and reports the gate to pytest as one more test."""
-    """Call it while JUnit is still open."""
+    """Saves the results, writes the reports, and reports the gate to pytest as one more test.
+
+    Call it while JUnit is still open.
+    """
     suite, settings = run.plan.suite, run.plan.settings
     reports: list[Path] = []
     troubles: list[str] = []
@@ -161,6 +167,7 @@ class Terminal:
         self._per_test = self._config.get_verbosity(pytest.Config.VERBOSITY_TEST_CASES) > 0
         if self._reporter:
             self._reporter.showfspath = False
+            count_misses_as_such(self._reporter, (GATE_ID, WATCH_ID))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
@@ -200,7 +207,7 @@ class Terminal:
         yield
         if not (conclusion := self._conclusion):
             return
-        for line in self._viewer:
+        for line in (*findings.of_losses(conclusion.scorecard), *self._viewer):
             self.line(plain(f"ubx: {line}"))
         if self._resume and not conclusion.scorecard.complete:
             self.line(plain(f"ubx: the run is incomplete; to finish it: {self._resume}"))
@@ -208,7 +215,14 @@ class Terminal:
             for sentence in watch.sentences:
                 self.line(plain(f"WATCH {watch.name}: {sentence}"))
         if gate := conclusion.scorecard.gate:
-            if self._resume and gate.growth and gate.growth.command:
-                resume = self._resume.replace(" --ubx-stop-early", "")
-                self.line(plain(f"ubx: to settle it: {resume} --ubx-n {gate.growth.tasks} --ubx-stop-early"))
-            self.line(plain(gate.sentence))
+            self.line(self._sentence(gate))
+        elif not (watch or conclusion.troubles) and (standing := findings.standing(conclusion.scorecard)):
+            self.line(plain(standing))
+
+    def _sentence(self, gate: Gate) -> str:
+        """Its command repeats all that was typed, which a report that may be published does not."""
+        if not (self._resume and gate.growth and gate.growth.command):
+            return gate.sentence
+        resume = self._resume.replace(" --ubx-stop-early", "")
+        command = f"{resume} --ubx-n {gate.growth.tasks} --ubx-stop-early"
+        return gate.sentence.replace(plain(gate.growth.command), plain(command))

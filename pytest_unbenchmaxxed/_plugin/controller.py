@@ -26,6 +26,7 @@ from pytest_unbenchmaxxed._plugin.statuses import INTERRUPTED
 from pytest_unbenchmaxxed._records import FUNCTION
 from pytest_unbenchmaxxed._run.board import Board
 from pytest_unbenchmaxxed._run.plan import Plan, missing_work
+from pytest_unbenchmaxxed._run.repeats import saved_alike
 from pytest_unbenchmaxxed._run.waves import Run
 from pytest_unbenchmaxxed._sandbox.pool import cores
 from pytest_unbenchmaxxed._studies.watching.study import keep_watch
@@ -49,6 +50,11 @@ def control(config: pytest.Config, plan: Plan) -> None:
         plan.means.client.require_keys(missing_work(plan, plan.seats()).models)
     for own_gate in config.hook.pytest_ubx_gate.get_hookimpls():
         plan.outline.notes.append(f"pytest_ubx_gate in {Path(own_gate.plugin_name).name} will judge this run")
+    if saved := saved_alike(plan):
+        plan.outline.notes.append(
+            "this run makes a new suite, and asks for every answer anew. To reuse what "
+            f"an earlier run like it saved: {command.resuming(config, saved.id)}"
+        )
     controller, sandbox = Controller(config, plan, layout), plan.means.sandbox
     controller.run.grades_here = not (workers or getattr(config.option, "tx", None))
     if not collecting:

@@ -55,6 +55,8 @@ def neutralise(config: pytest.Config) -> None:
     for name, value in SWITCHED_OFF.items():
         if hasattr(config.option, name):
             setattr(config.option, name, value)
+    # The project's own `-v` would list every hidden test.
+    config.option.verbose = min(config.option.verbose, typed.verbose)
     if typed.reportchars == "fE":
         config.option.reportchars = "N"
     if hasattr(typed, "session_timeout") and config.getini("session_timeout"):

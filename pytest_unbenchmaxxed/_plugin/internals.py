@@ -3,7 +3,7 @@
 When a new release of one of them breaks a run, look here first.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any, Self
@@ -41,6 +41,31 @@ def add_junit_properties(config: pytest.Config, properties: Sequence[tuple[str, 
     if xml := config.stash.get(junitxml.xml_key, None):
         for name, value in properties:
             xml.add_global_property(name, value)
+
+
+def count_misses_as_such(reporter: Any, verdicts: Collection[str]) -> None:
+    """Rewords pytest's closing count, and leaves out the items whose ids are in `verdicts`.
+
+    Reports stay under `failed` until then, since `-rf`, `-x` and other plugins look for them there.
+    """
+    build = reporter.build_summary_stats_line
+
+    def reworded() -> tuple[list[tuple[str, dict[str, bool]]], str]:
+        stats = reporter.stats
+        reporter.stats = {
+            kind: [report for report in reports if getattr(report, "nodeid", "") not in verdicts]
+            for kind, reports in stats.items()
+            if kind
+        }
+        parts, _ = build()
+        has_faults, reporter.stats = bool(reporter.stats.get("error")), stats
+        parts = [
+            (text.replace("failed", "missed"), {}) if text.endswith(" failed") else (text, markup)
+            for text, markup in parts
+        ]
+        return parts, "red" if has_faults else "green"
+
+    reporter.build_summary_stats_line = reworded
 
 
 class ParametrizedItem(pytest.Function):

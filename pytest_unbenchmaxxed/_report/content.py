@@ -1,6 +1,7 @@
 """What every report says, as plain text that the terminal, Markdown and HTML each lay out.
 
-Numbers and labels come first, then the tables, then the facts about the run.
+Labels come first, then the tables, then the facts about the run. A score is always in points, and a share
+of tasks or answers always has a percent sign.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -8,43 +9,25 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 from pytest_unbenchmaxxed import _wording as wording
-from pytest_unbenchmaxxed._records import DIFFICULTIES, SAMPLES, Verdict
+from pytest_unbenchmaxxed._records import DIFFICULTIES, SAMPLES, SEARCH, Verdict
 from pytest_unbenchmaxxed._scorecard import (
     Breakdown,
     Comparison,
     EarlierVerdict,
     Gate,
-    Interval,
     Minimum,
     Row,
     Scorecard,
     Validation,
 )
-from pytest_unbenchmaxxed._wording import UNKNOWN
+from pytest_unbenchmaxxed._wording import UNKNOWN, change, change_interval, interval, points
+
+WORSE = "worse: "
+"""It starts the cell of a family in which a candidate is clearly worse."""
 
 
-def score(value: float | None) -> str:
-    """1.00 is kept for a perfect score."""
-    if value is None:
-        return UNKNOWN
-    return f"{value if value == 1 else min(value, 0.99):.2f}"
-
-
-def interval(bounds: Interval | None, between: str = " to ") -> str:
-    return f"{score(bounds[0])}{between}{bounds[1]:.2f}" if bounds else UNKNOWN
-
-
-def change(value: float) -> str:
-    """A difference of scores."""
-    return f"{value:+.2f}" if round(value, 2) else "0.00"
-
-
-def change_interval(bounds: Interval | None) -> str:
-    return " to ".join(f"{bound:+.2f}" for bound in bounds) if bounds else UNKNOWN
-
-
-def points(rate: float | None) -> str:
-    return UNKNOWN if rate is None else f"{wording.to_points(rate):.2f}"
+def percent(share: float | None, decimals: int = 0) -> str:
+    return UNKNOWN if share is None else f"{points(share, decimals)}%"
 
 
 def seconds(value: float | None) -> str:
@@ -110,12 +93,13 @@ def results(card: Scorecard) -> list[Table]:
     scores = (
         ranking,
         benchmaxxing,
-        leaderboard,
         pass_at,
         by_teacher,
         home_advantage,
         by_difficulty,
+        by_group,
         by_category,
+        by_family,
     )
     tables = (make(card) for make in (*scores, verdicts, usage, comparisons, minimums, earlier_verdicts))
     return [table for table in tables if table.lines]
@@ -138,48 +122,46 @@ def lead(card: Scorecard, row: Row) -> str:
     return ", ".join(map(str, ranks)) or UNKNOWN
 
 
+def solved(card: Scorecard, row: Row) -> str | None:
+    """The share of tasks with every test passed. None where pass@1 gives it, or it would say nothing."""
+    if _has_pass_at(card) or all(slot.category == SEARCH for slot in card.slots):
+        return None
+    if all(each.score == each.solved_rate for each in card.contestants):
+        return None
+    parts = [part for category, part in row.by_category.items() if category != SEARCH]
+    tasks = sum(part.tasks for part in parts)
+    return percent(round(sum(part.solved_rate * part.tasks for part in parts) / tasks, 9) if tasks else None)
+
+
+def solvable(card: Scorecard) -> str:
+    return "tasks other than search" if _searches(card) else "tasks"
+
+
+def _searches(card: Scorecard) -> bool:
+    return any(slot.category == SEARCH for slot in card.slots)
+
+
 def ranking(card: Scorecard) -> Table:
+    rows = card.contestants
+    columns = {
+        "Points": [points(row.score) for row in rows],
+        "95% interval": [interval(row.ci) for row in rows],
+    }
+    legend = "Points: hidden tests passed, out of 100."
+    if shares := list(filter(None, (solved(card, row) for row in rows))):
+        columns["Solved"] = shares
+        legend += f" Solved: {solvable(card)} with every test passed."
+    if len(rows) > 1:
+        columns["Beats"] = [lead(card, row) for row in rows]
+        legend += " Beats: the ranks that are clearly lower; any other gap may be chance."
     lines = [
-        Line(
-            row.label,
-            [
-                score(row.score),
-                interval(row.ci),
-                points(row.solved_rate),
-                lead(card, row),
-            ],
-            row,
-            row.rank,
-        )
-        for row in card.contestants
+        Line(row.label, cells, row, row.rank) for row, *cells in zip(rows, *columns.values(), strict=True)
     ]
-    legend = (
-        "Score: share of hidden tests passed. Solved: tasks with every test passed, in points out of 100. "
-        "Beats: the ranks that are clearly lower, task by task."
-    )
-    return Table("Scores", ["Score", "95% interval", "Solved", "Beats"], lines, legend)
+    return Table("Scores", list(columns), lines, legend)
 
 
-def leaderboard(card: Scorecard) -> Table:
-    """Shown when it says more than the ranking: with several groups or several trials."""
-    groups = sorted({group for row in card.contestants for group in row.by_group})
-    groups = groups if len(groups) > 1 else []
-    repeated = any(row.trials > 1 for row in card.contestants)
-
-    def line(row: Row) -> Line:
-        low, high = row.solved_rate_ci or (0, 0)
-        spread = f"{low * 100:.0f} to {high * 100:.0f}" if row.solved_rate_ci else UNKNOWN
-        rates = [row.by_group[group].solved_rate if group in row.by_group else None for group in groups]
-        cells = [points(row.solved_rate), spread, *map(points, rates)]
-        cells += [points(row.always_solved_rate)] * repeated
-        ahead = sum((other.points or 0) > (row.points or 0) for other in card.contestants if other.rank)
-        return Line(row.label, cells, row, ahead + 1 if row.rank else None)
-
-    lines = [line(row) for row in card.contestants] if groups or repeated else []
-    lines.sort(key=lambda each: each.rank or len(card.contestants) + 1)
-    columns = ["Points", "95% interval", *(group.title() for group in groups), *["Always"] * repeated]
-    legend = "Out of 100: each task earns the share of its trials that passed every test."
-    return Table("Leaderboard", columns, lines, legend + " Always: solved in every trial." * repeated)
+def _has_pass_at(card: Scorecard) -> bool:
+    return any(len(row.pass_at) > 1 for row in card.contestants) and not _searches(card)
 
 
 def pass_at(card: Scorecard) -> Table:
@@ -190,18 +172,23 @@ def pass_at(card: Scorecard) -> Table:
     def cell(row: Row, k: str) -> str:
         if k not in row.pass_at:
             return UNKNOWN
-        low, high = row.pass_at_ci[k]
-        return f"{points(row.pass_at[k])} ({low * 100:.0f}-{high * 100:.0f})"
+        return f"{percent(row.pass_at[k], 1)} ({interval(row.pass_at_ci[k], '-')})"
 
-    lines = _lines(card, lambda row: [cell(row, k) for k in shown]) if len(shown) > 1 else []
-    legend = "Out of 100, with the 95% interval: the chance that at least one of k answers passes every test."
-    return Table("pass@k", [f"pass@{k}" for k in shown], lines, legend)
+    def cells(row: Row) -> list[str]:
+        return [*(cell(row, k) for k in shown), percent(row.always_solved_rate, 1)]
+
+    legend = (
+        "pass@k: the chance that at least one of k answers passes every test, with its 95% interval. "
+        "Always: tasks solved in every trial."
+    )
+    columns = [*(f"pass@{k}" for k in shown), "Always"]
+    return Table("Tasks solved", columns, _lines(card, cells) if _has_pass_at(card) else [], legend)
 
 
 def _part_cell(part: Breakdown | None) -> str:
     if part is None:
         return UNKNOWN
-    return f"{score(part.score)} ({interval(part.ci, '-')})"
+    return f"{points(part.score)} ({interval(part.ci, '-')})"
 
 
 def _breakdown(
@@ -215,17 +202,46 @@ def _breakdown(
 def by_difficulty(card: Scorecard) -> Table:
     present = {slot.difficulty for slot in card.slots}
     levels = [level for level in DIFFICULTIES if level in present]
-    return _breakdown(card, "Score by difficulty", levels, lambda row: row.by_difficulty)
+    return _breakdown(card, "Points by difficulty", levels, lambda row: row.by_difficulty)
 
 
 def by_category(card: Scorecard) -> Table:
     categories = sorted({slot.category for slot in card.slots})
-    return _breakdown(card, "Score by category", categories, lambda row: row.by_category)
+    return _breakdown(card, "Points by category", categories, lambda row: row.by_category)
+
+
+def by_group(card: Scorecard) -> Table:
+    """Unless each group is one category, and the next table would repeat it."""
+    groups = sorted({group for row in card.contestants for group in row.by_group})
+    merges = len(groups) < len({slot.category for slot in card.slots})
+    return _breakdown(card, "Points by group", groups if merges else [], lambda row: row.by_group)
+
+
+def by_family(card: Scorecard) -> Table:
+    """A line for each family, since there are more of them than contestants."""
+    rows = [row for row in card.contestants if row.by_family]
+    families = sorted({family for row in rows for family in row.by_family})
+    checks = card.gate.comparisons if card.gate else ()
+    worse = {(check.label, gap.family) for check in checks for gap in check.worse_families}
+
+    def line(family: str) -> Line:
+        parts = [row.by_family.get(family) for row in rows]
+        cells = [
+            WORSE * ((row.label, family) in worse) + _part_cell(part)
+            for row, part in zip(rows, parts, strict=True)
+        ]
+        return Line(family, [whole(max(part.tasks for part in parts if part)), *cells])
+
+    legend = "A family is one kind of task. In brackets: 95% intervals. On few tasks, a gap may be chance."
+    legend += " Worse: it lost to the baseline more often than chance explains." * bool(worse)
+    columns = ["Tasks", *(row.label + " (partial)" * row.partial for row in rows)]
+    lines = list(map(line, families)) if len(families) > 1 else []
+    return Table("Points by family", columns, lines, legend, subject="Family")
 
 
 def by_teacher(card: Scorecard) -> Table:
     teachers = [name for name in card.teachers if any(name in row.by_teacher for row in card.contestants)]
-    return _breakdown(card, "Score by teacher", teachers, lambda row: row.by_teacher)
+    return _breakdown(card, "Points by teacher", teachers, lambda row: row.by_teacher)
 
 
 def home_advantage(card: Scorecard) -> Table:
@@ -258,7 +274,7 @@ def benchmaxxing(card: Scorecard) -> Table:
     pairs = max((row.benchmaxxing.twins.tasks for row in card.contestants if row.benchmaxxing), default=0)
     kind = "rewritten" if card.twins and card.twins.rewritten else "renamed"
     legend = (
-        f"Index: the drop in score from public problems to their {kind} twins, over "
+        f"Index: the points lost from public problems to their {kind} twins, over "
         f"{wording.count(pairs, 'pair')}. An interval above zero suggests memorised answers, or twins that "
         "came out harder."
     )
@@ -267,8 +283,14 @@ def benchmaxxing(card: Scorecard) -> Table:
 
 def verdicts(card: Scorecard) -> Table:
     seen = [kind for kind in get_args(Verdict) if any(kind in row.verdicts for row in card.contestants)]
-    lines = _lines(card, lambda row: [whole(row.verdicts.get(kind, 0)) for kind in seen])
-    return Table("Hidden tests by verdict", seen, lines if seen else [])
+    causes = [kind for kind in seen if kind != "pass"]
+
+    def cells(row: Row) -> list[str]:
+        return [*(whole(row.verdicts.get(kind, 0)) for kind in causes), whole(sum(row.verdicts.values()))]
+
+    meanings = wording.MISSES | {"fault": "the test could not be judged, which is no miss"}
+    legend = " ".join(f"{kind}: {meanings[kind]}." for kind in causes)
+    return Table("Misses by cause", [*causes, "of tests"], _lines(card, cells) if causes else [], legend)
 
 
 def usage(card: Scorecard) -> Table:
@@ -306,33 +328,44 @@ def _has_models(card: Scorecard) -> bool:
 def comparisons(card: Scorecard) -> Table:
     def line(check: Comparison) -> Line:
         record = "/".join(whole(number) for number in (check.wins, check.losses, check.ties))
-        difference = wording.precise(check.difference, signed=True)
-        return Line(
-            check.label, [check.verdict, difference, wording.precise_interval(check.ci, signed=True), record]
-        )
+        numbers = [change(check.difference, 1), change_interval(check.ci, 1), record]
+        return Line(check.label, [wording.VERDICTS[check.verdict], *numbers])
 
     gate = card.gate
     return Table(
-        f"Gate: {wording.metric(gate.metric)} against {gate.baseline}, margin {gate.margin}" if gate else "",
+        f"Against {gate.baseline}" if gate else "",
         ["Verdict", "Difference", _confidence(gate.comparisons if gate else ()), "Won/lost/tied"],
-        [line(check) for check in gate.comparisons] if gate else [],
+        [line(check) for check in gate.comparisons if check.ci] if gate else [],
+        _margin_legend(gate) if gate else "",
         subject="Candidate",
+    )
+
+
+def _margin_legend(gate: Gate) -> str:
+    limit = f"{wording.threshold(-(gate.margin or 0))} (--ubx-margin {gate.margin})"
+    return (
+        f"Candidate minus baseline, in {_measure(gate).lower()}. "
+        f"It passes if the whole interval is above {limit}, and fails if it is all below."
     )
 
 
 def minimums(card: Scorecard) -> Table:
     def line(check: Minimum) -> Line:
-        return Line(
-            check.label, [check.verdict, wording.precise(check.value), wording.precise_interval(check.ci)]
-        )
+        numbers = [points(check.value, 1), interval(check.ci, decimals=1)]
+        return Line(check.label, [wording.VERDICTS[check.verdict], *numbers])
 
     gate = card.gate
     return Table(
-        f"Gate: {wording.metric(gate.metric)} against the minimum of {gate.min_score}" if gate else "",
-        ["Verdict", "Value", _confidence(gate.minimums if gate else ())],
-        [line(check) for check in gate.minimums] if gate else [],
+        f"Against the minimum of {wording.threshold(gate.min_score)}" if gate else "",
+        ["Verdict", _measure(gate), _confidence(gate.minimums if gate else ())],
+        [line(check) for check in gate.minimums if check.ci] if gate else [],
+        "A candidate passes if its whole interval is above the minimum, and fails if it is all below.",
         subject="Candidate",
     )
+
+
+def _measure(gate: Gate | None) -> str:
+    return "% solved" if gate and gate.metric == "solved-rate" else "Points"
 
 
 def _confidence(checks: Sequence[Comparison | Minimum]) -> str:
@@ -343,15 +376,21 @@ def _confidence(checks: Sequence[Comparison | Minimum]) -> str:
 def earlier_verdicts(card: Scorecard) -> Table:
     def line(then: EarlierVerdict) -> Line:
         settings = [
-            *([f"baseline {then.baseline}", f"margin {then.margin:g}"] if then.baseline else []),
-            *([] if then.min_score is None else [f"minimum {then.min_score:g}"]),
+            *(
+                [f"baseline {then.baseline}", f"margin {wording.threshold(then.margin)}"]
+                if then.baseline
+                else []
+            ),
+            *([] if then.min_score is None else [f"minimum {wording.threshold(then.min_score)}"]),
             *["solved rate"] * (then.metric == "solved-rate"),
             *[f"{then.trials} trials"] * (then.trials > 1),
             *["stopping early"] * then.stop_early,
             *["answers since replaced"] * (not then.same_answers),
         ]
         name = f"{wording.some(then.candidates)} ({', '.join(settings)})"
-        return Line(name, [then.verdict, whole(then.tasks), f"{then.reported_at:%Y-%m-%d %H:%M}"])
+        return Line(
+            name, [wording.VERDICTS[then.verdict], whole(then.tasks), f"{then.reported_at:%Y-%m-%d %H:%M}"]
+        )
 
     legend = "Settings that were chosen after seeing the answers make a verdict less sure than it says."
     lines = [line(then) for then in card.gate.earlier] if card.gate else []
@@ -378,11 +417,11 @@ def headline(card: Scorecard) -> str:
 def facts(card: Scorecard) -> dict[str, str]:
     seen_by = wording.count(card.endpoints_seen, "endpoint")
     return {
-        "Teacher": ", ".join(card.teachers),
-        "Reviewer": card.reviewer or "none",
+        "Tasks by": ", ".join(card.teachers),
+        **({"Reviewed by": card.reviewer} if card.reviewer else {}),
         **_validation(card.validation),
         "Reply reader": f"version {card.reader}",
-        "Exposure": f"{_age(card)} old, seen by {seen_by}",
+        "Freshness": f"{_age(card)} old, seen by {seen_by}",
         "Cost": _cost(card),
         **(_of_gate(card.gate) if card.gate else {}),
     }
@@ -394,8 +433,6 @@ def _of_gate(gate: Gate) -> dict[str, str]:
         money = f", about {wording.money(stop.saved_usd)}" if stop.saved_usd else ""
         saved = wording.count(stop.answers_saved, "answer")
         found["Stopped early"] = f"{stop.tasks:,} of {stop.ceiling:,} tasks used, which saved {saved}{money}"
-    if growth := gate.growth:
-        found["To settle the gate"] = growth.command or f"make a suite of {growth.tasks:,} tasks"
     return found
 
 
@@ -406,7 +443,7 @@ def _validation(made: Validation) -> dict[str, str]:
     elif made.accepted:
         found["Drafts"] = f"{made.accepted:,} accepted, none rejected"
     if made.mutants:
-        found["Test strength"] = f"{made.mutants_caught:,} of {made.mutants:,} mutants caught"
+        found["Hidden tests"] = f"they catch {made.mutants_caught:,} of {made.mutants:,} deliberate slips"
     for check, outcomes in made.checks.items():
         found[check.replace("_", " ").capitalize()] = _counts(outcomes)
     if made.cost_per_task_usd:

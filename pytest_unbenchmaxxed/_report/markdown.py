@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable
 
 from pytest_unbenchmaxxed import _wording as wording
-from pytest_unbenchmaxxed._report import content
-from pytest_unbenchmaxxed._scorecard import Scorecard
+from pytest_unbenchmaxxed._report import content, findings
+from pytest_unbenchmaxxed._scorecard import Gate, Scorecard
 
 _ACTIVE = re.compile(r"[\\`*_\[\]<>|&~@#]|\$(?!\d)|://|www\.|:\S+:|\bGH-\d", re.IGNORECASE)
 _BLOCK_START = re.compile(r"([-+=]+|\d+[.)])( |$)")
@@ -18,8 +18,7 @@ _WORD = re.compile(r"(\(?)(\S+?)([,.;:)]*)(?= |$)")
 def render(card: Scorecard) -> str:
     blocks = [f"## Unbenchmaxxed: suite {_text(card.suite)}", _text(content.headline(card))]
     if card.gate:
-        verdict, grounds = card.gate.sentence.split(": ", 1)
-        blocks.append(f"> **{_text(verdict)}:** {_text(grounds)}")
+        blocks += [_verdict(card.gate), *map(_text, findings.of_losses(card))]
     if watch := card.watch:
         blocks += [f"> **WATCH {_text(watch.name)}:** {_text(sentence)}" for sentence in watch.sentences]
     if card.problems:
@@ -30,6 +29,13 @@ def render(card: Scorecard) -> str:
     made = (f"{_text(name)}: {_text(fact)}" for name, fact in content.facts(card).items())
     blocks += ["### How the suite was made", _bullets(made), *map(_table, content.details(card))]
     return "\n\n".join(blocks) + "\n"
+
+
+def _verdict(gate: Gate) -> str:
+    verdict, grounds = gate.sentence.split(": ", 1)
+    pieces = findings.around_commands(gate, grounds)
+    text = "".join(_text(words) + (f" {_code(command)}" if command else "") for words, command in pieces)
+    return f"> **{_text(verdict)}:** {text}"
 
 
 def _table(table: content.Table) -> str:

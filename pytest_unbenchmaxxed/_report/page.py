@@ -13,7 +13,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from pytest_unbenchmaxxed import _wording as wording
 from pytest_unbenchmaxxed._records import Verdict
-from pytest_unbenchmaxxed._report import content
+from pytest_unbenchmaxxed._report import content, findings
 from pytest_unbenchmaxxed._scorecard import (
     Benchmaxxing,
     Comparison,
@@ -28,21 +28,6 @@ _FOLDER = Path(__file__).parent
 _MOST_COLUMNS = 250
 _MOST_NUMBERED = 12
 _SHADES = ("none passed", "under half", "half or more", "80% or more", "all passed")
-_MISSES: dict[Verdict, str] = {
-    "wrong": "wrong result",
-    "suboptimal": "solution too costly",
-    "infeasible": "solution breaks a rule",
-    "crash": "crash",
-    "timeout": "too slow",
-    "memory": "out of memory",
-    "no-code": "no code in the reply",
-    "truncated": "reply cut at the output cap",
-    "refused": "refused",
-    "late": "reply too late",
-    "filtered": "blocked by a content filter",
-    "overflow": "context overflowed",
-    "fault": "fault: not judged, not a miss",
-}
 
 
 def render(card: Scorecard) -> str:
@@ -127,7 +112,7 @@ def heat_cells(row: Row, columns: Iterable[HeatColumn]) -> Iterator[tuple[str, i
         if known := [score for score in row.task_scores[column.place] if score is not None]:
             score = fmean(known)
             shade = (score > 0) + (score >= 0.5) + (score >= 0.8) + (score == 1)
-            yield f"{column.title}: {content.score(score)}", shade
+            yield f"{column.title}: {wording.points(score)} points", shade
         else:
             yield f"{column.title}: not run", None
 
@@ -182,5 +167,5 @@ _HELPERS = (zip, axis_around, heat_columns, heat_cells, scatter_plots, miss_shar
 _TEMPLATE = compile_template(
     _FOLDER / "page.html.jinja",
     {helper.__name__: helper for helper in _HELPERS}
-    | {"SCORES": _SCORES, "SHADES": _SHADES, "MISSES": _MISSES},
+    | {"SCORES": _SCORES, "SHADES": _SHADES, "MISSES": wording.CAUSES, "findings": findings},
 )

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pytest_unbenchmaxxed import _wording as wording
-from pytest_unbenchmaxxed._records import BUILTIN, Attempt, Graded, Result, Slot, Usage
+from pytest_unbenchmaxxed._records import Attempt, Graded, Result, Slot, Usage
 from pytest_unbenchmaxxed._scorecard import Scorecard
 
 COLUMNS = (
@@ -37,7 +37,7 @@ def render(card: Scorecard, answers: Answers) -> str:
     about = {
         slot.number: _cells(
             slot.category,
-            families.get(slot.number) if slot.teacher == BUILTIN else None,
+            families.get(slot.number) if slot.is_composed else None,
             slot.difficulty,
             names.get(slot.twin_of or 0),
         )

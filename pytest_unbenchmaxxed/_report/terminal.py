@@ -17,7 +17,7 @@ Styled = tuple[str, str]
 
 
 def render(scorecard: Scorecard, *, width: int, color: bool) -> str:
-    """Everything but the gate's sentence, which belongs on the run's last line."""
+    """Everything but the findings and the gate's sentence, with which the run ends."""
     lines = _report(scorecard, min(max(width, _NARROWEST), _WIDEST))
     return "\n".join(f"\x1b[{style}m{text}\x1b[0m" if color and style else text for text, style in lines)
 
@@ -40,10 +40,11 @@ def _table(table: content.Table, width: int) -> Iterator[Styled]:
     ranked = any(line.row for line in table.lines)
     names = [f"{line.rank or '-':>2} " * ranked + wording.plain(line.name) for line in table.lines]
     columns = [
-        [wording.plain(column), *(line.cells[i] for line in table.lines)]
+        [wording.plain(column), *(wording.plain(line.cells[i]) for line in table.lines)]
         for i, column in enumerate(table.columns)
     ]
-    for page, shown in enumerate(_pages([_aligned(column) for column in columns], width - len(_GAP))):
+    beside = min(max(map(cell_len, names)), width // 4) + len(_GAP)
+    for page, shown in enumerate(_pages([_aligned(column) for column in columns], width - beside)):
         heading, *numbers = (_GAP.join(cells) for cells in zip(*shown, strict=True))
         title = wording.plain(table.title)
         room = width - cell_len(heading) - len(_GAP)

@@ -119,13 +119,13 @@ def _refuse_missed_gateway(plan: Plan, model: Model) -> None:
     for variable in _REDIRECTS[name]:
         address = plan.settings.variables.get(variable, url)
         if urlsplit(address.strip()).netloc != urlsplit(url).netloc:
-            own_way = f"add the line `{name} url=ITS_ADDRESS` to ubx_endpoints"
+            own_way = f"give its address as url under [endpoints.{name}] in ubx.toml"
             if name == "openai":
                 own_way = f'pass --ubx-base-url "${variable}" and leave out `openai:`'
             raise UsageError(
                 f"${variable} names another server, and {model.label} would send the tasks to "
                 f"{maker} itself: to use that server, {own_way}; "
-                f"to use {maker}, unset it or add the line `{name} url={url}` to ubx_endpoints"
+                f'to use {maker}, unset it or put url = "{url}" under [endpoints.{name}] in ubx.toml'
             )
 
 
@@ -135,7 +135,10 @@ def _refuse_lost_gateway(plan: Plan, model: Model) -> None:
     if endpoint.is_openrouter:
         moved, setting = "OPENROUTER_BASE_URL" in plan.settings.variables, "$OPENROUTER_BASE_URL"
     else:
-        moved, setting = endpoint.url_is_given, f"`{endpoint.name} url=URL` in ubx_endpoints"
+        moved, setting = (
+            endpoint.url_is_given,
+            f"its own url for {endpoint.name} (in ubx.toml or ubx_endpoints)",
+        )
     if moved or endpoint.name not in ("openrouter", *_MAKERS):
         return
     if endpoint.name in _seen(plan) and not _seen_at(plan, endpoint.url):
@@ -151,7 +154,8 @@ def _refuse_lost_endpoint(plan: Plan, model: Model) -> None:
     if colon and prefix in _seen(plan) and prefix not in plan.means.endpoints.names:
         raise UsageError(
             f"this suite was run with the endpoint {prefix}, which is unknown here, so {model.label} would "
-            f"send tasks to {urlsplit(model.endpoint.url).netloc}: add `{prefix} url=URL` to ubx_endpoints"
+            f"send tasks to {urlsplit(model.endpoint.url).netloc}: "
+            f"give its url under [endpoints.{prefix}] in ubx.toml"
         )
 
 

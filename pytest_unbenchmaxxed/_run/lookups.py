@@ -11,7 +11,7 @@ from pytest_unbenchmaxxed._means import Means
 from pytest_unbenchmaxxed._records import Answer, Result
 from pytest_unbenchmaxxed._run.answers import answer_key
 from pytest_unbenchmaxxed._store import Suite
-from pytest_unbenchmaxxed._wording import count
+from pytest_unbenchmaxxed._wording import MISSES, count
 
 PRIVATE = (
     "PRIVATE: this is task content. Keep it out of logs, issues and chats, or the suite is no longer fresh."
@@ -79,7 +79,7 @@ def show(means: Means) -> Iterator[str]:
             yield from _answer_lines(submission.answer)
             yield "\n--- result ---"
             if submission.cut:
-                yield f"The answer was {submission.cut}, so no test ran."
+                yield f"No test ran: {MISSES[submission.cut]}."
             else:
                 yield category.explain(task, submission.answer, means.sandbox)
 

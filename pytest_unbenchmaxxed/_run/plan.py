@@ -12,7 +12,7 @@ from pytest_unbenchmaxxed._contestants.roster import enter, roster
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._llm import Model
 from pytest_unbenchmaxxed._means import Means
-from pytest_unbenchmaxxed._records import FILES, Manifest, Seat, Slot
+from pytest_unbenchmaxxed._records import FILES, SEARCH, Manifest, Seat, Slot
 from pytest_unbenchmaxxed._run.answers import SavedAnswers
 from pytest_unbenchmaxxed._run.board import Board
 from pytest_unbenchmaxxed._run.names import names_to_save
@@ -214,6 +214,11 @@ def _rules(
     settings = means.settings
     if not settings.gated:
         return None
+    if settings.metric == "solved-rate" and any(category.name == SEARCH for category in categories):
+        raise UsageError(
+            "nobody solves a search task in full, so the solved rate cannot judge this suite: "
+            "use --ubx-metric score, or other categories"
+        )
     baseline = None
     if settings.baseline:
         named = named_samples(settings.baseline, contestants)

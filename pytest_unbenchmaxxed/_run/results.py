@@ -40,13 +40,14 @@ def _unasked(plan: Plan, answers: Sequence[Graded]) -> tuple[int, ...]:
 def _default_limits(plan: Plan, contestant: Contestant) -> dict[Cut, str]:
     given, setup = plan.settings.given, contestant.setup
     tuning = setup.model.tuning if setup else None
-    caps = ["--ubx-max-tokens"] * ("max_tokens" not in given and not (tuning and tuning.max_tokens))
-    if setup and setup.harness != "api":
-        # An agent that runs out of requests is truncated too.
-        caps += ["--ubx-agent-requests"] * ("agent_requests" not in given)
-    timed = "timeout" in given or contestant.timeout
-    limits: dict[Cut, str] = {"truncated": " and ".join(caps), "late": "" if timed else "--ubx-timeout"}
-    return {cut: flags for cut, flags in limits.items() if flags and contestant.is_paid}
+    limits: dict[Cut, str] = {}
+    if "max_tokens" not in given and not (tuning and tuning.max_tokens):
+        limits["truncated"] = "--ubx-max-tokens"
+    if setup and setup.harness != "api" and "agent_requests" not in given:
+        limits["out-of-requests"] = "--ubx-agent-requests"
+    if not ("timeout" in given or contestant.timeout):
+        limits["late"] = "--ubx-timeout"
+    return limits if contestant.is_paid else {}
 
 
 def save_results(

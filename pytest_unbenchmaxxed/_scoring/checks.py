@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_unbenchmaxxed._config.settings import MAX_TASKS
+from pytest_unbenchmaxxed._records import SEARCH
 from pytest_unbenchmaxxed._scorecard import GateVerdict, Interval, Metric
 from pytest_unbenchmaxxed._scoring import betting
 from pytest_unbenchmaxxed._scoring.intervals import TAIL, Floats, Sample
@@ -24,6 +25,8 @@ GROWTH_TAIL = 0.005
 """What a fixed look, which spends `TAIL`, leaves of an error rate of 3%."""
 # A constant answer may pass three tests in ten, so a score up to that is no sign of progress.
 FLOOR, FLOOR_SOLVED = 0.3, 0.05
+SEARCH_FLOOR = 0.05
+"""On `search` tasks a constant answer is infeasible, while a solver that works may score only 0.1."""
 SILENT_TASKS = 16
 """A baseline that answers none of so many tasks is not waited for."""
 SURE_ENOUGH, WORTH_TRYING = 0.8, 0.5
@@ -32,6 +35,11 @@ SURE_ENOUGH, WORTH_TRYING = 0.8, 0.5
 Flags = NDArray[np.bool_]
 Doubt = Literal["silent baseline", "no progress", "candidate's limit", "baseline's limit"]
 """Why a verdict would rest on nothing."""
+
+
+def floor_of(category: str) -> float:
+    """The score up to which an answer shows no progress."""
+    return SEARCH_FLOOR if category == SEARCH else FLOOR
 
 
 class Side(NamedTuple):
@@ -84,6 +92,7 @@ class Check:
         looking: Looking,
         metric: Metric = "score",
         units: Sequence[int] = (),
+        floors: Sequence[float] = (),
     ) -> None:
         """Neighbours with the same number in `units` are one outcome. There is at least one task."""
         self.threshold, self.looking = threshold, looking
@@ -91,6 +100,7 @@ class Check:
         self.values = candidate.value(metric) - (baseline.value(metric) if baseline else 0)
         self._worst = -1.0 if baseline else 0.0
         self._units = np.asarray(units) if len(units) else np.arange(len(self.values))
+        self._floors = np.asarray(floors) if floors else np.full(len(self.values), FLOOR)
         self._starts = np.flatnonzero(np.diff(self._units, prepend=-1))
         self._ends = np.append(self._starts[1:], len(self.values))
         """The number of tasks at each possible look. Arrays of flags and means go by these looks."""
@@ -208,7 +218,7 @@ class Check:
         """Neither side does better than answers that were never meant for the tasks."""
         if not self._baseline:
             return np.zeros(len(self._ends), dtype=bool)
-        floor = FLOOR if self._metric == "score" else 1
+        floor = self._means(self._floors) if self._metric == "score" else 1
         candidate, baseline = (
             (self._means(side.score) <= floor) & (self._means(side.solved) <= FLOOR_SOLVED)
             for side in (self._candidate, self._baseline)

@@ -1,7 +1,7 @@
-"""The upgrade gate: may the candidates replace the baseline? It decides, and says why in one line."""
+"""The upgrade gate: may the candidates replace the baseline?"""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, get_args
@@ -22,8 +22,11 @@ from pytest_unbenchmaxxed._scorecard import (
     Stopping,
 )
 from pytest_unbenchmaxxed._scoring.checks import Check
+from pytest_unbenchmaxxed._scoring.extremes import too_easy_for
 from pytest_unbenchmaxxed._scoring.intervals import Sample, fewest_tasks
 from pytest_unbenchmaxxed._scoring.looks import checks_of, earlier_verdicts
+from pytest_unbenchmaxxed._scoring.losses import causes_of_losses, worse_families
+from pytest_unbenchmaxxed._scoring.sentence import sentence
 from pytest_unbenchmaxxed._scoring.sheets import NO_ANSWER, Sheet
 
 _BEST_TO_WORST: tuple[GateVerdict, ...] = get_args(GateVerdict)
@@ -38,6 +41,8 @@ class Setting:
     """Those before this one."""
     growing: str | None
     """The start of the command that would add tasks, if it can grow."""
+    families: Mapping[int, str]
+    """By task number."""
 
 
 def judge(card: Scorecard, current: Sequence[Sheet], rules: GateRules, setting: Setting) -> Gate | None:
@@ -63,8 +68,16 @@ def judge(card: Scorecard, current: Sequence[Sheet], rules: GateRules, setting: 
         if comparison and baseline and not comparison.finding.doubt:
             wins, losses, ties = Sample.of(comparison.values[: comparison.finding.tasks], (), -1).signs()
             found = _found(comparison, card, [each, baseline])
+            shared = each.scores.keys() & baseline.scores.keys()
+            numbers = [slot.number for slot in setting.manifest.in_order if slot.number in shared]
             comparisons[place] = Comparison(
-                **found, difference=comparison.mean, wins=wins, losses=losses, ties=ties
+                **found,
+                difference=comparison.mean,
+                wins=wins,
+                losses=losses,
+                ties=ties,
+                lost_by=causes_of_losses(each, baseline, numbers[: comparison.finding.tasks], rules.metric),
+                worse_families=worse_families(each, baseline, setting.families, len(candidates)),
             )
         if minimum and not minimum.finding.doubt:
             minimums[place] = Minimum(**_found(minimum, card, [each]), value=minimum.mean)
@@ -81,6 +94,7 @@ def judge(card: Scorecard, current: Sequence[Sheet], rules: GateRules, setting: 
         invalid_because=reasons,
         growth=_growth([*comparisons, *minimums], card, current, setting),
         stopping=stopping,
+        too_easy=too_easy_for(card, rules.baseline) if rules.metric == "score" else None,
         earlier=earlier_verdicts(setting.looks, [sheet.result.contestant.id for sheet in candidates]),
     )
 
@@ -102,10 +116,18 @@ def too_few_tasks(tasks: int, rules: GateRules, any_time: float | None = None) -
     """The warning, before anything is paid for, that the gate is all but sure not to pass."""
     hurdles = []
     if rules.baseline is not None:
-        hurdles.append((rules.margin, f"identical answers could not pass a margin of {rules.margin:g}"))
+        hurdles.append(
+            (
+                rules.margin,
+                f"identical answers could not be shown to be within {wording.threshold(rules.margin)} points",
+            )
+        )
     if rules.min_score is not None:
         hurdles.append(
-            (1 - rules.min_score, f"perfect answers could not pass a minimum of {rules.min_score:g}")
+            (
+                1 - rules.min_score,
+                f"perfect answers could not be shown to reach {wording.threshold(rules.min_score)} points",
+            )
         )
     if not hurdles:
         return None
@@ -116,8 +138,8 @@ def too_few_tasks(tasks: int, rules: GateRules, any_time: float | None = None) -
     if tasks >= needed:
         return None
     return (
-        f"With {wording.count(tasks, 'task')}, even {hurdle}: "
-        f"that takes at least {needed:,} tasks (--ubx-n {needed}), and real models need more."
+        f"The gate can hardly pass on {wording.count(tasks, 'task')}: even {hurdle}. "
+        f"That takes at least {needed:,} tasks (--ubx-n {needed}), and real models need more."
     )
 
 
@@ -196,7 +218,7 @@ def _found(check: Check, card: Scorecard, sheets: Sequence[Sheet]) -> dict[str, 
 def _doubt(check: Check, candidate: Sheet, baseline: Sheet | None) -> str:
     doubt = check.finding.doubt
     if baseline and doubt == "no progress":
-        return f"{_label(candidate)} and {_label(baseline)} both solved next to nothing{_silence(baseline)}"
+        return f"{_label(candidate)} and {_label(baseline)} both scored next to nothing{_silence(baseline)}"
     if baseline and doubt == "silent baseline":
         return f"the baseline {_label(baseline)} gave too few answers to compare with{_silence(baseline)}"
     cut = baseline if baseline and doubt == "baseline's limit" else candidate
@@ -265,74 +287,3 @@ def _own_verdict(answer: object) -> GateVerdict:
         f"pytest_ubx_gate returned {got.replace('builtins.', '')}; "
         "return True, False, None, 'pass', 'fail', 'inconclusive' or 'invalid'."
     )
-
-
-_AGAINST_MARGIN = {
-    "pass": "{label} may replace {baseline}, since it is not worse by more than the {margin:g} margin",
-    "fail": "{label} should not replace {baseline}, since it is worse by more than the {margin:g} margin",
-    "inconclusive": "{label} may or may not be within the {margin:g} margin of {baseline}",
-}
-_AGAINST_MINIMUM = {"pass": "is above", "fail": "is below", "inconclusive": "may or may not reach"}
-
-
-def sentence(gate: Gate) -> str:
-    waived = (
-        " (let through by --ubx-on-inconclusive pass)" if gate.verdict != "pass" and not gate.blocks else ""
-    )
-    return wording.plain(f"Gate {gate.verdict.upper()}{waived}: {_grounds(gate)}.")
-
-
-def _grounds(gate: Gate) -> str:
-    if gate.invalid_because:
-        more = len(gate.invalid_because) - 3
-        shown = "; ".join(gate.invalid_because[:3]) + (f"; and {more} more" if more > 0 else "")
-        return f"nothing can be concluded, since {shown}"
-    checks: list[Comparison | Minimum] = [*gate.comparisons, *gate.minimums]
-    decisive = [check for check in checks if check.verdict == gate.verdict]
-    clauses = []
-    if gate.verdict in gate.own_verdicts and not decisive:
-        clauses.append(f"this project's own gate (pytest_ubx_gate) says {gate.verdict}")
-    else:
-        # Of several undecided checks, the one that needs the most tasks holds up the gate.
-        check = max(decisive, key=lambda each: each.tasks_to_decide or float("inf"))
-        checks.remove(check)
-        clauses.append(_comparison(gate, check) if isinstance(check, Comparison) else _minimum(gate, check))
-        if check.verdict == "inconclusive":
-            clauses.append(_outlook(check))
-        if gate.own_verdicts:
-            clauses.append(f"this project's own gate says {', '.join(dict.fromkeys(gate.own_verdicts))}")
-    if others := Counter(check.verdict for check in checks):
-        clauses.append("other checks: " + ", ".join(f"{n} {verdict}" for verdict, n in others.items()))
-    return "; ".join(clauses)
-
-
-def _comparison(gate: Gate, check: Comparison) -> str:
-    claim = _AGAINST_MARGIN[check.verdict].format(
-        label=check.label, baseline=gate.baseline, margin=gate.margin
-    )
-    low, high = check.ci or (0, 0)
-    standing = "clearly better" if low > 0 else "clearly worse" if high < 0 else "not clearly better or worse"
-    return (
-        f"{claim}; it is {standing}, with a {wording.metric(gate.metric)} difference of "
-        f"{wording.precise(check.difference, signed=True)} "
-        f"({check.confidence:.0%} interval {wording.precise_interval(check.ci, signed=True)}) and "
-        f"{wording.count(check.wins or 0, 'win')}, {wording.count(check.losses or 0, 'loss', 'losses')} "
-        f"and {wording.count(check.ties or 0, 'tie')}"
-    )
-
-
-def _minimum(gate: Gate, check: Minimum) -> str:
-    return (
-        f"{check.label} {_AGAINST_MINIMUM[check.verdict]} the minimum of {gate.min_score:g}, with a "
-        f"{wording.metric(gate.metric)} of {wording.precise(check.value)} "
-        f"({check.confidence:.0%} interval {wording.precise_interval(check.ci)})"
-    )
-
-
-def _outlook(check: Comparison | Minimum) -> str:
-    if check.tasks_to_decide is None:
-        return "even the largest suite would probably not decide it"
-    cost = check.cost_to_decide_usd
-    price = "at an unknown cost" if cost is None else f"for up to {wording.money(cost)} more"
-    size = f"a suite of {check.tasks_to_decide:,} tasks"
-    return f"{size} would probably decide it, {price if cost != 0 else 'at no cost'}"

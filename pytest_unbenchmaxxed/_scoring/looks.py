@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pytest_unbenchmaxxed._records import Look, Manifest
 from pytest_unbenchmaxxed._scorecard import EarlierVerdict, GateRules
-from pytest_unbenchmaxxed._scoring.checks import Check, Looking
+from pytest_unbenchmaxxed._scoring.checks import Check, Looking, floor_of
 from pytest_unbenchmaxxed._scoring.sheets import Sheet
 
 
@@ -43,6 +43,7 @@ def checks_of(
             looking_at(ids, looks, len(manifest.slots), stop_early=rules.stop_early),
             rules.metric,
             [slot.unit for slot in slots],
+            [floor_of(slot.category) for slot in slots],
         )
 
     return Checks(

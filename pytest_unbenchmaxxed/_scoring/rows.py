@@ -1,5 +1,6 @@
 """Score sheets become the scorecard's rows, ranked."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from statistics import median
@@ -11,7 +12,6 @@ from pytest_unbenchmaxxed._records import DIFFICULTIES, FUNCTION, SAMPLES, Ident
 from pytest_unbenchmaxxed._scorecard import Breakdown, Row
 from pytest_unbenchmaxxed._scoring.pass_at import pass_at
 from pytest_unbenchmaxxed._scoring.sheets import Sheet, mean
-from pytest_unbenchmaxxed._wording import to_points
 
 Key = TypeVar("Key", bound=str)
 
@@ -21,11 +21,12 @@ def ranked_rows(
     current: Sequence[Sheet],
     slots: Sequence[Slot],
     authors: Mapping[str, Identity],
+    families: Mapping[int, str],
 ) -> tuple[Row, ...]:
     """Whole rows by score, then partial rows, then rows with no score."""
     this_run = {(sheet.result.contestant.id, sheet.result.finished) for sheet in current}
     rows = [
-        _row(sheet, slots, authors, (sheet.result.contestant.id, sheet.result.finished) in this_run)
+        _row(sheet, slots, authors, families, (sheet.result.contestant.id, sheet.result.finished) in this_run)
         for sheet in sheets
     ]
     rows = _tell_apart(rows, sheets)
@@ -45,7 +46,13 @@ def _placed(row: Row, sheet: Sheet, whole: Sequence[tuple[Row, Sheet]]) -> Row:
     return row.model_copy(update={"rank": rank, "clearly_above": clearly_above})
 
 
-def _row(sheet: Sheet, slots: Sequence[Slot], authors: Mapping[str, Identity], this_run: bool) -> Row:
+def _row(
+    sheet: Sheet,
+    slots: Sequence[Slot],
+    authors: Mapping[str, Identity],
+    families: Mapping[int, str],
+    this_run: bool,
+) -> Row:
     result, who, usage = sheet.result, sheet.result.contestant, sheet.usage
     teachers = [authors[name] for name in {slot.teacher for slot in slots} if name in authors]
     reviewers = [authors[name] for name in {slot.reviewer or "" for slot in slots} if name in authors]
@@ -73,12 +80,14 @@ def _row(sheet: Sheet, slots: Sequence[Slot], authors: Mapping[str, Identity], t
         ci=overall.ci if overall else None,
         solved_rate=overall.solved_rate if overall else None,
         solved_rate_ci=sheet.sample("solved-rate").interval() if overall else None,
-        points=to_points(overall.solved_rate) if overall else None,
+        # The inner rounding only removes float dust.
+        points=math.floor(round(overall.solved_rate * 10_000, 6)) / 100 if overall else None,
         always_solved_rate=mean([rate == 1 for rate in solved]) if overall else None,
         pass_at={k: sample.mean for k, sample in passing.items()},
         pass_at_ci={k: sample.interval() for k, sample in passing.items()},
         by_difficulty={level: by_difficulty[level] for level in DIFFICULTIES if level in by_difficulty},
         by_category=_split(sheet, slots, overall, lambda slot: slot.category),
+        by_family=_split(sheet, slots, overall, lambda slot: families.get(slot.number, "")),
         by_group=_split(sheet, slots, overall, lambda slot: slot.group),
         task_scores=tuple(sheet.scores.get(slot.number) for slot in slots),
         verdicts=sheet.verdicts,
@@ -99,7 +108,7 @@ def _split(
     parts = {
         name: sheet.breakdown(numbers[name]) if len(numbers) > 1 else overall for name in sorted(numbers)
     }
-    return {name: part for name, part in parts.items() if part}
+    return {name: part for name, part in parts.items() if name and part}
 
 
 _WORDS = {

@@ -10,6 +10,7 @@ from pytest_unbenchmaxxed import _wording as wording
 from pytest_unbenchmaxxed._records import (
     BUILTIN,
     FUNCTION,
+    SEARCH,
     Attempt,
     Identity,
     Look,
@@ -19,8 +20,9 @@ from pytest_unbenchmaxxed._records import (
     Usage,
 )
 from pytest_unbenchmaxxed._scorecard import GateRules, Row, Scorecard, TaskSlot, Validation
-from pytest_unbenchmaxxed._scoring.checks import FLOOR, FLOOR_SOLVED
+from pytest_unbenchmaxxed._scoring.extremes import range_notes
 from pytest_unbenchmaxxed._scoring.gate import Setting, judge
+from pytest_unbenchmaxxed._scoring.losses import families_of
 from pytest_unbenchmaxxed._scoring.rows import ranked_rows
 from pytest_unbenchmaxxed._scoring.sheets import Sheet, score_result
 
@@ -64,14 +66,15 @@ def build_scorecard(
     evidence: Evidence, rules: GateRules | None, sections: Sequence[Section] = ()
 ) -> Scorecard:
     """The sections are added in order, before the gate judges. Without `rules` there is no gate."""
-    setting = Setting(evidence.manifest, evidence.looks, evidence.growing)
+    families = families_of(evidence.manifest.slots, evidence.attempts)
+    setting = Setting(evidence.manifest, evidence.looks, evidence.growing, families)
     evidence = _without_unasked_tasks(evidence)
     slots = evidence.manifest.slots
     results = {id(result): result for result in (*evidence.results, *evidence.current)}
     sheets = {key: score_result(result, slots) for key, result in results.items()}
     current = [sheets[id(result)] for result in evidence.current]
     shown = {result.contestant.id: sheets[id(result)] for result in evidence.results}
-    card = _scorecard(evidence, list(shown.values()), current)
+    card = _scorecard(evidence, list(shown.values()), current, families)
     for section in sections:
         card = section(card, [shown[row.id] for row in card.contestants], evidence)
     gate = judge(card, current, rules, setting) if rules else None
@@ -101,14 +104,16 @@ def _without_unasked_tasks(evidence: Evidence) -> Evidence:
     )
 
 
-def _scorecard(evidence: Evidence, shown: Sequence[Sheet], current: Sequence[Sheet]) -> Scorecard:
+def _scorecard(
+    evidence: Evidence, shown: Sequence[Sheet], current: Sequence[Sheet], families: Mapping[int, str]
+) -> Scorecard:
     manifest, slots = evidence.manifest, evidence.manifest.slots
     problems = [*evidence.problems, *(_fault_line(sheet) for sheet in current if sheet.faults)]
     costs = _costs(evidence)
     known_cost = round(math.fsum(cost for cost in costs if cost), 12)
     assumed = round(math.fsum(loss.usd or 0 for loss in evidence.losses if loss.assumed), 12)
     flagged = _flagged_tasks(evidence.results)
-    rows = ranked_rows(shown, current, slots, evidence.authors)
+    rows = ranked_rows(shown, current, slots, evidence.authors, families)
     return Scorecard(
         suite=manifest.id,
         origin=manifest.origin,
@@ -148,7 +153,10 @@ def _costs(evidence: Evidence) -> list[float | None]:
 
 
 def _with_marks(row: Row, evidence: Evidence) -> Row:
+    searches = any(slot.category == SEARCH for slot in evidence.manifest.slots)
     marks = {
+        wording.BOUND: row.label == "control:reference" and searches,
+        wording.HANDED: row.label == "control:mutant" and searches,
         NOT_SEALED: not evidence.sealed,
         "may know the code, if it is public": evidence.manifest.origin == "repository"
         and row.harness != "control",
@@ -207,12 +215,11 @@ def _flagged_tasks(results: Sequence[Result]) -> set[int]:
 
 
 NOT_SEALED = "not sealed"
-_CEILING = 0.9
 
 
 def caveats(card: Scorecard) -> tuple[str, ...]:
     """Those of the scorecard's sections stay among them."""
-    notes = (*_of_run(card), *_of_range(card), *card.notes, *_of_suite(card), *_of_rows(card))
+    notes = (*_of_run(card), *range_notes(card), *card.notes, *_of_suite(card), *_of_rows(card))
     return tuple(map(wording.plain, notes))
 
 
@@ -235,27 +242,12 @@ def _of_run(card: Scorecard) -> Iterator[str]:
         yield "Data collection was allowed: providers may keep these tasks and train on them."
 
 
-def _of_range(card: Scorecard) -> Iterator[str]:
-    models = [row for row in card.contestants if row.rank and row.harness != "control"]
-    top = [row for row in models if (row.score or 0) >= _CEILING]
-    bottom = [row for row in models if (row.score or 0) <= FLOOR and (row.solved_rate or 0) <= FLOOR_SOLVED]
-    for rows, extreme, sign, remedy in (
-        (top, "easy", f"each scores {_CEILING:g} or more", "hard"),
-        (bottom, "hard", "each solves next to nothing", "easy"),
-    ):
-        if level := _not_told_apart(rows):
-            advice = f" Try --ubx-difficulty auto, or {remedy}." if card.origin == "fresh" else ""
-            yield f"This suite is too {extreme} to rank {wording.some(level)}: {sign}.{advice}"
-
-
-def _not_told_apart(rows: Sequence[Row]) -> list[str]:
-    def level(one: Row, other: Row) -> bool:
-        return one is not other and one.id not in other.clearly_above and other.id not in one.clearly_above
-
-    return [row.label for row in rows if any(level(row, other) for other in rows)]
-
-
 def _of_suite(card: Scorecard) -> Iterator[str]:
+    if any(wording.BOUND in row.notes for row in card.contestants):
+        yield (
+            f"On search tasks, control:reference is {wording.BOUND}: it is handed the best solutions, "
+            "which no program is expected to find."
+        )
     if card.origin == "public":
         yield "This suite is a public, static data set: models may have been trained on it."
     if card.origin == "repository":
@@ -264,7 +256,7 @@ def _of_suite(card: Scorecard) -> Iterator[str]:
         problems = wording.count(len(card.left_out), "problem")
         yield f"{problems} left out, as they cannot be graded here: {wording.some(list(card.left_out))}."
     if BUILTIN in card.teachers and not card.twins:
-        yield "The built-in teacher is a public generator: a model can be trained on tasks like these."
+        yield "The built-in tasks come from a public generator: a model can be trained on tasks like these."
     by_models = card.origin == "fresh" and set(card.teachers) - {BUILTIN}
     if card.reviewer is None and (by_models or (card.twins and card.twins.rewritten)):
         yield "No reviewer checked the model-written tasks, so some may be ambiguous or wrong."
@@ -272,7 +264,7 @@ def _of_suite(card: Scorecard) -> Iterator[str]:
         yield (
             f"{wording.count(len(flagged), 'task')} flagged ({wording.some(flagged)}): models of different "
             "makers gave the same wrong result on a test. The task may be at fault, or it may be a common "
-            "slip or chance, as with yes/no results. Scores are unchanged; look with --ubx-show."
+            "slip or chance, as with yes/no results. Scores are unchanged; look with --ubx-view."
         )
 
 

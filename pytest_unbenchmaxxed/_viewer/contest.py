@@ -53,6 +53,7 @@ class Contest:
         return {
             "contestants": contestants,
             "baseline": places.get(named.lower()),
+            "allOrNothing": self.all_or_nothing,
             "gate": gate and {"verdict": gate.verdict, "sentence": gate.sentence},
         }
 

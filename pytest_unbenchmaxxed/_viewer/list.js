@@ -64,7 +64,7 @@ function drawSummary() {
   part("suite").append(spelled(`Suite ${overview.suite}`));
   part("summary").append(
     ...(gate ? [make(`p.gate.${{ pass: "good", inconclusive: "warn" }[gate.verdict] ?? "bad"}`, gate.sentence)] : []),
-    ...(scores.length ? [make("p.scores", make("small", "Points, with 95% intervals"), scores)] : []),
+    ...(scores.length ? [make("p.scores", make("small", `${overview.allOrNothing ? "Percent of tasks solved" : "Points"}, with 95% intervals`), scores)] : []),
   );
 }
 

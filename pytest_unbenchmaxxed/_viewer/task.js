@@ -125,13 +125,14 @@ function answerCard({ who, score, isBaseline, trials, answer }, tab, link) {
   const facts = [...[...tally].map(([verdict, n]) => `${n} ${verdict}`), ...(answer?.facts ?? []), ...who.notes];
   const trial = (each) =>
     link(`a.chip.${missed(each) ? "bad" : each.fault ? "none" : "good"}`, { trial: each.trial }, each === answer, `${each.trial}`);
+  const unit = overview.allOrNothing ? "% solved" : ` points${trials.length > 1 ? " on average" : ""}`;
   const head = make(
     "div.head",
     make(
       "h3",
       who.label,
       isBaseline && make("small", "baseline"),
-      make(`.chip.${tone(score)}`, score === null ? "no score" : `${points(score)} points${trials.length > 1 ? " on average" : ""}`),
+      make(`.chip.${tone(score)}`, score === null ? "no score" : `${points(score)}${unit}`),
     ),
     trials.length > 1 && make("div.trials", "Trial", trials.map(trial)),
     answer && strip(answer.verdicts),

@@ -117,7 +117,7 @@ def test_a_failed_setup_is_a_fault_and_costs_nothing(solve):
 
 def test_running_out_of_requests_is_a_miss(solve):
     submission = solve(sh("true"), max_requests=3)
-    assert (submission.cut, submission.usage.tool_calls, len(solve.requests)) == ("truncated", 3, 3)
+    assert (submission.cut, submission.usage.tool_calls, len(solve.requests)) == ("out-of-requests", 3, 3)
     assert solve(sh("true"), sh("true"), "Done.", max_requests=3).cut is None
 
 
@@ -229,7 +229,7 @@ class TestResuming:
         with pytest.raises(Fault):
             solve(*self.STEPS, HttpError(500), task=self.TASK, max_requests=3)
         assert (solve(sh("true"), task=self.TASK, max_requests=3).cut, len(solve.requests)) == (
-            "truncated",
+            "out-of-requests",
             1,
         )
 

@@ -78,7 +78,7 @@ def test_the_tasks_limit_on_calls_holds_and_each_call_earns_a_request(play):
     submission = play(counting, *[sh("./tool count")] * 4, "Done.", max_requests=2)
     assert results(play.requests[-1]) == ["call 1", "call 2", "call 3", NO_MORE_CALLS]
     assert (submission.cut, len(submission.answer.transcript)) == (None, 7)
-    assert play(counting, sh("./tool count"), max_requests=2).cut == "truncated"
+    assert play(counting, sh("./tool count"), max_requests=2).cut == "out-of-requests"
     assert len(play.requests) == 5
 
 

@@ -234,7 +234,7 @@ def test_the_request_cap_holds_for_calls_made_at_once():
     trial = Trial(max_requests=3, wait=threading.Barrier(3).wait)
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda _: trial.post(CHAT, {"messages": HELLO}), range(8)))
-    assert (len(trial.calls), trial.meter.cut) == (3, "truncated")
+    assert (len(trial.calls), trial.meter.cut) == (3, "out-of-requests")
 
 
 def test_cache_marks_and_a_tools_failure_are_passed_on():

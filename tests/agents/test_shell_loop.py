@@ -99,7 +99,7 @@ def test_a_command_that_hangs_is_killed(monkeypatch):
 
 def test_running_out_is_a_miss():
     work = '{"command": "true"}'
-    assert run(calls(work), calls(work), max_requests=2)[0].cut == "truncated"
+    assert run(calls(work), calls(work), max_requests=2)[0].cut == "out-of-requests"
     assert run(calls(work, seconds=200), calls(work, seconds=200))[0].cut == "late"
     assert run(calls('{"command": "sleep 600"}'), timeout=0.05)[0].cut == "late"
     assert run(DONE.model_copy(update={"cut": "refused"}))[0].cut == "refused"

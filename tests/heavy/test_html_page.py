@@ -101,7 +101,7 @@ def test_the_page_draws_the_scorecard_legibly(open_in_chromium, width, scheme):
     assert seen["dots"] == pytest.approx([row.score for row in card.contestants], abs=0.005)
     assert seen["bars"] == pytest.approx([bound for row in card.contestants for bound in row.ci], abs=0.005)
     assert seen["cells"] == 200 * 5
-    assert {"Against old", "Score by difficulty", "Why answers missed"} < set(seen["headings"])
+    assert {"Against old", "Points by difficulty", "Why answers missed"} < set(seen["headings"])
 
 
 @pytest.mark.parametrize("width", [320, 760])

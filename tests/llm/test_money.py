@@ -65,7 +65,7 @@ def test_a_guessed_discount_is_reported_but_the_budget_does_not_rely_on_it():
         usage = it.ask("local:m", [{"role": "user", "content": "x" * 100_000}]).usage
         assert usage.cost_usd == it.client.budget.spent == pytest.approx(0.0246)
         assert "a tenth" in usage.notes[0]
-        with pytest.raises(Halt, match=r"\$0.2010 with cached input at the full price.*cached="):
+        with pytest.raises(Halt, match=r"\$0.2010 with cached input at the full price.*`cached` price"):
             it.ask("local:m", [{"role": "user", "content": "x" * 100_000}])
 
 

@@ -56,9 +56,10 @@ def gate_case(project):
 def test_verdict_status_and_junit_case(project, eight_tasks, flags, verdict, status, ending):
     result = project.run(*eight_tasks, *flags, "--junitxml=junit.xml")
     assert (result.ret, project.report["gate"]["verdict"]) == (status, verdict)
-    assert result.outlines[-1] == project.report["gate"]["sentence"]
+    # The terminal's command also repeats what was typed.
+    assert result.outlines[-1].startswith(project.report["gate"]["sentence"].split(" --ubx-suite")[0])
     assert [type(each) for each in gate_case(project).result] == ([ending] if ending else [])
-    assert ("even identical answers could not pass" in result.stdout.str()) == (
+    assert ("The gate can hardly pass" in result.stdout.str()) == (
         "--ubx-baseline" in flags and WIDE[0] not in flags
     )
 

@@ -55,7 +55,7 @@ def test_a_host_project_cannot_bend_the_run(project, workers):
     addopts = (
         "-x --lf --sw -k host -m 'not easy' --strict-markers -W error --doctest-modules --timeout 0.0001"
     )
-    addopts += " --junitxml=host.xml --html=host.html --basetemp=host.tmp --no-summary --setup-only"
+    addopts += " --junitxml=host.xml --html=host.html --basetemp=host.tmp --no-summary --setup-only -v"
     ini = "[pytest]\ntestpaths = tests\nlog_file = host.log"
     if Version(version("pytest-timeout")) >= Version("2.3"):
         ini += "\nsession_timeout = 0.001"
@@ -68,7 +68,9 @@ def test_a_host_project_cannot_bend_the_run(project, workers):
     failed = json.dumps({"tests/test_host.py::test_old": True})
     project.write(".pytest_cache/v/cache/lastfailed", failed)
     result = project.run(*project.tasks(2), "--ubx-models", "cog/bad,acme/good", "-n", workers)
-    result.assert_outcomes(passed=12, failed=12)
+    assert result.parseoutcomes() == {"passed": 12, "missed": 12}
+    assert "FAILED" not in result.stdout.str()
+    assert result.outlines[-1].startswith("Done: acme/good scores 100 points")
     assert result.ret == 0 and not project.report["partial"]
     assert not (project.path / "database-was-started").exists()
     assert (project.path / ".pytest_cache/v/cache/lastfailed").read_text() == failed

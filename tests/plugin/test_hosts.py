@@ -76,7 +76,7 @@ OWN = "http://127.0.0.1:1/v1"
     [
         ({"seen": {"openrouter": OWN}}, r"run with \$OPENROUTER_BASE_URL, and without it acme/good"),
         ({"seen": {"openai": OWN}}, "to keep them on your server, write openai:acme/good"),
-        ({"seen": {"lab": OWN}, "models": "lab:x"}, "add `lab url=URL` to ubx_endpoints"),
+        ({"seen": {"lab": OWN}, "models": "lab:x"}, r"url under \[endpoints.lab\] in ubx.toml"),
         ({"environment": {"UBX_BASE_URL": ""}}, "UBX_BASE_URL is empty, so the tasks would go to OpenRouter"),
         ({"environment": {"UBX_PROVIDER": ""}}, "UBX_PROVIDER is empty, so any provider"),
         ({"environment": {"UBX_BASELINE": ""}}, "UBX_BASELINE is empty, so no gate"),

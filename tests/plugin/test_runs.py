@@ -132,7 +132,7 @@ def test_a_partial_run_never_replaces_a_complete_score(project):
     assert project.run("--ubx-suite", "latest", "--lf", "-n", "2", "--junitxml=junit.xml").ret == 0
     assert project.verdicts().keys() == missed
     assert project.report["partial"] and project.scores == whole
-    assert project.run("--ubx-suite", "latest", "-x").parseoutcomes()["failed"] == 1
+    assert project.run("--ubx-suite", "latest", "-x").parseoutcomes()["missed"] == 1
     assert project.report["partial"] and project.scores == whole
 
 

@@ -104,9 +104,8 @@ def test_a_run_that_is_killed_in_mid_wave_resumes_to_the_same_verdict(project):
 def test_the_printed_command_settles_an_inconclusive_gate(project):
     result = project.run(*GATE, *SMALL_TASKS, "--ubx-n", "12", "--ubx-items", "answers")
     assert result.ret == 10
-    (line,) = (line for line in result.outlines if line.startswith("ubx: to settle it: pytest "))
     published = shlex.split(project.report["gate"]["growth"]["command"])[1:]
-    assert project.run(*shlex.split(line.partition("pytest ")[2])).ret == 0
+    assert project.run(*shlex.split(result.outlines[-1].partition("would settle it: pytest ")[2])).ret == 0
     assert set(project.calls().values()) == {68}
     assert project.run(*published, "--ubx-items", "answers").ret == 0
     assert set(project.calls().values()) == {68}

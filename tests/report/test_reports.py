@@ -15,6 +15,7 @@ from pytest_unbenchmaxxed._report import append_summary, markdown, page, termina
 from pytest_unbenchmaxxed._scorecard import GateRules
 from tests.support.scorecards import (
     AWKWARD_LABELS,
+    MIXED,
     NOW,
     PRIVATE,
     busy_scorecard,
@@ -75,7 +76,7 @@ def test_every_row_shows_its_setup(read):
         "tool_access": "shell",
     }
     text = read(scorecard(result(identity("a", notes=("unverified",), **setup), [10, 4, 10])))
-    for expected in (*setup.values(), "unverified", "0.80", "66.66"):
+    for expected in (*setup.values(), "unverified", "80", "67%"):
         assert expected in text
 
 
@@ -102,10 +103,12 @@ def test_caveats_appear_when_they_apply(read, fields, words):
     assert squeezed(words) not in read(scorecard(result("a", [10]), **usual))
 
 
-def test_the_leaderboard_comes_with_groups_or_trials(read):
-    assert "Leaderboard" not in read(scorecard(result("a", [10])))
-    assert "Always" in read(scorecard(result("a", [[10, 0]])))
-    assert "AgenticCodingReasoning" in read(busy_scorecard(tasks=4))
+def test_no_column_repeats_another(read):
+    assert "Solved" not in read(scorecard(result("a", [10, 0])))
+    text = read(scorecard(result("a", [[10, 5]])))
+    assert "pass@1" in text and "Always" in text and "Solved" not in text
+    assert "agenticcodingreasoning" in read(busy_scorecard(tasks=4))
+    assert "bygroup" not in read(busy_scorecard(tasks=4, kinds=MIXED[1:]))
 
 
 def test_rows_that_share_a_label_are_told_apart(read):
@@ -114,12 +117,17 @@ def test_rows_that_share_a_label_are_told_apart(read):
     )
 
 
-@pytest.mark.parametrize(("score", "shown"), [(1, "1.00"), (0.9999, "0.99"), (0.826, "0.83")])
-def test_only_a_perfect_score_reads_as_one(read, score, shown):
-    card = scorecard(result("a", [0] * 50))
-    row = card.contestants[0].model_copy(update={"score": score})
-    text = read(card.model_copy(update={"contestants": (row,)}))
-    assert [each for each in ("1.00", "0.99", "0.83") if each in text] == [shown]
+@pytest.mark.parametrize(
+    ("score", "shown"), [(1, "100"), (0.9999, "99"), (0.826, "83"), (0.125, "13"), (0.001, "1"), (0, "0")]
+)
+def test_only_a_perfect_score_reads_as_100_and_only_nothing_as_0(score, shown):
+    assert wording.points(score) == shown
+
+
+def test_no_score_is_shown_as_a_fraction(read):
+    # Money, the flag's own value and the date's minutes are no scores.
+    text = re.sub(r"\$[\d.]+|--ubx-margin0\.1", "", read(busy_scorecard(tasks=12, trials=2)))
+    assert not re.findall(r"(?<![\d.])0\.\d\d(?![\d.%])", text)
 
 
 @pytest.mark.parametrize("label", AWKWARD_LABELS, ids=range(len(AWKWARD_LABELS)))
@@ -211,4 +219,4 @@ def test_every_report_shows_earlier_verdicts_and_rows_with_fewer_tasks():
     looks = [Look(made=NOW, tasks=dict.fromkeys("abc", 2), ruling=ruling)]
     card = scorecard(*rows, current=rows[:2], rules={"baseline": "a"}, looks=looks)
     for text in (markdown.render(card), page.render(card), terminal.render(card, width=100, color=False)):
-        assert "Earlier verdicts" in text and "margin 0.035" in text and "on 2 tasks" in text
+        assert "Earlier verdicts" in text and "margin 3.5" in text and "on 2 tasks" in text

@@ -9,7 +9,11 @@ from pytest_unbenchmaxxed._scoring.checks import Looking
 from pytest_unbenchmaxxed._scoring.intervals import TAIL, Sample, fewest_tasks
 from tests.support.scorecards import NOW, graded, result, scorecard
 
-DEFAULTS = {"truncated": "--ubx-max-tokens", "late": "--ubx-timeout"}
+DEFAULTS = {
+    "truncated": "--ubx-max-tokens",
+    "late": "--ubx-timeout",
+    "out-of-requests": "--ubx-agent-requests",
+}
 RULES = {"baseline": "old"}
 both_ways = pytest.mark.parametrize("stop_early", [False, True])
 

@@ -22,18 +22,25 @@ def gate(*results, rules=RULES, **fields):
 @pytest.mark.parametrize(
     ("candidates", "verdict", "words"),
     [
-        ([SAME], "pass", "same may replace old"),
-        ([BETTER], "pass", "it is clearly better"),
-        ([CLOSE, BETTER], "inconclusive", "2 wins, 3 losses and 45 ties"),
-        ([BETTER, WORSE, CLOSE], "fail", "clearly worse, with a score difference of -0.500"),
+        ([SAME], "pass", "Pass: same scores about the same (between 7 points worse and 7 better)."),
+        ([BETTER], "pass", "Pass: better is 20 points better (between 7 and 34). You allow 10 worse"),
+        (
+            [CLOSE, BETTER],
+            "inconclusive",
+            "Undecided: close is 2 points worse (between 10 better and 14 worse).",
+        ),
+        (
+            [BETTER, WORSE, CLOSE],
+            "fail",
+            "Fail: worse is 50 points worse (between 32 and 64). You allow 10, so it should not replace old.",
+        ),
     ],
 )
 def test_the_worst_candidate_decides(candidates, verdict, words):
     found = gate(OLD, *candidates)
     assert (found.verdict, found.blocks) == (verdict, verdict != "pass")
     assert [each.label for each in found.comparisons] == [each.contestant.label for each in candidates]
-    assert found.sentence.startswith(f"Gate {verdict.upper()}: ")
-    assert words in found.sentence
+    assert found.sentence.startswith(words)
 
 
 def test_no_rule_is_no_gate():
@@ -57,9 +64,11 @@ def test_an_inconclusive_gate_says_what_would_decide_it():
     found = gate(result("old", [10] * 12), result("new", [10] * 12), attempts=attempts)
     more = found.growth.tasks - 12
     assert more >= 67 - 12 and found.growth.cost_usd == pytest.approx(more * (0.08 + 2 * 0.01))
-    assert found.sentence.endswith(f"would probably decide it, for up to ${more / 10:.2f} more.")
+    assert found.sentence.endswith(f"About 640 more tasks (${more / 10:.0f}) would settle it.")
     unpriced = [graded(n + 1, 10, usage={}) for n in range(12)]
-    assert gate(result("old", [10] * 12), result("new", unpriced)).sentence.endswith("at an unknown cost.")
+    assert gate(result("old", [10] * 12), result("new", unpriced)).sentence.endswith(
+        "more tasks would settle it."
+    )
 
 
 def test_letting_inconclusive_through_keeps_the_verdict_and_still_blocks_the_rest():

@@ -89,7 +89,7 @@ def test_a_home_advantage_is_shown_and_does_not_spill_onto_rivals():
     assert 0 < row.home_advantage.ci[0] < 0.15 < row.home_advantage.ci[1]
     advantages = [card.contestant(name).home_advantage.difference for name in "abc"]
     assert advantages == pytest.approx([0.15, 0, 0], abs=0.001)
-    for words in ("Score by teacher", "Home advantage", "+0.15", "0.65 (0.58-0.72)", "0.50 (0.45-0.55)"):
+    for words in ("Points by teacher", "Home advantage", "+15", "65 (58-72)", "50 (45-55)"):
         assert in_every_report(card, words)
 
 
@@ -130,7 +130,7 @@ def test_controls_and_unfinished_rows_are_no_yardstick():
     )
     assert not any(row.home_advantage for row in card.contestants)
     assert [len(row.by_teacher) for row in card.contestants] == [2, 2, 1, 0]
-    assert in_every_report(card, "Score by teacher")
+    assert in_every_report(card, "Points by teacher")
 
 
 @pytest.mark.parametrize("passed", [0, 4, 10])
@@ -163,7 +163,7 @@ def test_the_index_is_the_drop_from_originals_to_twins():
     assert solver.ci[0] < solver.index == 0 < solver.ci[1]
     assert card.contestant("faulty").benchmaxxing is None
     assert card.slots[50].twin_of == 1
-    assert in_every_report(card, "rewritten twins, over 50 pairs") and in_every_report(card, "+0.60")
+    assert in_every_report(card, "rewritten twins, over 50 pairs") and in_every_report(card, "+60")
     assert not noted(card, "renamed")
     assert not card.contestants[0].by_teacher
 

@@ -131,7 +131,7 @@ class Meter:
         if self._closed or self.fault or self.cut or self._is_late():
             return False
         if not self._requests_left:
-            self.cut = "truncated"
+            self.cut = "out-of-requests"
             return False
         self._requests_left -= 1
         self._running += 1

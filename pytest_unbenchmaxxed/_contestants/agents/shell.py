@@ -73,7 +73,7 @@ class _Loop:
                 return "late"
             if not message.get("tool_calls"):
                 return None
-        return "truncated"
+        return "out-of-requests"
 
     def _seconds_left(self) -> float:
         return self._options.timeout - self._clock.seconds

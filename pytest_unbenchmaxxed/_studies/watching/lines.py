@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC
 from functools import cached_property
 
+from pytest_unbenchmaxxed import _wording as wording
 from pytest_unbenchmaxxed._scoring.drops import FIRST_ALARM, Course, follow
 from pytest_unbenchmaxxed._studies.watching.history import Night
 from pytest_unbenchmaxxed._wording import count, some
@@ -15,8 +16,7 @@ CONTESTANT = "contestant"
 
 
 def points(score: float) -> str:
-    """Out of 100, which is kept for a perfect score."""
-    return "100" if score == 1 else f"{min(100 * score, 99.9):.1f}"
+    return wording.points(score, decimals=1)
 
 
 def day(night: Night) -> str:
