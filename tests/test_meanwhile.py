@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from pytest_unbenchmaxxed import Outcome
-from pytest_unbenchmaxxed._grading.grader import Judgement
+from pytest_unbenchmaxxed._grading.grader import Grader, Judgement
 from pytest_unbenchmaxxed._grading.meanwhile import Meanwhile
 from pytest_unbenchmaxxed._records import Seat
 from pytest_unbenchmaxxed._run import waves
@@ -22,7 +22,7 @@ def test_only_whole_judgements_are_kept_and_none_is_waited_for():
     )
     judgements = {1: passed, 2: Judgement(fault="gone"), 3: Judgement(outcomes=[Outcome(verdict="fault")])}
 
-    def grade(seat):
+    def grade(seat, stop):
         if seat.slot not in judgements:
             stuck.set()
             release.wait()
@@ -52,7 +52,13 @@ def test_an_answer_is_graded_while_another_is_awaited(tmp_path, monkeypatch):
         started(tmp_path, server, tasks="task.md", tests="6", models="a/good,b/bad") as run,
     ):
         grade = run.grader.grade
-        monkeypatch.setattr(run.grader, "grade", lambda seat: (grade(seat), graded.set())[0])
+        monkeypatch.setattr(run.grader, "grade", lambda *given: (grade(*given), graded.set())[0])
         run.go(run.plan.seats())
+        stop = threading.Event()
+        stop.set()
+        fresh = Grader(
+            run.plan.tasks.slots, run.plan.tasks.get, run.plan.answers.get, lambda: run.plan.means.sandbox
+        )
+        assert fresh.grade(Seat(0, 1, 1), stop).fault == "grading was stopped"
         assert [row.score for row in scorecard(run).contestants] == [1, 0]
     assert in_time == [True]

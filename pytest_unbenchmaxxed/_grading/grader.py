@@ -2,15 +2,15 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
-from contextlib import suppress
-from typing import Protocol
+from contextlib import closing, suppress
+from typing import Any, Protocol, cast
 
 from pytest_unbenchmaxxed._categories import registry
 from pytest_unbenchmaxxed._errors import Fault, UsageError, describe_bug
 from pytest_unbenchmaxxed._records import Graded, Outcome, Record, Seat, Submission, Task, Usage, Verdict
-from pytest_unbenchmaxxed._sandbox.interface import Sandbox
+from pytest_unbenchmaxxed._sandbox.interface import Call, Sandbox
 
 FAULT = Outcome(verdict="fault")
 
@@ -48,6 +48,23 @@ class Gradable(Protocol):
     def tests(self) -> int: ...
 
 
+class _Stoppable:
+    """A sandbox whose runs end in a fault at the next call, once `stop` is set."""
+
+    def __init__(self, sandbox: Sandbox, stop: threading.Event) -> None:
+        self._sandbox, self._stop = sandbox, stop
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._sandbox, name)
+
+    def run(self, *arguments: Any, **options: Any) -> Iterator[Call]:
+        with closing(self._sandbox.run(*arguments, **options)) as calls:
+            for call in calls:
+                if self._stop.is_set():
+                    raise Fault("grading was stopped")
+                yield call
+
+
 class Grader:
     """Safe to share between threads."""
 
@@ -64,22 +81,27 @@ class Grader:
         self._answers = answers
         self._sandbox = sandbox
 
-    def grade(self, seat: Seat) -> Judgement:
-        """What goes wrong becomes the judgement's `fault`, and is not raised."""
+    def grade(self, seat: Seat, stop: threading.Event | None = None) -> Judgement:
+        """What goes wrong becomes the judgement's `fault`, and is not raised. So does a `stop`."""
         try:
             found = self._answers(seat)
-            return found if isinstance(found, Judgement) else Judgement(outcomes=self._outcomes(seat, found))
+            return (
+                found
+                if isinstance(found, Judgement)
+                else Judgement(outcomes=self._outcomes(seat, found, stop))
+            )
         except (Fault, UsageError) as error:
             return Judgement(fault=str(error))
         except Exception as error:
             return Judgement(fault=describe_bug(error))
 
-    def _outcomes(self, seat: Seat, submission: Submission) -> list[Outcome]:
+    def _outcomes(self, seat: Seat, submission: Submission, stop: threading.Event | None) -> list[Outcome]:
         slot = self._slots[seat.slot]
         if submission.cut:
             return [Outcome(verdict=submission.cut)] * slot.tests
         category = registry.category(slot.category)
-        outcomes = category.grade(self._tasks(seat.slot), submission.answer, self._sandbox())
+        sandbox = cast(Sandbox, _Stoppable(self._sandbox(), stop)) if stop else self._sandbox()
+        outcomes = category.grade(self._tasks(seat.slot), submission.answer, sandbox)
         if len(outcomes) != slot.tests:
             raise Fault(f"the {slot.category} category gave {len(outcomes)} outcomes for {slot.tests} tests")
         return outcomes
