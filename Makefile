@@ -60,6 +60,7 @@ test-workflow: $(VENV)/installed
 test-container: $(VENV)/installed
 	tests/heavy/podman-image.sh
 	$(BIN)/pytest -m heavy --require-programs tests/sandbox tests/heavy/test_workspace_container.py
+	$(BIN)/pytest -m heavy --require-programs tests/search -k container
 
 # Installs five real projects from their source releases into .tools/. Needs git and bubblewrap.
 test-repositories: $(VENV)/installed
@@ -68,7 +69,7 @@ test-repositories: $(VENV)/installed
 	$(BIN)/python -m benchmarks.repositories .tools/repositories/*/
 
 test-families: $(VENV)/installed
-	$(BIN)/pytest -m heavy tests/families tests/javascript tests/pins tests/categories
+	$(BIN)/pytest -m heavy tests/families tests/javascript tests/pins tests/categories tests/search -k "not container"
 
 bench: $(VENV)/installed .tools/peers/installed
 	test -n "$(HUMANEVAL)" || { echo "usage: make bench HUMANEVAL=path/to/HumanEval.jsonl.gz"; exit 2; }

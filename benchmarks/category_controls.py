@@ -1,4 +1,4 @@
-"""Scores the three controls on built-in tasks of a category.
+"""Scores the controls on built-in tasks of a category.
 
     python benchmarks/category_controls.py worlds writing tools -n 100
 
@@ -10,7 +10,6 @@ import contextlib
 import sys
 from collections import Counter, defaultdict
 from statistics import fmean
-from typing import get_args
 
 from pytest_unbenchmaxxed._categories import registry
 from pytest_unbenchmaxxed._categories.protocol import Category, Control, Rejected
@@ -20,7 +19,6 @@ from pytest_unbenchmaxxed._sandbox import open_sandbox
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._seeds import derive
 
-CONTROLS = get_args(Control)
 ATTEMPTS = 6
 
 
@@ -47,20 +45,22 @@ def measure(category: Category, count: int, seed: str, sandbox: Sandbox) -> bool
     chances = []
     for number in range(count):
         task = built_in(category, seed, number, sandbox, rejected)
-        scores = [score(category, control, task, derive(seed, number), sandbox) for control in CONTROLS]
+        scores = [
+            score(category, control, task, derive(seed, number), sandbox) for control in category.controls
+        ]
         for group in ("all", DIFFICULTIES[number % len(DIFFICULTIES)], task.features.get("family")):
             if group:
                 rows[group].append(scores)
         if "chance" in task.checks:
             chances.append(float(task.checks["chance"]))
     means = {group: [fmean(column) for column in zip(*found, strict=True)] for group, found in rows.items()}
-    print(f"\n{category.name:<16}{'tasks':>6}" + "".join(f"{control:>11}" for control in CONTROLS))
+    print(f"\n{category.name:<16}{'tasks':>6}" + "".join(f"{control:>11}" for control in category.controls))
     for group in sorted(rows, key=lambda group: (group != "all", group not in DIFFICULTIES)):
         print(f"{group:<16}{len(rows[group]):>6}" + "".join(f"{mean:>11.2f}" for mean in means[group]))
     if chances:
         print(f"chance level, as validation measured it: {fmean(chances):.2f}")
     print(f"rejected and redrawn: {dict(rejected) or 'none'}")
-    overall = dict(zip(CONTROLS, means["all"], strict=True))
+    overall = dict(zip(category.controls, means["all"], strict=True))
     return overall["examples"] < overall["mutant"] < overall["reference"] == 1
 
 

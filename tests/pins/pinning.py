@@ -59,6 +59,8 @@ def observe(category, recipe, inputs, sandbox):
         # Here the seed's world is itself a part of the spec, so it is the fixed input.
         task = category.build(source, recipe, category.test_count(30), sandbox)
         spec, outputs = task.prompt, category.control("reference", task, "0", sandbox).text
+        if category.name == "search":
+            outputs = task.data["instances"]
         if category.name == "tools":
             spec = [spec, json.loads(code_in(source, "Tools"))]
             code = f"{code_in(source, 'Simulation')}\n{(FOLDER / 'play.py').read_text()}"
@@ -96,6 +98,9 @@ def draw_inputs(category, recipe, sandbox):
 
 def covering_seeds(category, family, difficulty):
     """Few seeds, whose tasks hold every phrase and piece of code that recurs among many."""
+    if category.name == "search":
+        # Such a task is slow to build, and its checker has tests of its own.
+        return [difficulty]
     tried, recurs = (200, 3) if category.name in FUNCTIONS else (40, 4)
     phrases = {}
     for seed in map(str, range(tried)):

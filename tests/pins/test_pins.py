@@ -21,8 +21,11 @@ def check(name, difficulty, pins, sandbox):
     assert seen == {pin["seed"]: pin["seen"] for pin in pins}
 
 
-# A repo task takes seconds to build, so the quickest kind stands for all.
-@pytest.mark.parametrize("name", [name for name in NAMES if "repo/" not in name or name == "repo/logs"])
+# These take a second or more to build, so the quickest family stands for its category.
+SLOW = {name for name in NAMES if name.startswith(("repo/", "search/"))} - {"repo/logs", "search/trucks"}
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if name not in SLOW])
 def test_one_task_of_a_family_is_as_pinned(name, sandbox):
     difficulty = "medium" if name.split("/")[0] in pinning.FUNCTIONS else "easy"
     check(name, difficulty, pinning.load(name)[difficulty][:1], sandbox)

@@ -139,6 +139,6 @@ def test_the_page_shows_a_historys_text_as_text(read):
 def test_changed_pins_need_a_new_edition():
     """Otherwise other tasks would pass for a drop. Raise `EDITION`, and put both values here."""
     # A family that is added starts a stretch by itself.
-    counts = {"python": 8, "javascript": 4, "worlds": 3, "tools": 3, "writing": 2, "repo": 4}
+    counts = {"python": 8, "javascript": 4, "worlds": 3, "tools": 3, "writing": 2, "repo": 4, "search": 6}
     pins = [pinning.load(f"{kind}/{name}") for kind in counts for name in FAMILIES[kind][: counts[kind]]]
-    assert (EDITION, derive(pins)[:12]) == (1, "977eb8745f45")
+    assert (EDITION, derive(pins)[:12]) == (1, "84d2c5e2fc39")

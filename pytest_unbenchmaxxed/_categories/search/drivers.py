@@ -12,6 +12,7 @@ class SecretRandom(random.Random):
     """An instance shows thousands of draws, from which the usual generator's state could be worked out."""
 
     def __init__(self, key: str) -> None:
+        random.Random.__init__(self, 0)
         self.key = key.encode()
         self.count = 0
 

@@ -13,7 +13,7 @@ from pytest_unbenchmaxxed._records import Record, Verdict
 from pytest_unbenchmaxxed._sandbox.interface import Call, Sandbox
 from pytest_unbenchmaxxed._values import NotAValue, decode, encode
 
-RUNGS = 10
+RUNGS = 16
 SECONDS = 1.0
 """An instance's allowance on a machine that does the typical work in `_TYPICAL_WORK_SECONDS`."""
 GRACE = 1.25

@@ -45,8 +45,8 @@ can find in the time allowed. `instance` is a dict.
 {", ".join(map(str, lengths))} entries. Each has a solution of cost 0, but on the larger ones that is \
 probably out of reach.
 - Each instance has {RUNGS} rungs, worth the same: one for being feasible, one for matching a simple greedy \
-solver's cost, {RUNGS - 3} for ever lower costs, and one for cost 0. The middle rungs lie close together, \
-around what good solvers reach, so a few percent less cost can gain a rung.
+solver's cost, {RUNGS - 3} for ever lower costs, and one for cost 0. They reach well below what good solvers \
+find, so every reduction can count.
 - A solution that is not feasible, an exception or a call that is stopped gets no rung of its instance.
 
 ## Time

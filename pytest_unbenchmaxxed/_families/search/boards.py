@@ -1,7 +1,7 @@
 """Layout: place parts on a board so that every wire joins neighbouring cells.
 
-The board wraps around, so no cell is special. Wires are a random spanning tree and a few more: too few for
-the graph's distances or eigenvectors to give the grid back.
+The board wraps around, so no cell is special. Wires are a random spanning tree and some that close short
+loops in it. Long loops would let the graph's distances give the grid back.
 """
 
 import itertools
@@ -12,7 +12,6 @@ from typing import Any, Literal, NamedTuple
 
 from pytest_unbenchmaxxed._families.kit import bullets, paragraphs
 from pytest_unbenchmaxxed._families.search.frame import (
-    Band,
     Family,
     Instance,
     entries,
@@ -38,7 +37,7 @@ def draw(rng: random.Random) -> Rules:
     return Rules(
         objective=objective,
         board=board,
-        wires_a_hundred={"flat": 105, "diagonal": 150, "solid": 125}[board] + rng.randint(0, 12),
+        wires_a_hundred={"flat": 100, "diagonal": 140, "solid": 110}[board] + rng.randint(0, 12),
         top_weight=top_weight,
         heat=rng.choice([0, rng.randint(1, 2) * (top_weight + 1) // 2]),
     )
@@ -82,9 +81,10 @@ def describe(rules: Rules, sizes: Sequence[int]) -> str:
                 f"Each pair of hot parts at distance 1 costs {rules.heat}." if rules.heat else "",
             ]
         ),
-        f"The hidden instances have the shapes {listed([shape_of(rules, size) for size in sizes])}. The "
-        "parts are first placed at random, in secret. Wires join random pairs that are then at distance 1: "
-        f"a tree that connects all parts, and more up to {rules.wires_a_hundred} wires for 100 parts. "
+        f"The hidden instances have the shapes {listed([shape_of(rules, size) for size in sizes])}. "
+        "The parts are first placed at random, in secret. Wires join random pairs that are then at distance "
+        f"1: a tree that connects all parts, and then more, up to {rules.wires_a_hundred} wires for 100 "
+        "parts, between parts that are at most three wires apart in that tree. "
         + ("An eighth of the parts are hot, none of them beside another. " if rules.heat else "")
         + (
             "All weights are 1."
@@ -126,7 +126,12 @@ def plant(rules: Rules, size: int, rng: random.Random) -> tuple[Instance, Any]:
         large += small
         for part in small:
             piece[part] = large
-    pairs = (tree + shuffled(spare, rng))[: len(cells) * rules.wires_a_hundred // 100]
+    branches = [{part} for part in range(len(cells))]
+    for a, b in tree:
+        branches[a].add(b)
+        branches[b].add(a)
+    short = [(a, b) for a, b in spare if any(branches[part] & branches[b] for part in branches[a])]
+    pairs = (tree + shuffled(short, rng))[: len(cells) * rules.wires_a_hundred // 100]
     instance: Instance = {
         "shape": shape,
         "wires": [[a, b, rng.randint(1, rules.top_weight)] for a, b in sorted(pairs)],
@@ -182,11 +187,5 @@ def greedy(rules: Rules, instance: Instance) -> Any:
     return [list(cell_of[part]) for part in range(len(grid))]
 
 
-def band(rules: Rules, size: int) -> Band:
-    return Band(0.5, 0.15)
-
-
-FAMILY = Family(
-    "Boards", (27, 42, 64, 100, 150, 225, 340, 500), 16, draw, describe, plant, cost, greedy, band
-)
+FAMILY = Family("Boards", (25, 42, 196, 270, 350, 450, 570, 720), 16, draw, describe, plant, cost, greedy)
 compose = FAMILY.compose

@@ -12,7 +12,6 @@ from typing import Any, Literal, NamedTuple
 
 from pytest_unbenchmaxxed._families.kit import bullets, paragraphs
 from pytest_unbenchmaxxed._families.search.frame import (
-    Band,
     Family,
     Instance,
     entries,
@@ -207,9 +206,5 @@ def spoil(rules: Rules, plant: Any) -> Any:
     return [None if rules.objective == "refuse" else [1 - lane, route], *plant[1:]]
 
 
-def band(rules: Rules, size: int) -> Band:
-    return Band(0.5, 0.15)
-
-
-FAMILY = Family("Cables", (4, 5, 6, 7, 8, 10, 12, 14), 2, draw, describe, plant, cost, greedy, band, spoil)
+FAMILY = Family("Cables", (3, 5, 7, 9, 11, 13, 15, 17), 2, draw, describe, plant, cost, greedy, spoil)
 compose = FAMILY.compose

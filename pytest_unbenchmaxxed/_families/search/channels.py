@@ -13,7 +13,6 @@ from typing import Any, Literal, NamedTuple
 
 from pytest_unbenchmaxxed._families.kit import bullets, paragraphs
 from pytest_unbenchmaxxed._families.search.frame import (
-    Band,
     Family,
     Instance,
     entries,
@@ -46,7 +45,7 @@ def draw(rng: random.Random) -> Rules:
 
 def links_a_mast(rules: Rules) -> int:
     threshold = 2 * math.log(rules.channels) / -math.log(1 - max(rules.barred, 1) / rules.channels)
-    return round(1.08 * threshold)
+    return round(0.99 * threshold)
 
 
 def describe(rules: Rules, sizes: Sequence[int]) -> str:
@@ -162,7 +161,7 @@ def greedy(rules: Rules, instance: Instance) -> Any:
     """Gives the masts, busiest first, the channel that clashes least with those given so far."""
     masts, around = instance["masts"], around_each(rules, instance)
     channel = [-1] * masts
-    room: list[int] = [instance.get("limit", masts)] * rules.channels
+    room = [instance["limit"] if rules.limited else masts] * rules.channels
     for mast in sorted(range(masts), key=lambda mast: -len(around[mast])):
         noise = [0] * rules.channels
         for other, difference, weight in around[mast]:
@@ -179,11 +178,7 @@ def spoil(rules: Rules, plant: Any) -> Any:
     return [-1 if rules.objective == "off" else plant[1], *plant[1:]]
 
 
-def band(rules: Rules, size: int) -> Band:
-    return Band(0.5, 0.2)
-
-
 FAMILY = Family(
-    "Channels", (70, 130, 220, 290, 360, 440, 520, 600), 6, draw, describe, plant, cost, greedy, band, spoil
+    "Channels", (60, 100, 320, 370, 420, 480, 540, 600), 6, draw, describe, plant, cost, greedy, spoil
 )
 compose = FAMILY.compose

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from pytest_unbenchmaxxed._families.kit import Draft, python_block
+from pytest_unbenchmaxxed._families.search.rungs import shares
 from pytest_unbenchmaxxed._records import Difficulty, Recipe
 from pytest_unbenchmaxxed._replies import fenced
 
@@ -14,22 +15,12 @@ Instance = dict[str, Any]
 Rules = TypeVar("Rules", bound=NamedTuple)
 
 INSTANCES = 6
-LEVELS: dict[Difficulty, range] = {"easy": range(6), "medium": range(1, 7), "hard": range(2, 8)}
+LEVELS: dict[Difficulty, tuple[int, ...]] = {
+    "easy": (0, 1, 2, 3, 4, 5),
+    "medium": (0, 2, 3, 4, 5, 6),
+    "hard": (1, 3, 4, 5, 6, 7),
+}
 """Which of a family's eight sizes a task takes. The first two are within a good solver's reach."""
-_RUNGS_IN_BAND = 5
-
-
-class Band(NamedTuple):
-    """Where good solvers' costs lie, as shares of the greedy cost. See `benchmarks/search_ladder`."""
-
-    loose: float
-    tight: float
-
-    def shares(self) -> list[float]:
-        """The rungs between greedy and the optimum: one before the band, five across it and one past it."""
-        step = (self.tight / self.loose) ** (1 / (_RUNGS_IN_BAND - 1))
-        across = [self.loose * step**rung for rung in range(_RUNGS_IN_BAND)]
-        return [round(share, 4) for share in ((1 + 2 * self.loose) / 3, *across, self.tight * step**2)]
 
 
 @dataclass(frozen=True, repr=False)
@@ -47,8 +38,6 @@ class Family(Generic[Rules]):
     cost: Callable[[Rules, Instance, Any], int]
     """Raises `ValueError`, with the reason, for a solution that is not feasible."""
     greedy: Callable[[Rules, Instance], Any]
-    band: Callable[[Rules, int], Band]
-    """For a size."""
     spoil: Callable[[Rules, Any], Any] | None = None
     """From a plant, a feasible solution for the worked instance, where greedy would solve so small a one."""
 
@@ -58,8 +47,8 @@ class Family(Generic[Rules]):
         sizes = [self.sizes[level] for level in LEVELS[recipe.difficulty]]
         plan = {
             "rules": rules._asdict(),
-            "example": self._example(rules, rng),
-            "instances": [{"size": size, "rungs": self.band(rules, size).shares()} for size in sizes],
+            "example": self.example(rules, rng),
+            "instances": [{"size": size, "rungs": self._rungs(rules, size)} for size in sizes],
         }
         sections = {
             "Spec": self.describe(rules, sizes),
@@ -70,7 +59,11 @@ class Family(Generic[Rules]):
         }
         return Draft(self.title, sections)
 
-    def _example(self, rules: Rules, rng: random.Random) -> dict[str, Any]:
+    def _rungs(self, rules: Rules, size: int) -> list[float]:
+        """On the two smallest sizes solvers differ by whether they finish, so the third's rungs will do."""
+        return shares(self.title.lower(), rules, max(size, self.sizes[2]) / self.sizes[4])
+
+    def example(self, rules: Rules, rng: random.Random) -> dict[str, Any]:
         """An instance, its plant, and another solution that shows how costs arise."""
         for _ in range(1000):
             given, plant = self.plant(rules, self.example_size, rng)

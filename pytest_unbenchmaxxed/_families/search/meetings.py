@@ -11,7 +11,6 @@ from typing import Any, Literal, NamedTuple
 
 from pytest_unbenchmaxxed._families.kit import bullets, paragraphs
 from pytest_unbenchmaxxed._families.search.frame import (
-    Band,
     Family,
     Instance,
     entries,
@@ -156,12 +155,7 @@ def cost(rules: Rules, instance: Instance, solution: Any) -> int:
 
 
 def greedy(rules: Rules, instance: Instance) -> Any:
-    work = [length * len(people) for length, people in instance["meetings"]]
-    return book_in_order(rules, instance, sorted(range(len(work)), key=lambda meeting: -work[meeting]))
-
-
-def book_in_order(rules: Rules, instance: Instance, order: Sequence[int]) -> list[int]:
-    """Gives each meeting in turn the earliest start that suits all its people."""
+    """Gives the meetings, largest first, the earliest start that suits all their people."""
     meetings = instance["meetings"]
     follows = {b: a for a, b in instance.get("order", [])}
     busy = [0] * len(instance["rates"])
@@ -183,7 +177,8 @@ def book_in_order(rules: Rules, instance: Instance, order: Sequence[int]) -> lis
                     busy[person] |= span << start
         return starts[meeting]
 
-    for meeting in order:
+    work = [length * len(people) for length, people in meetings]
+    for meeting in sorted(range(len(work)), key=lambda each: -work[each]):
         book(meeting)
     return [
         -1 if rules.objective == "cancel" and starts[meeting] + length > instance["day"] else starts[meeting]
@@ -191,9 +186,5 @@ def book_in_order(rules: Rules, instance: Instance, order: Sequence[int]) -> lis
     ]
 
 
-def band(rules: Rules, size: int) -> Band:
-    return Band(0.6, 0.25)
-
-
-FAMILY = Family("Meetings", (20, 34, 50, 62, 74, 88, 104, 120), 7, draw, describe, plant, cost, greedy, band)
+FAMILY = Family("Meetings", (16, 26, 50, 62, 74, 88, 104, 120), 7, draw, describe, plant, cost, greedy)
 compose = FAMILY.compose

@@ -12,7 +12,6 @@ from typing import Any, Literal, NamedTuple
 
 from pytest_unbenchmaxxed._families.kit import bullets, paragraphs
 from pytest_unbenchmaxxed._families.search.frame import (
-    Band,
     Family,
     Instance,
     entries,
@@ -156,9 +155,5 @@ def greedy(rules: Rules, instance: Instance) -> Any:
     return solution
 
 
-def band(rules: Rules, size: int) -> Band:
-    return Band(0.7, 0.4)
-
-
-FAMILY = Family("Surveys", (9, 15, 24, 36, 54, 81, 120, 180), 3, draw, describe, plant, cost, greedy, band)
+FAMILY = Family("Surveys", (11, 18, 48, 64, 84, 108, 140, 180), 3, draw, describe, plant, cost, greedy)
 compose = FAMILY.compose

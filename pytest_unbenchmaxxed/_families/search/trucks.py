@@ -1,17 +1,15 @@
 """Packing: load crates that have several measures so that every truck is exactly full.
 
-Measures are drawn from so small a range that many other sets of crates fill a truck exactly too. So a list
-of all exact loads does not show which are the plant's.
+A truck holds so many crates that, beyond about 20 trucks, meeting in the middle cannot find one exact load in
+the time allowed. With fewer, all good loads can be listed, and solvers end within a crate of the optimum.
 """
 
-import math
 import random
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 from pytest_unbenchmaxxed._families.kit import bullets, paragraphs
 from pytest_unbenchmaxxed._families.search.frame import (
-    Band,
     Family,
     Instance,
     entries,
@@ -25,6 +23,7 @@ class Rules(NamedTuple):
     objective: Literal["overload", "squares", "leave"]
     measures: int
     crates_a_truck: int
+    top_measure: int
     counted: bool
     """A truck takes no more than `crates_a_truck` crates."""
     fine: int
@@ -35,19 +34,12 @@ def draw(rng: random.Random) -> Rules:
     objective: Any = rng.choice(["overload", "squares", "leave"])
     return Rules(
         objective=objective,
-        measures=rng.randint(3, 5),
-        crates_a_truck=rng.randint(4, 6),
+        measures=rng.randint(5, 7),
+        crates_a_truck=rng.randint(8, 10),
+        top_measure=rng.randint(200, 500),
         counted=rng.random() < 0.4,
-        fine=rng.choice([0, rng.randint(5, 30)]),
+        fine=rng.choice([0, rng.randint(20, 100) * (10 if objective == "squares" else 1)]),
     )
-
-
-def top_measure(rules: Rules, trucks: int) -> int:
-    """Chosen so that a crate is in about `exact` sets that fill a truck: too many to tell the plant's."""
-    count = rules.crates_a_truck
-    exact = math.exp(count - 1)
-    spread = (math.comb(trucks * count - 1, count - 1) / exact) ** (1 / rules.measures)
-    return max(9, round(spread * math.sqrt(6 / (math.pi * count))))
 
 
 def describe(rules: Rules, sizes: Sequence[int]) -> str:
@@ -82,15 +74,14 @@ def describe(rules: Rules, sizes: Sequence[int]) -> str:
             ]
         ),
         f"The hidden instances have {listed(sizes)} trucks, and {rules.crates_a_truck} times as many crates. "
-        f"Measures are random, from 1 up to {listed([top_measure(rules, size) for size in sizes])} "
-        f"respectively. They are drawn truck by truck, so that {rules.crates_a_truck} crates fill it exactly "
-        "in every measure, and then all crates are shuffled."
+        f"Measures are random, from 1 to {rules.top_measure}. They are drawn truck by truck, so that "
+        f"{rules.crates_a_truck} crates fill it exactly in every measure, and then all crates are shuffled."
         + (" Each crate clashes with about 8 random crates of other trucks." if rules.fine else ""),
     )
 
 
 def plant(rules: Rules, size: int, rng: random.Random) -> tuple[Instance, Any]:
-    count, top = rules.crates_a_truck, top_measure(rules, size)
+    count, top = rules.crates_a_truck, rules.top_measure
     capacity = count * (top + 1) // 2
 
     def shares() -> list[int]:
@@ -143,9 +134,5 @@ def greedy(rules: Rules, instance: Instance) -> Any:
     return truck_of
 
 
-def band(rules: Rules, size: int) -> Band:
-    return Band(0.4, 0.08)
-
-
-FAMILY = Family("Trucks", (4, 7, 14, 22, 32, 46, 66, 90), 2, draw, describe, plant, cost, greedy, band)
+FAMILY = Family("Trucks", (3, 5, 24, 31, 39, 48, 58, 70), 2, draw, describe, plant, cost, greedy)
 compose = FAMILY.compose
