@@ -161,24 +161,25 @@ def test_belief_propagation_finds_no_exact_cover(level):
 
 
 def propagate_channels(rules, given):
-    """Belief propagation with reinforcement. Gives the number of links that clash."""
-    count, links = rules.channels, given["links"]
+    """Belief propagation with reinforcement, a mast at a time. Gives the number of links that clash."""
+    count, links, rng = rules.channels, given["links"], np.random.default_rng(0)
     source, target = np.array([link[:2] for link in links] + [link[1::-1] for link in links]).T
     barred = np.array([link[-1] if rules.barred else [0] for link in links])
     clashing = (np.arange(count)[:, None] + np.concatenate([barred, -barred])[:, None, :]) % count
-    back, edges = np.roll(np.arange(len(source)), len(links)), np.arange(len(source))[:, None, None]
-    message = np.random.default_rng(0).normal(0, 0.03, (len(source), count))
-    belief = np.zeros((given["masts"], count))
-    for step in range(300):
-        belief = step / 1000 * belief + np.stack([np.bincount(target, each) for each in message.T], axis=1)
-        # Or all masts would swing from one channel to another together.
-        belief -= belief.mean(axis=0)
-        cavity = belief[source] - message[back]
-        chance = np.exp(cavity - cavity.max(axis=1, keepdims=True))
-        chance /= chance.sum(axis=1, keepdims=True)
-        message = 0.5 * message + 0.5 * np.log(1.0001 - chance[edges, clashing].sum(axis=2))
+    back = np.roll(np.arange(len(source)), len(links))
+    outgoing = [np.flatnonzero(source == mast) for mast in range(given["masts"])]
+    message, belief = rng.normal(0, 0.05, (len(source), count)), np.zeros((given["masts"], count))
+    for step in range(120):
+        for mast, edges in enumerate(outgoing):
+            heard = message[back[edges]]
+            belief[mast] = step / 400 * belief[mast] + heard.sum(axis=0)
+            chance = np.exp(belief[mast] - belief[mast].max() - heard)
+            chance /= chance.sum(axis=1, keepdims=True)
+            message[edges] = np.log(
+                1.01 - chance[np.arange(len(edges))[:, None, None], clashing[edges]].sum(axis=2)
+            )
     channel = belief.argmax(axis=1)
-    return (clashing[edges[:, 0, 0], channel[target]] == channel[source][:, None]).sum() // 2
+    return (clashing[np.arange(len(source)), channel[target]] == channel[source][:, None]).sum() // 2
 
 
 @pytest.mark.heavy

@@ -18,7 +18,7 @@ SECONDS = 1.0
 """An instance's allowance on a machine that does the typical work in `_TYPICAL_WORK_SECONDS`."""
 GRACE = 1.25
 """A call is stopped at this multiple of its allowance."""
-_TYPICAL_WORK_SECONDS = 0.04
+_TYPICAL_WORK_SECONDS = 0.03
 _TIMINGS = 3
 _OWN_CODE_SECONDS = 20.0
 _LONGEST_SOLUTION = 1_000_000
