@@ -126,7 +126,7 @@ def solved(card: Scorecard, row: Row) -> str | None:
     """The share of tasks with every test passed. None where pass@1 gives it, or it would say nothing."""
     if _has_pass_at(card) or all(slot.category == SEARCH for slot in card.slots):
         return None
-    if all(each.score == each.solved_rate for each in card.contestants):
+    if all(points(each.score) == points(each.solved_rate) for each in card.contestants):
         return None
     parts = [part for category, part in row.by_category.items() if category != SEARCH]
     tasks = sum(part.tasks for part in parts)

@@ -40,7 +40,7 @@ def standing(card: Scorecard) -> str | None:
     low, high = map(wording.points, first.ci or (0, 0))
     text = f"Done: {first.label} scores {wording.points(first.score)} points (between {low} and {high})"
     if level := [row for row in others if row.id not in first.clearly_above]:
-        return f"{text}. These tasks cannot tell it from {_scores(level)}."
+        return f"{text}. These tasks are too few to show it ahead of {_scores(level)}."
     return f"{text}, clearly ahead of {_scores(others)}." if others else f"{text}."
 
 

@@ -172,7 +172,8 @@ def _with_marks(row: Row, evidence: Evidence) -> Row:
 
 def _fault_line(sheet: Sheet) -> str:
     faults = wording.count(sheet.verdicts["fault"], "fault")
-    return f"{sheet.result.contestant.label} has {faults} ({wording.some(list(sheet.faults), 3)})"
+    reasons = wording.some(list(sheet.faults), 3)
+    return f"{sheet.result.contestant.label} has {faults}, where a test could not be judged ({reasons})"
 
 
 def _validation(attempts: Sequence[Attempt]) -> Validation:

@@ -162,5 +162,5 @@ def test_search_tasks_are_never_judged_by_the_solved_rate():
 
 def test_a_lead_that_may_be_chance_is_not_called_one():
     card = scorecard(result("a", [10, 10, 0]), result("b", [10, 0, 0]))
-    assert findings.standing(card).endswith("These tasks cannot tell it from b (33).")
+    assert findings.standing(card).endswith("too few to show it ahead of b (33).")
     assert findings.standing(scorecard(result("a", [10]), partial=True)) is None

@@ -62,7 +62,7 @@ def test_a_fault_is_never_a_score():
     assert (broken.by_difficulty, broken.task_scores) == ({}, (None,) * 3)
     assert (broken.verdicts, broken.faults) == ({"pass": 20, "fault": 10}, {"server error": 10})
     assert (whole.rank, whole.complete, broken.complete, card.complete) == (1, True, False, False)
-    assert card.problems == ("broken has 10 faults (server error)",)
+    assert card.problems == ("broken has 10 faults, where a test could not be judged (server error)",)
 
 
 @pytest.mark.parametrize(
