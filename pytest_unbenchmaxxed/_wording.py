@@ -8,7 +8,7 @@ from pytest_unbenchmaxxed._scorecard import GateVerdict, Interval
 UNKNOWN = "-"
 MISSES = {
     "wrong": "the result is not the expected one",
-    "suboptimal": "the solution costs more than this rung allows",
+    "suboptimal": "the solution costs more than this test allows",
     "infeasible": "the solution breaks a rule of the problem",
     "crash": "the code raised an exception or exited",
     "timeout": "the code ran past its time limit",
@@ -83,7 +83,11 @@ def points(score: float | None, decimals: int = 0) -> str:
 
 
 def interval(bounds: Interval | None, between: str = " to ", decimals: int = 0) -> str:
-    return between.join(points(bound, decimals) for bound in bounds) if bounds else UNKNOWN
+    if not bounds:
+        return UNKNOWN
+    # A bound that is next to nothing must not read as a point that is assured.
+    low = bounds[0] if _rounded(bounds[0], decimals) else 0
+    return f"{points(low, decimals)}{between}{points(bounds[1], decimals)}"
 
 
 def change(difference: float | None, decimals: int = 0) -> str:

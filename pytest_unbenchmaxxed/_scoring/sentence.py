@@ -51,7 +51,7 @@ def _comparison(gate: Gate, check: Comparison) -> str:
     def size(value: float) -> str:
         return _hundredths(abs(value), decimals)
 
-    gap, way = size(difference), less if difference < 0 else more
+    gap, way = f"{abs(float(wording.change(difference, decimals))):g}", less if difference < 0 else more
     if solved:
         standing = "about as many tasks" if gap == "0" else f"{gap} {way} tasks in 100"
         standing = f"fully solves {standing}"

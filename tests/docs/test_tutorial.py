@@ -16,6 +16,7 @@ TUTORIAL = (CHECKOUT / "docs/tutorial.md").read_text(encoding="utf-8")
 STEPS = re.findall(r"^\$ (.*)\n((?:(?!\$ |```).*\n)*)", TUTORIAL, re.MULTILINE)
 # These depend on the task that was drawn, and on whether the model missed it.
 ABOUT_ONE_TASK = ("Write a function", "30 of 30", "input:", "expected:", "actual:")
+LAST_LINE = re.compile(r"(Done|Pass|Undecided): ")
 
 
 def demo_command():
@@ -26,7 +27,7 @@ def demo_command():
 
 def wording(line):
     """Its first words, without the numbers, ids, plurals and verdicts that vary from run to run."""
-    steady = re.sub(r"\S*\d\S*|\b(pass|wrong|inconclusive|easy|medium|hard)\b", "", line)
+    steady = re.sub(r"\S*\d\S*|\b(pass|wrong|crash|timeout|undecided|easy|medium|hard)\b", "", line)
     return tuple(word.rstrip("s;,") for word in re.findall(r"\S*[A-Za-z]\S*", steady)[:4])
 
 
@@ -46,12 +47,18 @@ def follow_the_tutorial(pytester, monkeypatch, *new_suite_flags):
             elif program != "source":
                 assert program == "pytest"
                 if "--ubx-suite" not in arguments:
-                    arguments += ["--ubx-seed", "tutorial", *new_suite_flags]
+                    arguments += [
+                        "--ubx-seed",
+                        "tutorial" if "--ubx-n" in arguments else "first",
+                        *new_suite_flags,
+                    ]
                 result = run_pytest(*arguments)
                 printed = [wording(line) for line in result.outlines]
                 for line in shown.splitlines():
                     start = wording(line)
-                    if not line.startswith(ABOUT_ONE_TASK):
+                    if LAST_LINE.match(line):
+                        assert LAST_LINE.match(result.outlines[-1])
+                    elif not line.startswith(ABOUT_ONE_TASK):
                         assert any(each[: len(start)] == start for each in printed), line
                 runs.append((result.ret, len(server.requests)))
     return runs

@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from pytest_unbenchmaxxed import _wording as wording
 from pytest_unbenchmaxxed._report import findings, markdown, page, terminal
 from pytest_unbenchmaxxed._scorecard import Comparison, Gate, Growth, Minimum
 from pytest_unbenchmaxxed._scoring.losses import worse_families
@@ -59,6 +60,10 @@ def test_a_solved_rate_is_never_called_points():
     text = said("fail", -0.3, (-0.4, -0.2), {"metric": "solved-rate"}, confidence=0.99)
     assert "fully solves 30 fewer tasks in 100 (between 20 and 40, with 99% confidence)" in text
     assert "point" not in text
+
+
+def test_a_lower_bound_next_to_nothing_reads_as_0():
+    assert wording.interval((0.0001, 0.27)) == "0 to 27"
 
 
 def test_a_minimum_is_told_in_points():
