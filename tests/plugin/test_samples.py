@@ -52,7 +52,7 @@ def test_files_are_contestants_and_both_kinds_of_item_agree(project, monkeypatch
     assert by_test["new"]["pass_at"] == {"1": 0.25, "2": 0.5, "3": 0.75, "4": 1}
     assert by_test["new"]["verdicts"] == {"pass": 18, "wrong": 24, "crash": 6}
     assert "evalplus's time limits" in by_test["new"]["notes"]
-    run.stdout.fnmatch_lines(["*pass@1*pass@4*", "*new*25.00 (*100.00 (*"])
+    run.stdout.fnmatch_lines(["*pass@1*pass@4*", "*new*25.0% (*100% (*"])
 
     again = project.run("--ubx-suite", "latest", "--ubx-items", "answers", "-n", "2", "--junitxml=junit.xml")
     assert (again.ret, rows(project), project.report["gate"]["comparisons"]) == (
