@@ -1,4 +1,4 @@
-"""Under `--ubx-concurrency auto`: which endpoints keep their own pace, and how far the machine lets them go."""
+"""With `--ubx-concurrency auto`: which endpoints keep their own pace, and how far the machine lets them."""
 
 from pytest_unbenchmaxxed._calls import Turnstile
 from pytest_unbenchmaxxed._config.values import STEADY
