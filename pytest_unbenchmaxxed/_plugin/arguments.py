@@ -14,6 +14,8 @@ JOB = pytest.StashKey[Callable[[], int]]()
 """Work that needs no test session."""
 ON_EXIT = pytest.StashKey[Callable[[int], None]]()
 """Is told the exit status, however the command ends."""
+UNPARSED = pytest.StashKey[bool]()
+"""The command is meant for this plugin, and pytest has not got through its arguments and conftest.py."""
 WORKER_KEY = "ubx"
 """Under which an xdist worker finds its orders."""
 

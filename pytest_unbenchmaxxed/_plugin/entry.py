@@ -4,13 +4,23 @@ import argparse
 import re
 import sys
 from collections.abc import Generator
+from functools import partial
 from typing import Any
 
 import pytest
 
 from pytest_unbenchmaxxed._config.settings import FLAGS, OPTIONS
 from pytest_unbenchmaxxed._plugin import hookspecs
-from pytest_unbenchmaxxed._plugin.arguments import INSTALLED, JOB, ON_EXIT, PARSER, WORKER_KEY, typed_options
+from pytest_unbenchmaxxed._plugin.arguments import (
+    INSTALLED,
+    JOB,
+    ON_EXIT,
+    PARSER,
+    UNPARSED,
+    WORKER_KEY,
+    typed_arguments,
+    typed_options,
+)
 
 _LIKE_A_FLAG = re.compile(r"[-\u2010-\u2015\u2212]+ubx[-_]", re.IGNORECASE)
 
@@ -19,7 +29,11 @@ def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
     pluginmanager.add_hookspecs(hookspecs)
 
 
-def pytest_addoption(parser: pytest.Parser) -> None:
+def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
+    # No later hook is called if the arguments cannot be parsed.
+    if config := pluginmanager.get_plugin("pytestconfig"):
+        config.stash[UNPARSED] = any(map(_LIKE_A_FLAG.match, typed_arguments(config)))
+        config.add_cleanup(partial(_after_a_refusal, config))
     group = parser.getgroup("unbenchmaxxed", "a benchmark of freshly invented tasks")
     # Values stay text here, so that one place checks them wherever they come from.
     for option in FLAGS:
@@ -30,6 +44,19 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     for option in OPTIONS:
         if option.only != "flag":
             parser.addini(option.key, option.summary, default=None)
+
+
+def _after_a_refusal(config: pytest.Config) -> None:
+    if config.stash[UNPARSED] and sys.exception():
+        from pytest_unbenchmaxxed._plugin import latest
+
+        latest.begin_refused(config)
+        _tell_exit(config, pytest.ExitCode.USAGE_ERROR)
+
+
+def _tell_exit(config: pytest.Config, status: int) -> None:
+    if ON_EXIT in config.stash:
+        config.stash[ON_EXIT](int(status))
 
 
 @pytest.hookimpl(wrapper=True)
@@ -58,6 +85,7 @@ def pytest_load_initial_conftests(
 
 @pytest.hookimpl(wrapper=True)
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, Any]:
+    config.stash[UNPARSED] = False
     status = pytest.ExitCode.INTERNAL_ERROR
     try:
         status = yield from _main(config)
@@ -65,8 +93,7 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, Any]:
         status = pytest.ExitCode.USAGE_ERROR
         raise
     finally:
-        if ON_EXIT in config.stash:
-            config.stash[ON_EXIT](int(status))
+        _tell_exit(config, status)
     return status
 
 

@@ -56,7 +56,7 @@ def started(config: pytest.Config) -> Iterator[None]:
             elif settings.only_views:
                 config.stash[JOB] = lambda: _view(means.store.find(settings.suite or "latest"), means)
             elif settings.lost:
-                latest.begin_refused(config, command.sources(config, os.environ))
+                latest.begin_refused(config)
                 raise UsageError(settings.lost[0])
             elif settings.generate or (settings.suite and not has_contestants and not settings.gated):
                 config.stash[JOB] = lambda: _generate(draw_up(means, STUDIES), config)
@@ -80,11 +80,10 @@ def started(config: pytest.Config) -> Iterator[None]:
 
 
 def _means(config: pytest.Config) -> Means:
-    sources = command.sources(config, os.environ)
     try:
-        return Means(settle(sources))
-    except UsageError:
-        latest.begin_refused(config, sources)
+        return Means(settle(command.sources(config, os.environ)))
+    except Exception:
+        latest.begin_refused(config)
         raise
 
 

@@ -15,6 +15,7 @@ import pytest
 
 from pytest_unbenchmaxxed._config.ini import files_near
 from pytest_unbenchmaxxed._config.settings import FLAGS
+from pytest_unbenchmaxxed._plugin.arguments import UNPARSED
 
 SHORT = {option.flag.replace("--ubx-", "--"): option for option in FLAGS}
 HELP = """\
@@ -95,7 +96,10 @@ def _in_our_spelling(write: Callable[[str], int], text: str) -> int:
 
 class _Checks:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_load_initial_conftests(self, parser: pytest.Parser, args: list[str]) -> Iterator[None]:
+    def pytest_load_initial_conftests(
+        self, early_config: pytest.Config, parser: pytest.Parser, args: list[str]
+    ) -> Iterator[None]:
+        early_config.stash[UNPARSED] = True
         known, unknown = parser.parse_known_and_unknown_args(args)
         for flag in (argument.partition("=")[0] for argument in unknown if argument.startswith("-")):
             close = get_close_matches(flag.replace("--ubx-", "--"), SHORT, n=1, cutoff=0.7)
