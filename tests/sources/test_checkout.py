@@ -1,5 +1,6 @@
 """One task from a small repository, and how answers to it are graded."""
 
+import json
 import sys
 
 import pytest
@@ -27,6 +28,8 @@ BODY = PRICES[PRICES.index("    running_total = 0") : PRICES.index("\n\ndef chec
 @pytest.fixture(scope="module")
 def survey(tmp_path_factory, sandbox):
     files = shop() | {"tests/test_unfit.py": UNFIT, "notes/prices.txt": PRICES}
+    files["notes/prices.ipynb"] = json.dumps({"cells": [{"source": PRICES.splitlines(keepends=True)}]})
+    files["pytest.ini"] = "[pytest]\nubx_n = 3\naddopts = --strict-config --ubx-budget 5 --randomly-seed 1\n"
     folder = repository(tmp_path_factory.mktemp("shop"), files)
     return Surveyor(*take_snapshot(folder, sys.executable, folder / ".private"), sandbox, print).survey()
 
@@ -59,7 +62,7 @@ def test_the_survey_keeps_the_tests_that_always_pass_and_what_they_reach(survey)
         f"{FILE}::subtotal": 2,
         f"{FILE}::discount": 2,
     }
-    assert "notes/prices.txt" not in survey.files and len(survey.targets) == 5
+    assert not any(name.startswith("notes/") for name in survey.files) and len(survey.targets) == 5
 
 
 def test_hidden_tests_are_gone_and_the_one_that_demands_a_wording_stays(task):
@@ -76,6 +79,15 @@ def test_another_right_answer_passes_and_an_untouched_workspace_does_not(task, s
     body += "return sum(p * n for p, n in basket)"
     assert verdict(task, sandbox, with_body(body)) == "pass"
     assert verdict(task, sandbox, {}) == "wrong"
+
+
+def test_what_a_contestants_own_runs_leave_behind_costs_nothing(task, sandbox):
+    mended = "import os\nassert not os.path.exists('stale.cache')\n" + PRICES
+    litter = "mkdir htmlcov; cd htmlcov; touch $(seq 2001); cd ..; touch stale.cache"
+    with sandbox.workspaces.create(REPO.workspace(task).files) as space:
+        space.run(["bash", "-c", f"cat > {FILE}; {litter}"], stdin=mended, timeout=60)
+        files = space.read(changed=True)
+    assert verdict(task, sandbox, files) == "pass"
 
 
 def test_breaking_another_test_costs_the_task(task, sandbox):

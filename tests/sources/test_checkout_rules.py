@@ -3,6 +3,7 @@
 import ast
 import difflib
 import io
+import json
 import sys
 import zipfile
 from importlib import resources
@@ -11,7 +12,7 @@ import pytest
 
 from pytest_unbenchmaxxed._categories.repo.checkout.code import Module, changed_functions
 from pytest_unbenchmaxxed._errors import UsageError
-from pytest_unbenchmaxxed._sources.checkout import edits, fairness, obstacles
+from pytest_unbenchmaxxed._sources.checkout import edits, fairness, obstacles, quoting
 from pytest_unbenchmaxxed._sources.checkout.copying import take_snapshot
 from tests.support.repositories import LABELS, PRICES, TESTS, WORDING, repository, shop
 
@@ -57,6 +58,58 @@ def test_only_tracked_files_and_what_a_build_adds_are_taken(tmp_path):
         supplied | dict.fromkeys(["notes.txt", "src/shop/old_version.py", "src/shop/prices.abi3.so"], ""),
     )
     assert taken.files.keys() == {*kept, *supplied}
+
+
+@pytest.mark.parametrize(
+    "start", ["\ufeffimport calc", "import os; import calc", "calc = pytest.importorskip('calc')"]
+)
+def test_the_code_is_found_however_the_tests_import_it(tmp_path, start):
+    assert snapshot(tmp_path, {"calc.py": PRICES, "test_calc.py": start}).sources == ("calc.py",)
+
+
+def test_a_helper_that_judges_for_the_tests_is_no_part_of_the_code(tmp_path):
+    check = "def check(got, wanted):\n\n    assert got == wanted\n"
+    files = {
+        "calc.py": f"from guards import check\n{PRICES}",
+        "guards.py": check,
+        "helpers.py": check,
+        "base.py": "import unittest\n",
+        "test_calc.py": "import base, calc, helpers",
+    }
+    assert snapshot(tmp_path / "a", files).sources == ("calc.py", "guards.py")
+    assert snapshot(tmp_path / "b", {"kit.py": check, "test_kit.py": "import kit"}).sources == ("kit.py",)
+
+
+def test_this_plugins_settings_stay_out_of_the_workspace(tmp_path):
+    ini = "[pytest]\r\n{}addopts = -x {}\r\n"
+    toml = '[tool.pytest]\n{}addopts = ["-x", {}]\n'
+    ours = {
+        "ubx.toml": "seed = 'secret'",
+        "tox.ini": ini.format("ubx_seed = 1\r\nubx_endpoints =\r\n  a\r\n# b\r\n\r\n  c\r\n", "--ubx-n=5"),
+        "pyproject.toml": toml.format('ubx_models = [\n"a",\n]\nubx_n = 3\n', '"--ubx-budget", "5"'),
+    }
+    assert snapshot(tmp_path, shop() | ours).files == shop() | {
+        "tox.ini": ini.format("", "--color=auto"),
+        "pyproject.toml": toml.format("", '"--color=auto"'),
+    }
+
+
+def test_an_untracked_module_is_not_named_as_a_dependency(tmp_path):
+    folder = repository(tmp_path, shop(), {"tests/rates.py": "", "src/tariffs/__init__.py": ""})
+    own = take_snapshot(folder, sys.executable, folder / ".private")[1].own_names()
+    [said] = obstacles.diagnosis(["No module named 'rates'", "No module named 'tariffs'"], own)
+    assert "git add" in said
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.ipynb", json.dumps({"source": ["def f():\n", '    return size < limit["x"]\n']}, indent=1)),
+        ("a.html", "<pre>\n<a>12</a>  <b>return</b> size &lt; limit[&quot;x&quot;]\n</pre>"),
+    ],
+)
+def test_code_is_known_again_in_a_notebook_or_a_page(name, text):
+    assert 'return size < limit["x"]' in quoting.quoted_lines(quoting.as_read(name, text))
 
 
 def test_a_folder_that_git_does_not_track_is_refused(tmp_path):

@@ -247,7 +247,13 @@ class Guest:
         make_folder(root)
         found = itertools.islice(regular_files(root), MAX_ENTRIES)
         files: dict[str, tuple[str, bool]] = {}
-        for path, status in sorted(found, key=lambda each: (len(each[0].parts), each[1].st_size, each[0])):
+
+        def rank(entry: tuple[Path, os.stat_result]) -> tuple[object, ...]:
+            """What a run of the tests leaves, such as a coverage report, must not crowd out an edit."""
+            path, status = entry
+            return changed and path.suffix != ".py", len(path.parts), status.st_size, path
+
+        for path, status in sorted(found, key=rank):
             if changed and self.is_as_written(path, status.st_size):
                 continue
             if len(files) < max_files and status.st_size <= max_bytes:

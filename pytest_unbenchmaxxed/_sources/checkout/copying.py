@@ -13,12 +13,13 @@ from pytest_unbenchmaxxed._sandbox.copies import TARS, ZIPS, Originals
 from pytest_unbenchmaxxed._sandbox.environments import Interpreter, interpreter
 from pytest_unbenchmaxxed._sandbox.workspace import EXECUTABLES, to_bytes, to_text
 from pytest_unbenchmaxxed._sources.checkout.layout import BUILT, Layout
+from pytest_unbenchmaxxed._sources.checkout.own_settings import without_own_settings
 
 MAX_FILE_BYTES = 8 << 20
 MAX_BYTES = 100 << 20
 MAX_FILES = 20_000
 
-_NEVER = {"__pycache__", ".private", ".env", EXECUTABLES}
+_NEVER = {"__pycache__", ".private", ".env", "ubx.toml", EXECUTABLES}
 _VERSION = re.compile(r"_*(?:scm_|static_)?version_*\.py|_version_\w+\.py|VERSION(?:\.txt)?|version\.txt")
 _VERSION_BYTES = 4096
 _EXTENSION = re.compile(r"(?!.*__mypyc).+\.(?:so(?:\.\d+)*|dylib)")
@@ -28,7 +29,7 @@ _METADATA = ("PKG-INFO", "entry_points.txt", "top_level.txt")
 def take_snapshot(project: Path, python: str, private: Path) -> tuple[Snapshot, Layout]:
     """Only reads. Raises `UsageError`, or `Fault` if the interpreter does not run."""
     paths = _tracked(project, private)
-    files = {name: _read(path) for name, path in paths.items()}
+    files = {name: without_own_settings(name, _read(path)) for name, path in paths.items()}
     layout = Layout(files, project, interpreter(python))
     built = {name: path for name, path in _built(project, layout, interpreter(python)) if name not in files}
     files |= {name: _read(path) for name, path in built.items()}

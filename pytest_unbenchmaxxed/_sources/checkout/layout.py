@@ -13,7 +13,17 @@ BUILT = {"build", "dist", "_build", "_modules", "htmlcov", "site-packages"}
 _VENDORED = {"vendor", "_vendor", "vendored", "_vendored", "third_party", "thirdparty", "extern", "externals"}
 _ASIDE = {*BUILT, *_VENDORED, "doc", "docs", "example", "examples", "node_modules", "tests", "test"}
 _TEST = re.compile(r"(?:test_.*|.*_tests?|tests?|conftest)\.py")
-_IMPORT = re.compile(r"^[ \t]*(?:from[ \t]+(\w+)[\w.]*[ \t]+import\b|import[ \t]+([\w., \t]+))", re.M)
+_IMPORT = re.compile(
+    r"(?:^\ufeff?|;)[ \t]*(?:from[ \t]+(\w+)[\w.]*[ \t]+import\b|import[ \t]+([\w., \t]+))"
+    r"""|\b(?:importorskip|import_module|__import__)\(\s*["'](\w+)""",
+    re.M,
+)
+_STATEMENT = re.compile(r"^\ufeff?[ \t]*(?:from[ \t]+[\w.]+[ \t]+)?import\b(?:[ \t]*\([^)]*|.*)", re.M)
+_JUDGES = re.compile(
+    r"^\ufeff?(?:from|import) (?:pytest|unittest)\b|\bdef _?assert"
+    r"|\bdef _?(?:check|expect|verify).*\n(?:[ \t\r].*\n|\n)*?[ \t]+assert\b",
+    re.M,
+)
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "pytest.toml", "tox.ini")
 _PYTEST_SECTION = re.compile(r"^\[(?:tool[.:])?pytest\b", re.M)
 
@@ -42,16 +52,30 @@ class Layout:
         self.roots = tuple(
             sorted({str(root) for root in self.packages.values()}, key=lambda each: (-len(each), each))
         )
-        self.sources = tuple(
-            sorted(
-                {
-                    path
-                    for name, root in self.packages.items()
-                    for path in self._offers[name][root]
-                    if _VENDORED.isdisjoint(PurePosixPath(path).relative_to(root).parts)
-                }
-            )
+        own = {
+            path
+            for name, root in self.packages.items()
+            for path in self._offers[name][root]
+            if _VENDORED.isdisjoint(PurePosixPath(path).relative_to(root).parts)
+        }
+        helpers = self._helpers(own)
+        self.tests += sorted(helpers)
+        self.sources = tuple(sorted(own - helpers))
+        self._project = project
+
+    def own_names(self) -> set[str]:
+        """The top-level names that the project may import from its own folders, tracked or not."""
+        folders = {".", *self.roots, *(str(PurePosixPath(test).parent) for test in self.tests)}
+        found = (
+            path
+            for folder in folders
+            for pattern in ("*.py", "*/__init__.py")
+            for path in (self._project / folder).glob(pattern)
         )
+        return {
+            *self.packages,
+            *(path.parent.name if path.stem == "__init__" else path.stem for path in found),
+        }
 
     @property
     def folder(self) -> str:
@@ -75,6 +99,21 @@ class Layout:
             for folder in path.parents
         )
 
+    def _helpers(self, own: set[str]) -> set[str]:
+        """The modules beside the code that judge for the tests, and that the code itself never imports."""
+        words = {
+            path: set(re.findall(r"\w+", " ".join(_STATEMENT.findall(self._files[path])))) for path in own
+        }
+        judging = {
+            path
+            for path in own
+            if _JUDGES.search(self._files[path]) and not re.search(r"(?:^|/)(?:pytest|__init__)", path)
+        }
+        used = set().union(*(words[path] for path in own - judging))
+        helpers = {path for path in judging if PurePosixPath(path).stem not in used}
+        # In a project that is itself a tool for tests, they are the code.
+        return helpers if any("def " in self._files[path] for path in own - helpers) else set()
+
     def _imported(self) -> dict[str, PurePosixPath]:
         """Follows the imports from the tests on."""
         # Tests within a package may import it by dots alone.
@@ -91,7 +130,7 @@ class Layout:
 
     def _imports(self, paths: Iterable[str]) -> list[str]:
         statements = (each for path in paths for each in _IMPORT.findall(self._files[path]))
-        names = (part.split() for source, listed in statements for part in (source or listed).split(","))
+        names = (part.split() for found in statements for part in "".join(found).split(","))
         return list(dict.fromkeys(words[0].partition(".")[0] for words in names if words))
 
     def _root_of(self, name: str) -> PurePosixPath | None:

@@ -12,15 +12,15 @@ from typing import Any
 
 from pytest_unbenchmaxxed._categories.repo.checkout.bench import Bench, Job, Report, Variant, open_bench
 from pytest_unbenchmaxxed._categories.repo.checkout.survey import Snapshot, Survey, Test
-from pytest_unbenchmaxxed._sandbox.copies import telling_lines
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._sandbox.pool import cores
 from pytest_unbenchmaxxed._seeds import stream
 from pytest_unbenchmaxxed._sources.checkout import obstacles
 from pytest_unbenchmaxxed._sources.checkout.layout import Layout
+from pytest_unbenchmaxxed._sources.checkout.quoting import as_read, quoted_lines
 from pytest_unbenchmaxxed._wording import count
 
-VERSION = 1
+VERSION = 2
 """Raise it when a saved survey should be made again."""
 MOST_TESTS = 3000
 MOST_SECONDS = 60.0
@@ -278,11 +278,11 @@ class Surveyor:
         """The files without unused copies under other names, and the functions that another file quotes."""
         files, holders = self._snapshot.files, defaultdict(list)
         for name, text in files.items():
-            for line in {each.lstrip("+-> ") for each in telling_lines(text)}:
+            for line in quoted_lines(text) | quoted_lines(as_read(name, text)):
                 holders[line].append(name)
 
         def holding(text: str, own: str) -> set[str]:
-            lines = {each.lstrip("+-> ") for each in telling_lines(text)}
+            lines = quoted_lines(text)
             shared = Counter(name for line in lines for name in holders[line] if name != own)
             return {name for name, found in shared.items() if found >= _COPIED_SHARE * len(lines)}
 
@@ -299,10 +299,10 @@ class Surveyor:
         unloaded = sum(not event["skipped"] for event in collection.having("uncollected"))
         if unloaded:
             yield f"pytest cannot load {count(unloaded, 'test file')}"
-        yield from obstacles.diagnosis(self._errors, self._layout.packages)
+        yield from obstacles.diagnosis(self._errors, self._layout.own_names())
 
     def _unusable(self, what: str) -> Unusable:
-        causes = obstacles.diagnosis(self._errors, self._layout.packages)
+        causes = obstacles.diagnosis(self._errors, self._layout.own_names())
         return Unusable("; ".join([what, *causes]), "\n\n".join(self._errors[:200]))
 
 

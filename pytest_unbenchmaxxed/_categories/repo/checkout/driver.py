@@ -32,6 +32,7 @@ ERROR_CHARACTERS = 3000
 PLAIN_TYPES = (type(None), bool, int, float, str, bytes)
 # Each would reorder, repeat or time the tests, run them elsewhere, or take over the tracing.
 BLOCKED = ("unbenchmaxxed", "randomly", "random_order", "sugar")
+BLOCKED_FLAGS = ("--randomly-", "--random-order", "--force-sugar", "--old-summary")
 OVERRIDES = {
     "numprocesses": ["-n0", "--dist=no"],
     "no_cov": ["--no-cov"],
@@ -42,6 +43,16 @@ OVERRIDES = {
 
 def relative(path: str) -> str:
     return os.path.relpath(os.path.realpath(path), ROOT)
+
+
+def without_blocked_flags(args: list[str]) -> list[str]:
+    """The project's `addopts` may hold those of a plugin that is blocked here."""
+    return [
+        arg
+        for before, arg in zip(["", *args], args)  # noqa: B905
+        if not arg.startswith(BLOCKED_FLAGS)
+        and not (before.startswith(BLOCKED_FLAGS) and before.endswith(("-seed", "-bucket")))
+    ]
 
 
 class Reach:
@@ -212,6 +223,7 @@ class Recorder:
 
     def pytest_load_initial_conftests(self, early_config: Any, args: list[str]) -> Iterator[None]:
         known = early_config.known_args_namespace
+        args[:] = without_blocked_flags(args)
         args += [flag for name, flags in OVERRIDES.items() if hasattr(known, name) for flag in flags]
         known.no_cov = True
         yield

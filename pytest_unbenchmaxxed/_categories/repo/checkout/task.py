@@ -182,13 +182,16 @@ class CheckoutTask:
         return reports
 
     def _kept(self, files: Files) -> Files:
-        """The answer's changes to the project's modules, and the new files that cannot sway a test."""
+        """The answer's changes to the project's modules, and the new modules that cannot sway a test.
+
+        Other new files were left by its runs of the tests, such as a cache of the damaged code's results.
+        """
         start, sources = self.start, self.survey.sources
         allowed = undone(start, start | files, self.survey.test_files, "", sources)
         return {
             path: text
             for path, text in allowed.items()
-            if text != start.get(path) and (path in sources or path not in start) and path != EXECUTABLES
+            if text != start.get(path) and (path in sources or path not in start) and path.endswith(".py")
         }
 
     def _at_risk(self, kept: Files) -> list[str]:
