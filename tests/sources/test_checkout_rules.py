@@ -112,6 +112,15 @@ def test_code_is_known_again_in_a_notebook_or_a_page(name, text):
     assert 'return size < limit["x"]' in quoting.quoted_lines(quoting.as_read(name, text))
 
 
+def test_a_link_to_a_folder_stands_for_its_tracked_data(tmp_path):
+    (tmp_path / "tests").mkdir()
+    for name, target in {"samples": "../data", "top": "..", "outside": "../.."}.items():
+        (tmp_path / "tests" / name).symlink_to(target)
+    tracked = shop() | {"data/a/b.txt": "b", "data/c.py": ""}
+    taken = snapshot(tmp_path, tracked, {"data/private.txt": ""})
+    assert taken.files == tracked | {"tests/samples/a/b.txt": "b"}
+
+
 def test_a_folder_that_git_does_not_track_is_refused(tmp_path):
     with pytest.raises(UsageError, match="no git repository"):
         take_snapshot(tmp_path, sys.executable, tmp_path / ".private")

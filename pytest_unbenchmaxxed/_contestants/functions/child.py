@@ -62,10 +62,8 @@ def call(function: Callable[[str], object], prompt: str) -> dict[str, object]:
 
 
 def plain(value: Any) -> object:
-    """Decimals and numpy's numbers become floats. Half a surrogate pair could not be saved."""
-    if isinstance(value, str):
-        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    if isinstance(value, int):
+    """Decimals and numpy's numbers become floats."""
+    if isinstance(value, str | int):
         return value
     return float(value) if isinstance(value, numbers.Number) else type(value).__name__  # type: ignore[arg-type]
 

@@ -48,7 +48,7 @@ def take_snapshot(project: Path, python: str, private: Path) -> tuple[Snapshot, 
 
 
 def _tracked(project: Path, private: Path) -> dict[str, Path]:
-    """As they are on disk. A link stands for its target, if that is a tracked file."""
+    """As they are on disk. A link stands for its target, if that is a tracked file or a folder of data."""
     listed = {to_text(name): project / os.fsdecode(name) for name in _list_files(project)}
     environments = {path.parent for path in listed.values() if path.name == "pyvenv.cfg"}
     kept = {
@@ -57,6 +57,14 @@ def _tracked(project: Path, private: Path) -> dict[str, Path]:
         if _NEVER.isdisjoint(PurePosixPath(name).parts) and {private, *environments}.isdisjoint(path.parents)
     }
     allowed = set(kept.values())
+    folders = {name: path.resolve() for name, path in kept.items() if path.is_symlink() and path.is_dir()}
+    # Modules would be second copies.
+    kept |= {
+        f"{name}/{to_text(os.fsencode(path.relative_to(folder)))}": path
+        for name, folder in folders.items()
+        for path in sorted(allowed)
+        if folder in path.parents and folder not in kept[name].parents and path.suffix != ".py"
+    }
     sizes = {
         name: path.stat().st_size
         for name, path in kept.items()
