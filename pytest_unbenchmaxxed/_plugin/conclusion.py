@@ -1,6 +1,7 @@
 """The end of a run: scorecard, gate, reports and exit status, and what the terminal shows up to then."""
 
 import os
+import re
 import time
 from collections.abc import Generator, Sequence
 from contextlib import nullcontext, suppress
@@ -223,6 +224,6 @@ class Terminal:
         """Its command repeats all that was typed, which a report that may be published does not."""
         if not (self._resume and gate.growth and gate.growth.command):
             return gate.sentence
-        resume = self._resume.replace(" --ubx-stop-early", "")
+        resume = re.sub(r" --ubx-(stop-early|watch[= ]\S+)", "", self._resume)
         command = f"{resume} --ubx-n {gate.growth.tasks} --ubx-stop-early"
         return gate.sentence.replace(plain(gate.growth.command), plain(command))

@@ -92,9 +92,7 @@ class Plan:
 
     @property
     def size_is_ceiling(self) -> bool:
-        return self.stops_early or (
-            not self.settings.generate and _under_a_ceiling(self.settings, self.suite)
-        )
+        return self.stops_early or (not self.settings.generate and under_a_ceiling(self.settings, self.suite))
 
     def trials_of(self, contestant: int) -> int:
         given = self.contestants[contestant].given
@@ -148,7 +146,7 @@ def draw_up(means: Means, studies: Sequence[Study] = ()) -> Plan:
     if contestants and not rules and "margin" in settings.typed:
         outline.warnings.append("no gate is set, so --ubx-margin does nothing: add --ubx-baseline MODEL")
     tasks = SuiteTasks(outline, means.store.suite(outline.manifest.id), means.endpoints)
-    if contestants and not (rules and rules.stop_early) and _under_a_ceiling(settings, tasks.suite):
+    if contestants and not (rules and rules.stop_early) and under_a_ceiling(settings, tasks.suite):
         rules = rules and replace(rules, stop_early=True)
         so = "this gate stops early too" if rules else "only the tasks that were needed before are asked"
         size = len(tasks.slots)
@@ -158,7 +156,7 @@ def draw_up(means: Means, studies: Sequence[Study] = ()) -> Plan:
     return Plan(means, outline, tasks, relatives, contestants, trials, answers, rules, studies)
 
 
-def _under_a_ceiling(settings: Settings, suite: Suite) -> bool:
+def under_a_ceiling(settings: Settings, suite: Suite) -> bool:
     """Leaving out `--ubx-stop-early` in a later command must not buy what it saved."""
     return "n" not in settings.typed and CEILING in suite.command()
 

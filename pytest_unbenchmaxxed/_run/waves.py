@@ -12,7 +12,7 @@ from pytest_unbenchmaxxed._contestants.contestant import Setup
 from pytest_unbenchmaxxed._errors import Fault, Halt, UsageError
 from pytest_unbenchmaxxed._grading.grader import Grader, Judgement, Ledger
 from pytest_unbenchmaxxed._grading.meanwhile import Meanwhile
-from pytest_unbenchmaxxed._records import Graded, Look, Loss, Result, Seat, Submission, Usage
+from pytest_unbenchmaxxed._records import SAMPLES, Graded, Look, Loss, Result, Seat, Submission, Usage
 from pytest_unbenchmaxxed._run.board import Board
 from pytest_unbenchmaxxed._run.hosts import unlisted
 from pytest_unbenchmaxxed._run.plan import Plan, Work, missing_work
@@ -133,11 +133,16 @@ class Run:
         plan = self.plan
         if not (plan.size_is_ceiling and seats) or self._may_stop(seats):
             return work
-        reached = set(filter(plan.tasks.has, plan.tasks.slots))
-        if plan.manifest.imported:
-            reached = {answer.slot for result in plan.suite.results() for answer in result.answers}
-        self.skipped = {seat: NOT_REACHED_BEFORE for seat in seats if seat.slot not in reached}
-        if len(self.skipped) == len(seats):
+        # That a task is written, or that a file of samples covers it, does not say that it was needed.
+        reached = {
+            answer.slot
+            for result in plan.suite.results()
+            for answer in result.answers
+            if result.contestant.harness != SAMPLES and set(answer.verdicts) - {None, "fault"}
+        }
+        asked = [seat for seat in seats if not plan.contestants[seat.contestant].given]
+        self.skipped = {seat: NOT_REACHED_BEFORE for seat in asked if seat.slot not in reached}
+        if asked and len(self.skipped) == len(asked):
             raise UsageError(
                 "no gate has needed these tasks yet, and only a gate on all the tests can stop early: "
                 f"to ask for them anyway, pass --ubx-n {len(plan.tasks.slots)} without --ubx-stop-early"

@@ -17,7 +17,7 @@ from pytest_unbenchmaxxed._families import FAMILIES
 from pytest_unbenchmaxxed._means import Means
 from pytest_unbenchmaxxed._records import BUILTIN
 from pytest_unbenchmaxxed._report import content, replace_file
-from pytest_unbenchmaxxed._run.plan import Plan, Study, categories_of
+from pytest_unbenchmaxxed._run.plan import Plan, Study, categories_of, under_a_ceiling
 from pytest_unbenchmaxxed._scorecard import Row, Scorecard, Watch
 from pytest_unbenchmaxxed._seeds import derive
 from pytest_unbenchmaxxed._sources.outline import Outline, Panel
@@ -44,10 +44,17 @@ class WatchStudy(Study):
         settings = means.settings
         if not (settings.watch and contestants):
             return
+        stops = settings.stop_early and settings.gated
+        stopped = under_a_ceiling(settings, means.store.suite(outline.manifest.id))
+        if (stops or stopped) and settings.suite and "watch" not in settings.typed:
+            # So the command that settles a night's inconclusive gate works, and the night stays as it was.
+            outline.notes.append(f"this run may stop early, so it is no night of {settings.watch}")
+            return
         for clashes, what, why in (
             (outline.manifest.made_with.get("--ubx-difficulty") == "auto", "--ubx-difficulty auto", "drifts"),
             (outline.manifest.subset, "--ubx-informative", "chooses tasks by their results"),
-            (settings.stop_early, "--ubx-stop-early", "ends a night by its results"),
+            (stops, "--ubx-stop-early", "ends a night by its results"),
+            (stopped, "a --ubx-suite that stopped early", "was ended by its results"),
             (settings.ask_again, "--ubx-ask-again", "would overwrite the suite's night"),
         ):
             if clashes:
@@ -66,7 +73,7 @@ class WatchStudy(Study):
 
 def keep_watch(plan: Plan, card: Scorecard | None) -> tuple[Watch | None, list[Path]]:
     """Adds tonight, and redraws the page. Without a scorecard, tonight is a gap. Raises `UsageError`."""
-    if not (name := plan.settings.watch):
+    if not (name := plan.settings.watch) or plan.size_is_ceiling:
         return None, []
     path, tonight = _path(plan.settings), list(_nights(plan, card))
     try:
