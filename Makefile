@@ -34,8 +34,8 @@ test-install: $(VENV)/installed
 	$(BIN)/pytest -m heavy tests/heavy/test_install.py
 
 test-chaos: $(VENV)/installed
-	$(BIN)/pytest -m heavy tests/heavy/test_chaos.py tests/test_stopping.py tests/docs/test_setups.py tests/plugin --ignore tests/plugin/test_ci_recipe.py \
-		--ignore tests/plugin/test_view_in_browser.py -k "not scheduled_job"
+	$(BIN)/pytest -m heavy tests/heavy/test_chaos.py tests/test_stopping.py tests/docs tests/replies tests/plugin \
+		--ignore tests/plugin/test_ci_recipe.py --ignore tests/plugin/test_view_in_browser.py -k "not scheduled_job"
 
 test-real-model: $(VENV)/installed
 	tests/heavy/smollm-server.sh install

@@ -1,6 +1,7 @@
 """Keeps every test off real keys and off everything but loopback."""
 
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -30,3 +31,9 @@ def offline():
         # Each of those runs would otherwise compile the package anew.
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def interruptible():
+    """A script's background job ignores Ctrl-C, and would pass that on to the runs that tests interrupt."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)

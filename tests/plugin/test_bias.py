@@ -127,5 +127,5 @@ def test_recent_commits_reach_the_teacher_and_no_report(project):
     result.stdout.fnmatch_lines(["*after 2026-01-31", "*goes to acme/teacher", "*t0? python easy: accepted"])
     asked = [request.prompt for request in project.server.requests if request.model == "acme/teacher"]
     assert len(asked) == 2 and all("NEWWORD" in prompt and "OLDWORD" not in prompt for prompt in asked)
-    published = [result.stdout.str(), *(path.read_text() for path in project.path.glob("reports/*"))]
+    published = [result.stdout.str(), *(path.read_text() for path in project.path.glob("reports/**/*.*"))]
     assert not any("NEWWORD" in text for text in published)

@@ -185,10 +185,18 @@ def test_a_kill_while_grading_an_endless_loop_leaves_no_process(project):
     wait_until(lambda: not family & processes_of(process.pid)[1])
 
 
+# On a busy machine the control could miss any limit that is short enough to wait for.
+UNTIMED_CONTROL = """
+def pytest_timeout_set_timer(item):
+    return True if "control" in item.nodeid else None
+"""
+
+
 def test_the_backstop_gives_a_fault(project):
+    project.write("conftest.py", UNTIMED_CONTROL)
     project.server.respond = lambda request: "```python\ndef solve(xs):\n    while True: pass\n```"
     result = project.run(
-        *project.tasks(1, tests=30), "--ubx-models", "cog/bad,control:examples", "--timeout", "2"
+        *project.tasks(1, tests=30), "--ubx-models", "cog/bad,control:examples", "--timeout", "0.5"
     )
     assert result.ret == 11
     assert project.scores["cog/bad"] is None and project.scores["control:examples"] is not None

@@ -30,7 +30,7 @@ def bring(tmp_path, sandbox):
             (tmp_path / "in" / name).write_text(text)
         settings = {"n": None, "seed": "s", "models": (), "generate": False, "typed": set(), "tests": 6}
         settings |= {"category": ("python",), "private_dir": tmp_path / ".private", "report_dir": tmp_path}
-        settings |= {"container_image": None, "variants": False}
+        settings |= {"container_image": None, "repo_python": None, "variants": False}
         return import_tasks(tmp_path / "in" / named, SimpleNamespace(**settings | changed), sandbox)
 
     return bring
