@@ -104,8 +104,7 @@ class EarlyStop:
             comparison, minimum = checks_of(sheets[index], baseline, self._rules, plan.manifest, self._looks)
             checks = {} if base is None else {"the baseline": comparison}
             checks |= {} if self._rules.min_score is None else {"the minimum": minimum}
-            verdicts_in = [check.finding.verdict for check in checks.values() if check and _is_final(check)]
-            if len(verdicts_in) < len(checks) and set(verdicts_in) <= {"pass"}:
+            if not _is_decided(checks.values()):
                 self.open |= {index} if base is None or _is_final(comparison) else {index, base}
             label = plan.contestants[index].identity.label
             self.nearness += (_nearness(label, name, check) for name, check in checks.items() if check)
@@ -115,6 +114,15 @@ class EarlyStop:
 
     def _is_whole(self, unit: Sequence[Seat]) -> bool:
         return all(seat in self._graded and "fault" not in self._graded[seat].verdicts for seat in unit)
+
+
+def _is_decided(checks: Collection[Check | None]) -> bool:
+    """A candidate's fail waits while its other check has no task or a doubt, which would void it."""
+    verdicts = {check.finding.verdict for check in checks if check and _is_final(check)}
+    pending = [check for check in checks if not _is_final(check)]
+    if "fail" in verdicts and all(check and not check.finding.doubt for check in pending):
+        return True
+    return "invalid" in verdicts or not pending
 
 
 def _is_final(check: Check | None) -> bool:

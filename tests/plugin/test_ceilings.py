@@ -2,16 +2,20 @@
 
 import json
 import shlex
+from collections import Counter
 
 import pytest
 
+from tests.support.model_server import ModelServer
 from tests.support.project import TAUGHT
 from tests.support.runs import whole_run
+from tests.support.scripted import cast
 
 GATE = ("--ubx-models", "acme/good,bolt/good", "--ubx-baseline", "acme/good")
 SMALL = (*TAUGHT[:2], "--ubx-no-review", "--ubx-difficulty=easy", "--ubx-tests=5")
 EARLY = ("--ubx-stop-early", "--ubx-margin=0.8")
 SAVED = ("--ubx-suite", "latest")
+MINIMUM = {"models": "acme/good,cog/bad", "baseline": "acme/good", "min_score": "0.9", "stop_early": "true"}
 
 
 @pytest.mark.heavy
@@ -77,3 +81,21 @@ def test_a_budget_that_runs_out_in_mid_wave_loses_no_answer(project):
     assert project.run(*SAVED, "--ubx-budget=5").ret == 0
     assert project.report["gate"]["comparisons"] == clean["gate"]["comparisons"]
     assert len({(each.model, each.prompt) for each in project.server.requests}) == project.calls().total()
+
+
+def test_a_candidate_that_misses_the_minimum_on_saved_answers_fails(project):
+    project.tasks(5)
+    with ModelServer(cast) as server:
+        whole_run(project.path, server, tasks="tasks", tests="5", models="cog/bad")
+        assert whole_run(project.path, server, suite="latest", **MINIMUM).gate.verdict == "fail"
+    assert Counter(request.model for request in server.requests) == {"cog/bad": 5, "acme/good": 4}
+
+
+@pytest.mark.heavy
+def test_a_baselines_bad_start_does_not_void_a_missed_minimum(project):
+    def respond(request):
+        return cast(request) if len(server.requests) > 8 else "```python\ndef solve(xs):\n    return -1\n```"
+
+    project.tasks(8)
+    with ModelServer(respond) as server:
+        assert whole_run(project.path, server, tasks="tasks", tests="5", **MINIMUM).gate.verdict == "fail"
