@@ -245,7 +245,7 @@ class Space:
     def read(self, *, changed: bool = False) -> dict[str, str]:
         """The regular files, without `.git`, caches and environments; or only those `changed` since `write`.
 
-        Past `MAX_FILES` or `MAX_BYTES`, the deepest and then the largest are left out.
+        Past `MAX_FILES` or `MAX_BYTES`, the deepest and then the largest are left out; changed modules last.
         """
         found = self._channel.ask("read", max_files=MAX_FILES, max_bytes=MAX_BYTES, changed=changed)["files"]
         entries = {to_text(name.encode("latin-1")): found[name] for name in sorted(found)}
