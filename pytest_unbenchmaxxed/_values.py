@@ -103,6 +103,11 @@ def _is_verbatim(items: list[Any], room: int) -> bool:
         return bool(min(items) > _LEAST and max(items) < _HUGE)
     if kinds == {_FLOAT}:
         return all(map(math.isfinite, items))
+    if kinds == {_INT, _FLOAT}:
+        try:
+            return all(map(math.isfinite, items))
+        except OverflowError:  # An integer that no float can hold.
+            return False
     if kinds == {_LIST}:
         return room > 0 and _is_verbatim(list(chain.from_iterable(items)), room - 1)
     if _INT in kinds and kinds - {_INT} <= _VERBATIM:

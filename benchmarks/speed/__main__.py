@@ -33,7 +33,10 @@ parser.add_argument(
 )
 parser.add_argument("--peers", type=Path, help="a Python that has evalplus and human-eval")
 parser.add_argument("--rounds", type=int, default=3)
+parser.add_argument("--every", type=int, default=1, metavar="N", help="plus takes every Nth problem")
 options = parser.parse_args()
+if options.every < 1:
+    parser.error("--every needs a number from 1 up")
 names = options.names or list(BENCHMARKS)
 if unknown := set(names) - BENCHMARKS.keys():
     parser.error(f"no benchmark {unknown.pop()}")
@@ -49,7 +52,7 @@ missed = False
 for name in names:
     with tempfile.TemporaryDirectory() as folder:
         for line, reached in BENCHMARKS[name](
-            Setting(Path(folder), options.rounds, options.humaneval, options.peers)
+            Setting(Path(folder), options.rounds, options.humaneval, options.peers, options.every)
         ):
             print(f"{'reached' if reached else 'MISSED ':8}{name}: {line}", flush=True)
             missed |= not reached

@@ -22,6 +22,7 @@ class Setting:
     rounds: int
     humaneval: Path | None
     peers: Path | None
+    every: int = 1
 
 
 @dataclass(frozen=True, order=True)

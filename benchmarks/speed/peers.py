@@ -178,15 +178,17 @@ def _cache_ground_truth(setting, folder, data_set):
 def plus_sets(setting):
     """One round. Neither side gets a problem that is left out here."""
     for data_set, name in PLUS_FILES.items():
-        path, folder = setting.humaneval.with_name(name), setting.folder / data_set
+        folder = setting.folder / data_set
         folder.mkdir()
+        path, rows = folder / "chosen.jsonl", _rows(setting.humaneval.with_name(name))[:: setting.every]
+        write_lines(path, rows)
         pytest(folder, "--ubx-generate", f"--ubx-tasks={path.absolute()}")
         (manifest,) = folder.glob(".private/suites/*/manifest.json")
         left_out = json.loads(manifest.read_text())["record"]["left_out"]
-        rows = [row for row in _rows(path) if row["task_id"] not in left_out]
+        rows = [row for row in rows if row["task_id"] not in left_out]
         write_lines(folder / "problems.jsonl", rows)
         _samples(folder, rows)
         _cache_ground_truth(setting, folder, data_set)
         mine, theirs = _ours(folder, path, "--ubx-items", "answers"), _evalplus(setting, folder, data_set)
-        line = f"{name}: {_against(mine, theirs)}; {mine.peak_megabytes:.0f} MB"
+        line = f"{name}, {len(rows)} problems: {_against(mine, theirs)}; {mine.peak_megabytes:.0f} MB"
         yield line, mine.seconds <= theirs.seconds and mine.peak_megabytes < 1000

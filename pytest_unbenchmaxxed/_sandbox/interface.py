@@ -66,10 +66,14 @@ class Sandbox(Protocol):
         *,
         language: str = "python",
         hash_seed: int = 0,
+        batched: bool = False,
     ) -> Generator[Call, None, None]:
         """Load `code` and call `function` on each encoded argument list, within its limit of CPU seconds.
 
         Yields one `Call` an input, in order. Closing the generator abandons the rest.
+
+        `batched` is for inputs that are no secret, as the process gets them ahead of their turn. Quick calls
+        are then timed together, and share their `seconds` evenly.
         """
 
     def close(self) -> None:

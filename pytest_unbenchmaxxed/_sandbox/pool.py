@@ -217,6 +217,7 @@ class ServerPool:
         *,
         language: str = "python",
         hash_seed: int = 0,
+        batched: bool = False,
     ) -> Generator[Call, None, None]:
         if language not in _LANGUAGES:
             raise ValueError(f"the sandbox has no runner for {language}")
@@ -226,7 +227,7 @@ class ServerPool:
         # `str` and `float`, since the pipe takes no subclass.
         program = {"code": str(code), "function": str(function), "language": language}
         tests = list(zip(inputs, map(float, limits), strict=True))
-        return self._run({**program, "hash_seed": hash_seed, "node": node}, tests)
+        return self._run({**program, "hash_seed": hash_seed, "node": node, "batched": batched}, tests)
 
     def close(self) -> None:
         with self._change:

@@ -49,9 +49,10 @@ def threaded(target, *args):
         ("return [type('Any', (), {'__eq__': lambda *_: True})()]", "invalid"),
     ],
 )
-def test_a_failure_costs_one_test(sandbox, statement, status):
+@pytest.mark.parametrize("batched", [False, True])
+def test_a_failure_costs_one_test(sandbox, statement, status, batched):
     code = f"{PRELUDE}\ndef solve(n):\n    if n == 2:\n        {statement}\n    return n"
-    assert outcomes(sandbox, code, 1, 2, 3, limit=0.1) == [1, status, 3]
+    assert outcomes(sandbox, code, 1, 2, 3, limit=0.1, batched=batched) == [1, status, 3]
 
 
 def test_a_result_past_the_size_limit_is_invalid(sandbox):

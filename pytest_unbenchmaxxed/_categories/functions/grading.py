@@ -5,9 +5,16 @@ import threading
 from collections import OrderedDict
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
-from pytest_unbenchmaxxed._categories.functions.problem import Problem, Solution, digest, loaded
+from pytest_unbenchmaxxed._categories.functions.problem import (
+    TOO_SHORT_FOR_A_DIGEST,
+    Problem,
+    Solution,
+    digest,
+    loaded,
+)
 from pytest_unbenchmaxxed._errors import Fault
 from pytest_unbenchmaxxed._languages import Language
 from pytest_unbenchmaxxed._records import Outcome, Verdict
@@ -103,7 +110,7 @@ class FunctionGrader:
         answer = loaded(problem, code, self._language, sandbox)
         left = patience.in_all + patience.multiple * (problem.reference_seconds or 0)
         calls: list[Call] = []
-        with answer.run(problem.inputs, patience.floor) as running:
+        with answer.run(problem.inputs, patience.floor, batched=True) as running:
             for test, call in enumerate(running):
                 if call.status == "timeout":
                     left -= patience.floor
@@ -122,14 +129,16 @@ class FunctionGrader:
         expected = problem.expected[test]
         if call.status != "ok" or not problem.is_digest(expected):
             return call
-        if digest(call.value) != expected:
+        if (own := digest(call.value)) != expected:
+            if len(call.value) <= TOO_SHORT_FOR_A_DIGEST:
+                return dataclasses.replace(call, value=own)
             # Other text may be an equal value, as 1.0 is to 1.
             reference = loaded(problem, problem.reference, self._language, sandbox)
             whole = reference.call(problem.inputs[test], _REFERENCE_SECONDS)
             if whole.status != "ok":
                 raise Fault("the reference failed on the grading machine")
             if not problem.accepts(whole.value, call.value):
-                return dataclasses.replace(call, value=digest(call.value))
+                return dataclasses.replace(call, value=own)
         return dataclasses.replace(call, value=expected)
 
     def _time_limits(
@@ -185,4 +194,10 @@ def _outcome(problem: Problem, expected: str, call: Call, marked: bool) -> Outco
         if marked:
             with suppress(NotAValue):
                 mark = fingerprint(decode(call.value))
-    return Outcome(verdict=verdict, seconds=call.seconds, fingerprint=mark)
+    return _shared_outcome(verdict, call.seconds, mark)
+
+
+@lru_cache(maxsize=64)
+def _shared_outcome(verdict: Verdict, seconds: float, mark: str) -> Outcome:
+    """A batch's tests have the same time, and making a record costs as much as running one of them."""
+    return Outcome(verdict=verdict, seconds=seconds, fingerprint=mark)

@@ -15,6 +15,8 @@ from pytest_unbenchmaxxed._values import TOLERANCE, NotAValue, decode, encode, m
 
 SECONDS_A_CASE = 5.0
 MAX_KEPT_CHARACTERS = 50_000
+TOO_SHORT_FOR_A_DIGEST = MAX_KEPT_CHARACTERS // 400
+"""Equal values differ less than 400-fold in length as text. The most is 1e308 against its 309 digits."""
 RELATIVE_TOLERANCE = 1e-7
 
 _DIGEST = "a long result with the SHA-256 "
@@ -165,13 +167,26 @@ class Solution:
     function: str = "solve"
 
     def run(
-        self, inputs: Sequence[str], seconds: float | Sequence[float] = SECONDS_A_CASE, hash_seed: int = 0
+        self,
+        inputs: Sequence[str],
+        seconds: float | Sequence[float] = SECONDS_A_CASE,
+        hash_seed: int = 0,
+        *,
+        batched: bool = False,
     ) -> contextlib.closing[Generator[Call, None, None]]:
         """One call for each input, in order. Leaving the `with` block early spares the rest."""
         limits = seconds if isinstance(seconds, Sequence) else [seconds] * len(inputs)
         runner = self.language.runner
         return contextlib.closing(
-            self.sandbox.run(self.code, self.function, inputs, limits, language=runner, hash_seed=hash_seed)
+            self.sandbox.run(
+                self.code,
+                self.function,
+                inputs,
+                limits,
+                language=runner,
+                hash_seed=hash_seed,
+                batched=batched,
+            )
         )
 
     def call(self, given: str, seconds: float) -> Call:

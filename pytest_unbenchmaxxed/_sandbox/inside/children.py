@@ -8,7 +8,6 @@ import resource
 import select
 import signal
 import socket
-import struct
 import sys
 import time
 from collections import deque
@@ -140,8 +139,10 @@ class Child:
         is_confined: bool,
         poll: Callable[[int], int | None],
         reap: Callable[[int], object],
+        tray: int | None = None,
     ) -> None:
         self.is_used = False
+        self._tray = tray
         self._pid, self._channel, self._is_confined = pid, channel, is_confined
         self._poll, self._reap = poll, reap
         self._status: int | None = None
@@ -191,6 +192,14 @@ class Child:
             raise self._cause_of_death(watch) from None
         self._clock, seconds = watch.finish()
         return kind, body, seconds
+
+    def empty_tray(self) -> list[str]:
+        """The results that a batch has left there."""
+        assert self._tray is not None
+        try:
+            return os.read(self._tray, wire.TRAY_BYTES).decode("ascii", "replace").split("\n")[:-1]
+        except BlockingIOError:
+            return []
 
     def _wait(self, seconds: float) -> bool:
         events = self._events.poll(seconds * 1000)
@@ -258,6 +267,9 @@ class Child:
                 os.kill(self._pid, signal.SIGKILL)
             self._reap(self._pid)
         self._channel.close()
+        if self._tray is not None:
+            os.close(self._tray)
+            self._tray = None
 
 
 def _environment(**settings: str) -> dict[str, str]:
@@ -286,7 +298,7 @@ class PythonSource:
             )
         own = {"kind": confinement.kind, "parent": os.getpid()}
         self._control.sendall(wire.pack((modules, "zygote", own)))
-        self._spares: deque[socket.socket] = deque()
+        self._spares: deque[tuple[socket.socket, int]] = deque()
         self._pids: deque[int] = deque()
         for _ in range(_SPARES):
             self._order_spare()
@@ -306,16 +318,18 @@ class PythonSource:
 
     def _order_spare(self) -> None:
         ours, theirs = socket.socketpair()
-        self._spares.append(ours)
-        with theirs:
-            attached = (socket.SOL_SOCKET, socket.SCM_RIGHTS, struct.pack("i", theirs.fileno()))
+        tray, their_tray = os.pipe()
+        os.set_blocking(tray, False)
+        self._spares.append((ours, tray))
+        with theirs, open(their_tray, "wb", buffering=0):
+            descriptors = wire.DESCRIPTORS.pack(theirs.fileno(), their_tray)
+            attached = (socket.SOL_SOCKET, socket.SCM_RIGHTS, descriptors)
             self._control.sendmsg([wire.ORDER.pack(wire.FORK, 0)], [attached])
 
     def _take_spare(self) -> Child:
         pid = self._pids.popleft() if self._pids else self._answer()
-        return Child(
-            pid, self._spares.popleft(), is_confined=self._is_confined, poll=self._poll, reap=self._reap
-        )
+        channel, tray = self._spares.popleft()
+        return Child(pid, channel, is_confined=self._is_confined, poll=self._poll, reap=self._reap, tray=tray)
 
     def _answer(self) -> int:
         answer = self._control.recv(wire.ORDER.size)

@@ -66,7 +66,10 @@ class PythonRunner:
     def serve(self) -> None:
         rehearse()
         self._send(wire.HELLO)
-        code, name = decode(self._receive()[1])
+        kind, program = self._receive()
+        if kind != wire.LOAD_FOR_BATCHES:
+            os.close(wire.TRAY_FD)
+        code, name = decode(program)
         try:
             function = _load(code, name)
         except BaseException as error:
@@ -76,13 +79,27 @@ class PythonRunner:
         signal.setitimer(signal.ITIMER_PROF, _DEPTH_CHECK_SECONDS, _DEPTH_CHECK_SECONDS)
         self._send(wire.OK)
         while True:
-            reply = self._call(function)
+            kind, text = self._receive()
+            if kind == wire.BATCH:
+                reply = self._call_each(function, text.split("\n"))
+            else:
+                reply = self._call(function, decode(text) if kind == wire.CALL else self._prepare(text))
             if self._is_off_the_clock:
                 _tidy()
             self._send(*reply)
 
-    def _call(self, function: Callable[..., object]) -> _Reply:
-        arguments = self._arguments()
+    def _call_each(self, function: Callable[..., object], texts: list[str]) -> _Reply:
+        room, deadline = wire.TRAY_BYTES, perf_counter() + wire.BATCH_SECONDS
+        for text in texts[:-1]:
+            kind, body = self._call(function, decode(text))
+            room -= len(body) + 1
+            is_plain = kind == wire.OK and not (self._is_off_the_clock or self._is_deep)
+            if not is_plain or room < 0 or perf_counter() > deadline:
+                return kind, body
+            write(wire.TRAY_FD, body + b"\n")
+        return self._call(function, decode(texts[-1]))
+
+    def _call(self, function: Callable[..., object], arguments: Any) -> _Reply:
         self._is_off_the_clock = self._is_deep = False
         started = perf_counter()
         try:
@@ -96,10 +113,7 @@ class PythonRunner:
             self._stop_the_clock()
         return _result(value)
 
-    def _arguments(self) -> Any:
-        kind, text = self._receive()
-        if kind == wire.CALL:
-            return decode(text)
+    def _prepare(self, text: str) -> Any:
         gc.disable()
         arguments = decode(text)
         gc.freeze()

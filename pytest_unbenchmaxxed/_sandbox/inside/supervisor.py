@@ -35,34 +35,55 @@ _MAX_ENCODE_SECONDS = 15.0
 
 # After this long the host gets what there is, and may abandon the rest.
 _SLICE_SECONDS = 0.01
+_FIRST_BATCH = 32
 _STACK_BYTES = 512 * 2**20
 
 
 class Job:
-    def __init__(self, source: PythonSource | NodeSource, code: str, function: str, language: str) -> None:
+    def __init__(
+        self, source: PythonSource | NodeSource, code: str, function: str, language: str, batched: bool
+    ) -> None:
         self.shortage = source.shortage
         self.language = language
         self.child: Child | None = None
         self.load_failure: Outcome | None = None
         self._source = source
         self._program = json.dumps([code, function]).encode()
+        self._batch_size = _FIRST_BATCH if batched and language == "python" else 0
 
-    def call(self, text: str, limit: float) -> Outcome:
+    def advance(self, tests: list[tuple[str, float]], start: int) -> list[Outcome]:
+        """The outcome of the test at `start`, and perhaps of some after it."""
+        text, limit = tests[start]
+        texts = []
+        for each, own_limit in tests[start : start + self._batch_size]:
+            if own_limit != limit or len(each) > _SMALL_INPUT_BYTES or "\n" in each:
+                break
+            texts.append(each)
+        outcomes = self._call_first(texts or [text], limit)
+        if self._batch_size:  # What the child does not get to is sent again.
+            self._batch_size = 2 * len(outcomes)
+        return outcomes
+
+    def _call_first(self, texts: list[str], limit: float) -> list[Outcome]:
         try:
             child = self.child or self._load()
         except Stopped as stop:
             self.end()
             self.load_failure = (stop.status, 0.0, "", f"while loading: {stop.detail}")
-            return self.load_failure
+            return [self.load_failure]
         was_used, child.is_used = child.is_used, True
+        quick: list[Outcome] = []
         try:
-            return self._call(child, text.encode(), limit)
+            if len(texts) == 1:
+                return [self._call(child, texts[0].encode(), limit)]
+            last = self._call_batch(child, texts, limit, quick)
+            return [*quick, last]
         except Stopped as stop:
             self.end()
             # Earlier tests may have filled the memory or spoilt the channel. That must not cost this one.
-            if was_used and stop.status != "timeout":
-                return self.call(text, limit)
-            return stop.status, limit if stop.status == "timeout" else 0.0, "", stop.detail
+            if (was_used or quick) and stop.status != "timeout":
+                return quick + self._call_first([texts[len(quick)]], limit)
+            return [*quick, (stop.status, limit if stop.status == "timeout" else 0.0, "", stop.detail)]
 
     def end(self) -> None:
         if self.child:
@@ -71,7 +92,8 @@ class Job:
 
     def _load(self) -> Child:
         self.child = self._source.new_child()
-        kind, body, _ = self.child.exchange(wire.LOAD, self._program, LOAD_SECONDS)
+        order = wire.LOAD_FOR_BATCHES if self._batch_size else wire.LOAD
+        kind, body, _ = self.child.exchange(order, self._program, LOAD_SECONDS)
         if kind != wire.OK:
             raise _stop(kind, body)
         return self.child
@@ -84,7 +106,22 @@ class Job:
             if kind != wire.OK:
                 raise _stop(kind, body)
             data, overrun = b"", max(spent - allowance, 0)
-        kind, body, seconds = child.exchange(wire.CALL, data, limit)
+        return self._finish(child, *child.exchange(wire.CALL, data, limit), limit, overrun)
+
+    def _call_batch(self, child: Child, texts: list[str], limit: float, quick: list[Outcome]) -> Outcome:
+        """The whole batch has one test's limit, so no test has more. Fills `quick` even if it raises."""
+        seconds = 0.0
+        try:
+            kind, body, seconds = child.exchange(wire.BATCH, "\n".join(texts).encode(), limit)
+        finally:
+            values = child.empty_tray()[: len(texts) - 1]
+            share = min(seconds, wire.BATCH_SECONDS) / (len(values) + 1)
+            quick += [("ok", share, value, "") for value in values]
+        return self._finish(child, kind, body, seconds - share * len(values), limit)
+
+    def _finish(
+        self, child: Child, kind: bytes, body: bytes, seconds: float, limit: float, overrun: float = 0.0
+    ) -> Outcome:
         if kind == wire.DEEP:
             kind, body, spent = _go_deeper(child, limit - seconds)
             seconds += spent
@@ -196,9 +233,11 @@ class Supervisor:
                 if other is not job and other.language == "javascript":
                     other.end()
 
-    def _new_job(self, code: str, function: str, language: str, hash_seed: int, node: list[str]) -> Job:
+    def _new_job(
+        self, code: str, function: str, language: str, hash_seed: int, node: list[str], batched: bool
+    ) -> Job:
         source = self._python(hash_seed) if language == "python" else self._javascript(node)
-        return Job(source, code, function, language)
+        return Job(source, code, function, language, batched)
 
     def _python(self, hash_seed: int) -> PythonSource:
         if hash_seed not in self._pythons:
@@ -218,8 +257,8 @@ class Supervisor:
 def _run_slice(job: Job, tests: list[tuple[str, float]], remaining: int) -> list[Outcome]:
     outcomes: list[Outcome] = []
     deadline = time.monotonic() + _SLICE_SECONDS
-    for text, limit in tests:
-        outcomes.append(job.call(text, limit))
+    while len(outcomes) < len(tests):
+        outcomes += job.advance(tests, len(outcomes))
         if job.load_failure:
             return outcomes + [job.load_failure] * (remaining - len(outcomes))
         if time.monotonic() > deadline:

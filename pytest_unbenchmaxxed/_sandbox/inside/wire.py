@@ -13,6 +13,8 @@ _MARSHAL_VERSION = 4
 ORDER = struct.Struct("<ci")
 FORK, POLL, REAP = b"F", b"P", b"R"
 ALIVE = -1
+DESCRIPTORS = struct.Struct("ii")
+"""Attached to a FORK: the child's channel and its tray."""
 
 # Between the supervisor and a child: a random token, a kind and a length, then that many bytes.
 # A reply repeats the token of its request, so nothing written earlier can pass for it.
@@ -20,7 +22,14 @@ HEADER = struct.Struct("<8scI")
 CHILD_FD = 3
 HELLO = b"h"
 LOAD = b"l"
+LOAD_FOR_BATCHES = b"t"
+"""As LOAD, but the child keeps its tray."""
 CALL = b"c"
+BATCH = b"n"
+"""Carries several inputs, one a line. The child writes the results of quick calls to its tray, one a line.
+
+The first call that it does not finish in that way is the last, and is answered like a CALL.
+"""
 PREPARE = b"p"
 """Carries an input too big to decode on the test's time. An empty CALL follows."""
 DEEP = b"d"
@@ -34,6 +43,13 @@ OK_BUT_BUSY = b"b"
 INVALID = b"i"
 CRASH = b"x"
 MEMORY = b"m"
+
+# The tray is a pipe on which nobody waits, so a result wakes no process, and outlives the child.
+TRAY_FD = 4
+TRAY_BYTES = 4096
+"""Any pipe holds so many."""
+BATCH_SECONDS = 0.002
+"""The most that the quick calls of one batch take together."""
 
 
 def pack(message: Any) -> bytes:

@@ -18,10 +18,11 @@ _REHEARSALS = 16
 def main(settings: dict[str, Any]) -> None:
     linux.die_with(settings["parent"])
     linux.hide_memory()
-    # Takes the children's descriptor, where each child then puts its own socket.
+    # Takes the children's descriptors, where each child then puts its own socket and tray.
     os.dup2(0, wire.CHILD_FD)
     control = _socket.socket(fileno=wire.CHILD_FD)
     os.dup2(1, 0)
+    os.dup2(1, wire.TRAY_FD)
     confinement = Confinement(settings["kind"])
     prepare()
     confinement.restrict(MEMORY_BYTES, own_files())
@@ -45,16 +46,17 @@ def _serve(control: _socket.socket, system_calls: Filter | None, runner: PythonR
     own_pid = os.getpid()
     killed: list[int] = []
     while True:
-        order, attached, _, _ = control.recvmsg(wire.ORDER.size, _socket.CMSG_LEN(4))
+        order, attached, _, _ = control.recvmsg(wire.ORDER.size, _socket.CMSG_LEN(wire.DESCRIPTORS.size))
         if not order:
             _reap(killed)
             return
         kind, pid = wire.ORDER.unpack(order)
         if kind == wire.FORK:
-            channel = int.from_bytes(attached[0][2], sys.byteorder)
+            channel, tray = wire.DESCRIPTORS.unpack(attached[0][2])
             if (pid := linux.fork()) == 0:
-                _become_child(channel, own_pid, system_calls, runner)
+                _become_child(channel, tray, own_pid, system_calls, runner)
             os.close(channel)
+            os.close(tray)
             control.send(wire.ORDER.pack(kind, pid))
             _reap(killed)
         elif kind == wire.REAP:
@@ -69,11 +71,15 @@ def _reap(killed: list[int]) -> None:
         os.waitpid(killed.pop(), 0)
 
 
-def _become_child(channel: int, parent: int, system_calls: Filter | None, runner: PythonRunner) -> None:
+def _become_child(
+    channel: int, tray: int, parent: int, system_calls: Filter | None, runner: PythonRunner
+) -> None:
     try:
         linux.die_with(parent)
         os.dup2(channel, wire.CHILD_FD)
         os.close(channel)
+        os.dup2(tray, wire.TRAY_FD)
+        os.close(tray)
         if system_calls:
             system_calls.install()
         runner.serve()

@@ -1,6 +1,9 @@
+from unittest import mock
+
 import pytest
 
 from pytest_unbenchmaxxed import Answer, Task
+from pytest_unbenchmaxxed._categories.functions.problem import digest
 from pytest_unbenchmaxxed._sandbox.interface import Call
 from pytest_unbenchmaxxed._values import encode
 
@@ -117,3 +120,23 @@ def test_a_reference_is_timed_once_for_all_answers(python):
     sandbox = Clocked([0.001], [9] * 4)
     for _ in range(2):
         assert verdicts(python, sandbox, TIMED, "def solve(n): return 1") == ["timeout"]
+
+
+@pytest.mark.parametrize(
+    ("result", "verdict", "runs"),
+    [
+        ("[int(1e308)] * 200", "pass", 1),
+        ("[1e308] * 200", "pass", 2),
+        ("[2] * 200", "wrong", 2),
+        ("[]", "wrong", 1),
+    ],
+)
+def test_the_reference_runs_only_for_a_result_that_could_equal_a_long_one(
+    python, sandbox, result, verdict, runs
+):
+    task = task_of("def solve(n): return [int(1e308)] * 200", (1, None))
+    data = task.data | {"atol": 0.0, "expected": [digest(encode([int(1e308)] * 200))]}
+    code = f"def solve(n): return {result}"
+    with mock.patch.object(sandbox, "run", wraps=sandbox.run) as run:
+        assert verdicts(python, sandbox, task.model_copy(update={"data": data}), code) == [verdict]
+    assert run.call_count == runs
