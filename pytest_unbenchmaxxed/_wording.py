@@ -8,7 +8,7 @@ from pytest_unbenchmaxxed._scorecard import GateVerdict, Interval
 UNKNOWN = "-"
 MISSES = {
     "wrong": "the result is not the expected one",
-    "suboptimal": "the solution costs more than this test allows",
+    "suboptimal": "the solution is valid, but not good enough for this test",
     "infeasible": "the solution breaks a rule of the problem",
     "crash": "the code raised an exception or exited",
     "timeout": "the code ran past its time limit",
@@ -23,7 +23,7 @@ MISSES = {
 }
 CAUSES = {
     "wrong": "wrong result",
-    "suboptimal": "solution too costly",
+    "suboptimal": "solution not good enough",
     "infeasible": "solution breaks a rule",
     "crash": "crash",
     "timeout": "code too slow",

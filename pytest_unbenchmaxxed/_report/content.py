@@ -152,8 +152,8 @@ def ranking(card: Scorecard) -> Table:
         columns["Solved"] = shares
         legend += f" Solved: {solvable(card)} with every test passed."
     if len(rows) > 1:
-        columns["Beats"] = [lead(card, row) for row in rows]
-        legend += " Beats: the ranks that are clearly lower; any other gap may be chance."
+        columns["Beats rank"] = [lead(card, row) for row in rows]
+        legend += " Beats rank: who is clearly lower; any other gap may be chance."
     lines = [
         Line(row.label, cells, row, row.rank) for row, *cells in zip(rows, *columns.values(), strict=True)
     ]
@@ -232,7 +232,7 @@ def by_family(card: Scorecard) -> Table:
         ]
         return Line(family, [whole(max(part.tasks for part in parts if part)), *cells])
 
-    legend = "A family is one kind of task. In brackets: 95% intervals. On few tasks, a gap may be chance."
+    legend = "A family's tasks share a theme. In brackets: 95% intervals. On few tasks, a gap may be chance."
     legend += " Worse: it lost to the baseline more often than chance explains." * bool(worse)
     columns = ["Tasks", *(row.label + " (partial)" * row.partial for row in rows)]
     lines = list(map(line, families)) if len(families) > 1 else []
@@ -420,7 +420,7 @@ def facts(card: Scorecard) -> dict[str, str]:
         "Tasks by": ", ".join(card.teachers),
         **({"Reviewed by": card.reviewer} if card.reviewer else {}),
         **_validation(card.validation),
-        "Reply reader": f"version {card.reader}",
+        "Answers": f"picked out of the replies by version {card.reader} of the rules",
         "Freshness": f"{_age(card)} old, seen by {seen_by}",
         "Cost": _cost(card),
         **(_of_gate(card.gate) if card.gate else {}),
@@ -443,7 +443,9 @@ def _validation(made: Validation) -> dict[str, str]:
     elif made.accepted:
         found["Drafts"] = f"{made.accepted:,} accepted, none rejected"
     if made.mutants:
-        found["Hidden tests"] = f"they catch {made.mutants_caught:,} of {made.mutants:,} deliberate slips"
+        found["Hidden tests"] = (
+            f"they catch {made.mutants_caught:,} of {made.mutants:,} bugs planted to try them"
+        )
     for check, outcomes in made.checks.items():
         found[check.replace("_", " ").capitalize()] = _counts(outcomes)
     if made.cost_per_task_usd:

@@ -16,6 +16,8 @@ def _losses(card: Scorecard, check: Comparison) -> Iterator[str]:
     assert card.gate
     causes = ", ".join(f"{wording.CAUSES[cause]} ({tasks:,})" for cause, tasks in check.lost_by.items())
     lost = wording.count(check.losses or 0, "task")
+    if check.tasks and check.tasks < (asked := card.contestant(check.label).tasks or card.tasks):
+        yield f"In the {check.tasks:,} of its {asked:,} tasks that the verdict rests on,"
     yield f"{check.label} lost {lost} to {card.gate.baseline} and won {check.wins:,}. Why it lost: {causes}."
     if check.worse_families:
         yield f"It is clearly worse in {wording.some(list(map(_gap, check.worse_families)), 5)}."

@@ -58,6 +58,8 @@ class Board:
         self._faults = 0
         self._last_line = 0.0
         self._open = False
+        self._waves = 0
+        """Those that have shared the board; none in a run that does all at once."""
         self._nearness: Sequence[Nearness] = ()
 
     def say(self, line: str) -> None:
@@ -74,6 +76,7 @@ class Board:
         """Adds a wave's work to that of the earlier ones."""
         with self._lock:
             self._slots = slots
+            self._waves += self._open
             self._expected.update(answers)
             self._stages |= {
                 number: "waiting" if number in unwritten else "answering" for number in {*unwritten, *answers}
@@ -160,7 +163,8 @@ class Board:
         if budget.unpriced_calls:
             unpriced = f"{count(budget.unpriced_calls, 'call')} of unknown price"
             spend = f"{spend} and {unpriced}" if budget.spent else unpriced
-        return ", ".join([*parts, spend])
+        so_far = f"up to wave {self._waves}: " if self._waves else ""
+        return so_far + ", ".join([*parts, spend])
 
     def _draw(self) -> Group:
         table = Table(box=None, header_style="bold", pad_edge=False)

@@ -80,6 +80,7 @@ class Estimate:
     lines: list[str]
     cost: float
     """Of the models with a known price."""
+    counts_calls: bool = True
 
 
 def estimate(work: Work) -> Estimate:
@@ -90,9 +91,8 @@ def estimate(work: Work) -> Estimate:
     if not jobs:
         logins = any(contestant.own_login for contestant in work.contestants)
         free = "0 model calls: this run is free"
-        return Estimate(
-            ["agents with their own login make calls that are not counted" if logins else free], 0
-        )
+        line = "agents with their own login make calls that are not counted" if logins else free
+        return Estimate([line], 0, counts_calls=False)
     history = _history(plan.means.store)
     shares: dict[tuple[str, str], _Share] = defaultdict(_Share)
     for job, pieces in jobs.items():

@@ -55,7 +55,8 @@ def preflight(work: Work, board: Board) -> None:
         board.say(f"reused {count(work.reused, 'saved answer')}; --ubx-ask-again asks anew")
     expected, budget = estimate(work), plan.settings.budget
     if plan.stops_early and work.seats:
-        board.say("the run ends once the gate is sure; if it needs the whole suite, that takes:")
+        whole = "; if it needs the whole suite, that takes:" * expected.counts_calls
+        board.say(f"the run takes tasks in waves, and ends once the gate is sure{whole}")
     for line in expected.lines:
         board.say(line)
     if budget is not None and expected.cost > budget:

@@ -30,6 +30,8 @@ def _grounds(gate: Gate) -> Iterator[str]:
     if check:
         checks.remove(check)
         yield _comparison(gate, check) if isinstance(check, Comparison) else _minimum(gate, check)
+        if gate.stopping and check.tasks and check.tasks < gate.stopping.tasks:
+            yield f"That verdict came after {check.tasks:,} of the {gate.stopping.tasks:,} tasks."
     if own:
         yield f"{'Your' if check else 'your'} own gate (pytest_ubx_gate) says {own}."
     if others := Counter(wording.VERDICTS[each.verdict] for each in checks):
@@ -39,6 +41,8 @@ def _grounds(gate: Gate) -> Iterator[str]:
         harder = f" (for harder ones: {easy.command})." if is_open else f". For harder ones: {easy.command}"
         yield f"These tasks are too easy to rank {wording.some(easy.labels)}{harder}"
     if check and is_open:
+        if _confidence(check):
+            yield "Looking again calls for that extra confidence, which widens the range."
         yield _outlook(gate, check)
 
 
@@ -117,5 +121,8 @@ def _outlook(gate: Gate, check: Comparison | Minimum) -> str:
     price = "" if not usd else f" (${usd:,.0f})" if usd >= 10 else f" ({wording.money(usd)})"
     more = growth.tasks - (check.tasks or 0)
     # It is an estimate, so two digits are all that it has.
-    about = wording.count(int(float(f"{more:.2g}")), "more task")
-    return f"About {about}{price} would settle it{f': {growth.command}' if growth.command else '.'}"
+    about = f"{int(float(f'{more:.2g}')):,} more{price}"
+    too_few = f"It takes more than {wording.count(check.tasks or 0, 'task')} to decide."
+    if growth.command:
+        return f"{too_few} Up to about {about}, stopping once it is sure, would settle it: {growth.command}"
+    return f"{too_few} About {about} would settle it."

@@ -57,7 +57,7 @@ def _page(overview: dict[str, Any]) -> str:
     def source(name: str) -> str:
         return (files(__name__) / name).read_text(encoding="ascii")
 
-    script = source("text.js") + source("task.js") + source("list.js")
+    script = "".join(map(source, ("text.js", "compare.js", "task.js", "list.js")))
     return Template(source("page.html")).substitute(
         style=source("page.css"),
         script=script,

@@ -21,7 +21,7 @@ function missTable(miss, answer) {
   const verdict = answer.verdicts[miss.test - 1];
   return make(
     "div.miss",
-    miss.test && make("h4", `Hidden test ${testName(miss.test)}`, isMiss(verdict) && `: ${MEANINGS[verdict]}`),
+    miss.test && make("h4", `For example, ${testName(miss.test)}`, isMiss(verdict) && `: ${MEANINGS[verdict]}`),
     make(
       "dl",
       miss.input && row("Input", highlighted(miss.input, answer.language)),
@@ -40,7 +40,7 @@ function whyItFails(answer, sought) {
   const fits = (miss) => Boolean(sought) && answer.verdicts[miss.test - 1] === sought;
   const misses = [...answer.misses].sort((a, b) => fits(b) - fits(a));
   const [first, ...others] = misses.map((miss) => missTable(miss, answer));
-  const more = `${count(others.length, "more failing test")}`;
+  const more = count(others.length, "more example");
   return [first, others.length > 0 && make("details.more", make("summary", more), others)];
 }
 
@@ -100,9 +100,14 @@ const TABS = {
   read: {
     name: "What was graded",
     has: (answer) => answer.read !== undefined,
-    draw: ({ read, language, reply }) => {
+    draw: ({ read, language, reply }, rivals) => {
       if (!read) return [note(reply ? "No answer was found in this reply:" : "The reply is empty."), prose(reply)];
-      return language ? code(read, language) : make("div.prose", read);
+      if (!language) return make("div.prose", read);
+      for (const { who, answer } of rivals) {
+        const marked = answer?.read && compared(read, language, answer.read, who.label);
+        if (marked) return marked;
+      }
+      return code(read, language);
     },
   },
   changes: { name: "Diff", has: (answer) => answer.changes, draw: (answer) => changes(answer.changes) },
@@ -110,16 +115,16 @@ const TABS = {
   reply: { name: "Raw reply", has: (answer) => answer.reply, draw: (answer) => prose(answer.reply) },
 };
 
-function answerBody(answer, tab) {
+function answerBody(answer, tab, rivals) {
   if (!answer) return note("Not asked: the run ended, or left this task out.");
   if (answer.fault && answer.reply === undefined) return note(`No answer arrived: ${answer.fault}`);
   const shown = [tab, ...Object.values(TABS)].find((each) => each?.has(answer));
   if (answer.reply === undefined) return note("The answer is no longer saved.");
   if (!shown) return note("Nothing was said, and no file was changed.");
-  return [shown !== tab && note(`${shown.name}, since this answer has nothing under "${tab.name}".`), shown.draw(answer)];
+  return [shown !== tab && note(`${shown.name}, since this answer has nothing under "${tab.name}".`), shown.draw(answer, rivals)];
 }
 
-function answerCard({ who, score, isBaseline, trials, answer }, tab, link) {
+function answerCard({ who, score, isBaseline, trials, answer }, tab, link, rivals) {
   const tally = new Map();
   for (const verdict of answer?.verdicts ?? []) if (verdict) tally.set(verdict, (tally.get(verdict) ?? 0) + 1);
   const facts = [...[...tally].map(([verdict, n]) => `${n} ${verdict}`), ...(answer?.facts ?? []), ...who.notes];
@@ -139,7 +144,7 @@ function answerCard({ who, score, isBaseline, trials, answer }, tab, link) {
     make("small", facts.join(" \u00b7 ")),
     answer?.fault && answer.reply !== undefined && make("small", `Not judged: ${answer.fault}`),
   );
-  return make("article.card", head, set(make("div.body", answerBody(answer, tab)), { tabIndex: 0 }));
+  return make("article.card", head, set(make("div.body", answerBody(answer, tab, rivals)), { tabIndex: 0 }));
 }
 
 /** `places` are the contestants to show. `link(kind, changes, isCurrent, text)` makes a link to another view. */
@@ -159,11 +164,13 @@ function drawTask(entry, page, places, baseline, state, link) {
   const tabs = Object.keys(TABS).filter((key) => columns.some(({ answer }) => answer && TABS[key].has(answer)));
   const tab = tabs.includes(state.tab) ? state.tab : tabs[0];
   const tabLinks = tabs.map((key) => link("a", { tab: key }, key === tab, TABS[key].name));
+  // Each answer is set against the first column, which is the baseline if there is one, and that against the worst.
+  const rivals = (column) => (column === columns[0] ? failing.filter((each) => each !== column) : [columns[0]]);
   return [
     failing.map((column, place) => failureCard(column, place, state.verdict)),
     make("div.bar", make("h2", "Answers"), make("nav.tabs", tabLinks)),
     columns.length
-      ? make("div.answers", columns.map((column) => answerCard(column, TABS[tab], link)))
+      ? make("div.answers", columns.map((column) => answerCard(column, TABS[tab], link, rivals(column))))
       : note("Nobody has been graded on this suite yet."),
     set(make("div.bar", make("h2", "Prompt")), { id: "prompt" }),
     make("div.card.prompt", prose(page.prompt)),

@@ -23,7 +23,7 @@ from pytest_unbenchmaxxed._seeds import derive
 from pytest_unbenchmaxxed._store import StoredTask, Suite
 from pytest_unbenchmaxxed._viewer.contest import Contest
 
-VERSION = 1
+VERSION = 2
 """Raise it when a page would come out differently, so that saved ones are made again."""
 MAX_CHARACTERS = 200_000
 """Of one text."""

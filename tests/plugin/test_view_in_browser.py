@@ -103,6 +103,20 @@ def test_it_opens_on_the_worst_loss_and_every_view_has_a_link(visit):
     page.wait_for_selector("text=No task fits")
 
 
+def test_code_that_is_much_alike_shows_where_it_differs(visit):
+    page = visit()
+    lines = [f"x{number} = {number}" for number in range(60)]
+    ours = "\n".join([*lines[:50], "x50 = -50", *lines[51:], "x1 = 1"])
+    draw = """([ours, theirs]) =>
+      document.querySelector(".body").replaceChildren(compared(ours, "python", theirs, "old") ?? "unlike")"""
+    page.evaluate(draw, [ours, "\n".join(lines)])
+    assert page.locator(".differs:visible").all_text_contents() == ["x50 = -50", "x1 = 1"]
+    assert page.locator(".compared pre > div").all_text_contents() == ours.split("\n")
+    assert "48 lines in common" in page.inner_text(".compared") and page.is_hidden("text=x20")
+    page.evaluate(draw, [ours, "\n".join(lines[:20])])
+    assert page.inner_text(".body") == "unlike"
+
+
 def test_it_is_legible_light_dark_and_narrow(visit):
     for scheme in ("light", "dark"):
         for width in (340, 900, 1400):

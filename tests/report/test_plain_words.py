@@ -39,8 +39,31 @@ def test_an_undecided_gate_ends_on_what_would_settle_it():
     growth = Growth(tasks=270, cost_usd=21.3, command="pytest --ubx-suite x")
     assert said("inconclusive", -0.2, (-0.38, -0.01), {"growth": growth}, tasks_to_decide=270) == (
         "Undecided: new is 20 points worse (between 1 and 38). You allow 10. "
-        "About 230 more tasks ($21) would settle it: pytest --ubx-suite x"
+        "It takes more than 40 tasks to decide. "
+        "Up to about 230 more ($21), stopping once it is sure, would settle it: pytest --ubx-suite x"
     )
+
+
+def test_a_range_that_widened_says_why():
+    assert "widens the range" in said("inconclusive", -0.2, (-0.5, 0.1), confidence=0.99)
+
+
+def test_a_verdict_that_came_before_the_last_task_says_when():
+    results = result("old", [10] * 32), result("new", [0] * 32)
+    card = scorecard(*results, rules=GATE | {"stop_early": True})
+    tasks = card.gate.comparisons[0].tasks
+    assert card.gate.sentence.endswith(f"That verdict came after {tasks} of the 32 tasks.")
+    assert findings.of_losses(card)[0].startswith(
+        f"In the {tasks} of its 32 tasks that the verdict rests on, new lost {tasks} tasks"
+    )
+    assert "came after" not in scorecard(*results, rules=GATE).gate.sentence
+
+
+def test_the_page_draws_misses_to_scale_and_names_the_viewer():
+    card = scorecard(result("old", [10] * 12), result("new", [7] * 12), rules=GATE | {"margin": 0})
+    text = page.render(card)
+    assert 'class="wrong" style="width:30.00%"' in text and "any loss, since you allow none" in text
+    assert text.count(f"pytest --ubx-suite {card.suite} --ubx-view") == 1
 
 
 @pytest.mark.parametrize(

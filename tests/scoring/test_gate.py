@@ -64,11 +64,9 @@ def test_an_inconclusive_gate_says_what_would_decide_it():
     found = gate(result("old", [10] * 12), result("new", [10] * 12), attempts=attempts)
     more = found.growth.tasks - 12
     assert more >= 67 - 12 and found.growth.cost_usd == pytest.approx(more * (0.08 + 2 * 0.01))
-    assert found.sentence.endswith(f"About 640 more tasks (${more / 10:.0f}) would settle it.")
+    assert found.sentence.endswith(f"About 640 more (${more / 10:.0f}) would settle it.")
     unpriced = [graded(n + 1, 10, usage={}) for n in range(12)]
-    assert gate(result("old", [10] * 12), result("new", unpriced)).sentence.endswith(
-        "more tasks would settle it."
-    )
+    assert gate(result("old", [10] * 12), result("new", unpriced)).sentence.endswith("more would settle it.")
 
 
 def test_letting_inconclusive_through_keeps_the_verdict_and_still_blocks_the_rest():

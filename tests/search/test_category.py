@@ -111,6 +111,17 @@ def test_without_a_feasible_solution_every_rung_is_missed(code, verdict, told, t
     assert SEARCH.failing_tests(task, reply(code), dict.fromkeys(range(1, 17), verdict), sandbox)
 
 
+def test_the_viewer_gets_the_cost_of_a_new_run(task, sandbox):
+    task = first_instance(task)
+    most = task.data["instances"][0]["rungs"][-2]
+    missed = dict.fromkeys((15, 16), "suboptimal")
+    (miss,) = SEARCH.failing_tests(task, SEARCH.control("textbook", task, "", sandbox), missed, sandbox)
+    assert miss.expected.startswith(f"cost {most} or less")
+    assert int(miss.got.removeprefix("cost ").removesuffix(", in a new run")) > most
+    (miss,) = SEARCH.failing_tests(task, SEARCH.control("reference", task, "", sandbox), missed, sandbox)
+    assert miss.got == f"cost 0, in a new run; when graded, above {most}"
+
+
 @pytest.mark.parametrize(("multiple", "first"), [(1.0, "pass"), (1.5, "timeout")])
 def test_the_limit_in_the_prompt_is_the_one_enforced(multiple, first, task, sandbox, monkeypatch):
     monkeypatch.setattr("pytest_unbenchmaxxed._categories.search.category.allowance", lambda sandbox: 0.3)

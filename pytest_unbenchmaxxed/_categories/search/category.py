@@ -24,6 +24,7 @@ from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._seeds import derive, stream
 
 _NO_CODE = "The answer holds no code that defines solve."
+_NOT_RUN_AGAIN = "more (only the first such instance is run again)"
 _SHOWN = 2000
 
 
@@ -87,23 +88,25 @@ class SearchCategory(Category):
     def failing_tests(
         self, task: Task, answer: Answer, verdicts: Mapping[int, Verdict], sandbox: Sandbox
     ) -> list[Miss]:
-        """Each instance's first missed rung. Only an instance with no feasible solution runs again, once."""
+        """Each instance's first missed rung. Costs are not saved, so the first of each verdict runs again."""
         problem, program = Problem.model_validate(task.data), PYTHON.extract(answer.text, "solve")
         if program is None:
             return [Miss(note=_NO_CODE)]
-        misses, has_run = [], False
+        misses, run_again = [], set()
         for number, instance in enumerate(problem.instances):
             rung = next((rung for rung in range(RUNGS) if number * RUNGS + rung + 1 in verdicts), None)
             if rung is None:
                 continue
             test = number * RUNGS + rung + 1
-            got: str = verdicts[test]
-            if got == "suboptimal":
-                got = f"a cost above {instance.rungs[rung - 1]}"
-            elif got in ("infeasible", "crash") and not has_run:
-                trial, has_run = attempt(problem, instance, program, allowance(sandbox), sandbox), True
-                got = _got(trial) if trial.cost is None else got
-            expected = f"a cost of at most {instance.rungs[rung - 1]}" if rung else "a feasible solution"
+            verdict, most = verdicts[test], instance.rungs[rung - 1]
+            got: str = _NOT_RUN_AGAIN if verdict == "suboptimal" else verdict
+            if verdict in ("suboptimal", "infeasible", "crash") and verdict not in run_again:
+                run_again.add(verdict)
+                trial = attempt(problem, instance, program, allowance(sandbox), sandbox)
+                got = f"{_got(trial)}, in a new run"
+                if trial.verdicts(instance)[rung] != verdict:
+                    got += f"; when graded, {f'above {most}' if verdict == 'suboptimal' else verdict}"
+            expected = f"cost {most} or less; the best possible is 0" if rung else "a feasible solution"
             misses.append(Miss(test, PYTHON.literal(instance.given, _SHOWN), expected, got))
         return misses
 
