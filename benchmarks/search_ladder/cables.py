@@ -1,6 +1,8 @@
 """Moves and a tailored solver for `cables`."""
 
 import random
+import sys
+import time
 from typing import Any
 
 from benchmarks.search_ladder.template import Walk, progress, threshold
@@ -59,14 +61,59 @@ class Moves(Walk):
         return [cable and cable[:2] for cable in values]
 
 
+def negotiate(lanes: int, options: list[list[Any]], place_count: int, seconds: float) -> list[Any]:
+    """Reroutes cables by prices that rise on crowded places and fall on idle ones.
+
+    A place's prices in all lanes are the 16-bit fields of one integer.
+    """
+    units = [1 << 16 * lane for lane in range(lanes)]
+    prices = [sum(units) * 100] * place_count
+    users = [[0] * place_count for _ in units]
+    tolls = [[100] * place_count for _ in units]
+    cables: list[Any] = [None] * len(options)
+    order = list(range(len(options)))
+    for share in progress(seconds):
+        random.shuffle(order)
+        for each in order:
+            if old := cables[each]:
+                if max(map(users[old[0]].__getitem__, old[2])) == 1 and random.random() < 0.6:
+                    continue
+                for place in old[2]:
+                    users[old[0]][place] -= 1
+                    prices[place] -= 100 * units[old[0]]
+            sums = b"".join(
+                [sum(map(prices.__getitem__, o[2])).to_bytes(2 * lanes, sys.byteorder) for o in options[each]]
+            )
+            fields = memoryview(sums).cast("H").tolist()
+            option, lane = divmod(fields.index(min(fields)), lanes)
+            cables[each] = (lane, *options[each][option][1:])
+            for place in cables[each][2]:
+                users[lane][place] += 1
+                prices[place] += 100 * units[lane]
+        step = 1 + int(5 * (1 - share))
+        for unit, counts, own in zip(units, users, tolls, strict=True):
+            for place, count in enumerate(counts):
+                if count != 1 and 0 <= own[place] + (change := step * (count - 1)) < 600:
+                    own[place] += change
+                    prices[place] += change * unit
+    return cables
+
+
 def tailored(rules: Rules, instance: Instance, seconds: float) -> Any:
-    """Rips a cable up and lays it where it meets the fewest, trying all lanes and routes as bit masks."""
+    """Negotiates, and then lays cables where they meet the fewest, trying lanes and routes as bit masks."""
+    started = time.process_time()
     network, refuse = Moves(rules, instance), rules.objective == "refuse"
     cables, options = network.values, []
     for order in range(len(cables)):
         routes = {tuple(network.any_route(order)) for _ in range(10)}
         laid = [(route, network.taken_by(list(route))) for route in sorted(routes)]
         options.append([(sum(1 << place for place in taken), route, taken) for route, taken in laid])
+    agreed = negotiate(rules.lanes, options, len(network.numbers), seconds * 0.6)
+    for order in range(len(cables)):
+        network.put(order, None)
+    for order in sorted(range(len(cables)), key=lambda each: -network.prices[each]):
+        if not (refuse and network.rivals(agreed[order][0], agreed[order][2])):
+            network.put(order, agreed[order])
     used = [sum(1 << place for place, users in enumerate(lane) if users) for lane in network.users]
 
     def put(order: int, cable: Any) -> None:
@@ -79,8 +126,8 @@ def tailored(rules: Rules, instance: Instance, seconds: float) -> Any:
 
     typical = sum(network.prices) / len(cables)
     best, least = list(cables), network.cost
-    for share in progress(seconds * 0.88):
-        temperature = (0.22 - 0.16 * share) * typical if refuse else 0.3 - 0.22 * share
+    for share in progress(seconds - (time.process_time() - started)):
+        temperature = (0.12 - 0.08 * share) * (typical if refuse else 1)
         refused = [order for order, cable in enumerate(cables) if cable is None]
         for order in random.choices(refused, k=30) if refused else []:
             if cables[order] is None:

@@ -95,24 +95,30 @@ def tailored(rules: Rules, instance: Instance, seconds: float) -> Any:
         put(mast, given)
     typical = sum(each[2] for row in effects for each in row) / sum(map(len, effects))
     if weights:
-        best, least = list(channel), sum(weights)
+        cost = sum(weights[mast] for mast in members[-1])
+        best, least, draw = list(channel), cost, random.random
         for used in progress(seconds * 0.93):
-            for mast in random.choices(members[-1] or [0], k=10):
-                rise, new = min(
-                    (each + typical * random.random() / 4, c) for c, each in enumerate(table[mast])
-                )
-                if (
-                    channel[mast] < 0
-                    and rise - weights[mast] < threshold(typical * (0.45 - 0.25 * used)) + typical / 8
-                ):
-                    for other, difference, _ in around[mast]:
-                        if channel[other] >= 0 and (channel[other] + difference) % count == new:
-                            put(other, -1)
-                    if len(members[new]) >= limit:
-                        put(random.choice(members[new]), -1)
+            temperature = typical * (0.33 - 0.15 * used)
+            for _ in range(200):
+                if not (off := members[-1]):
+                    return channel
+                mast, new = off[int(draw() * len(off))], int(draw() * count)
+                ejected = [random.choice(members[new])] if len(members[new]) >= limit else []
+                rise = (table[mast][new] or sum(weights[each] for each in ejected)) - weights[mast]
+                if rise <= 0 or (rise < 6 * temperature and rise < threshold(temperature)):
+                    clashing = [
+                        other
+                        for other, difference, _ in around[mast]
+                        if channel[other] >= 0 and (channel[other] + difference) % count == new
+                    ]
+                    ejected *= all(channel[other] != new for other in clashing)
+                    for other in clashing + ejected:
+                        put(other, -1)
+                        cost += weights[other]
                     put(mast, new)
-            if (cost := sum(weights[mast] for mast in members[-1])) < least:
-                best, least = list(channel), cost
+                    cost -= weights[mast]
+                    if cost < least:
+                        best, least = list(channel), cost
         return best
     for used in progress(seconds * (0.7 if squares else 0.85)):
         temperature = typical * (0.24 - 0.17 * used) * (0.75 if squares else 1)

@@ -1,6 +1,9 @@
 """Moves and a tailored solver for `surveys`."""
 
+import functools
+import operator
 import random
+import time
 from typing import Any
 
 from benchmarks.search_ladder.template import Walk, progress
@@ -75,10 +78,40 @@ class Moves(Walk):
                 self.change(rival, 0)
 
 
+def exact_covers(members: list[list[int]], holders: list[list[int]], need: int, seconds: float) -> list[int]:
+    """Depth first, by the site with the fewest offers left. Empty if they are not found in time."""
+    deadline = time.process_time() + seconds
+    holding = [sum(1 << offer for offer in offers) for offers in holders]
+    apart = [~functools.reduce(operator.or_, (holding[site] for site in sites)) for sites in members]
+
+    def extend(sites: set[int], left: int) -> list[int] | None:
+        if not sites:
+            return []
+        for offer in holders[min(sites, key=lambda site: (holding[site] & left).bit_count())]:
+            if left >> offer & 1 and time.process_time() < deadline:
+                rest = extend(sites.difference(members[offer]), left & apart[offer])
+                if rest is not None:
+                    return [offer, *rest]
+        return None
+
+    taken: list[int] = []
+    for _ in range(need):
+        if not (
+            cover := extend(set(range(len(holders))), ~sum(1 << offer for offer in taken) % 2 ** len(members))
+        ):
+            return []
+        taken += cover
+    return taken
+
+
 def tailored(rules: Rules, instance: Instance, seconds: float) -> Any:
-    """Tabu search on a table of what each flip would cost."""
+    """An exact search if the instance is small; else tabu search on a table of what each flip would cost."""
     members, under, over = constraints(rules, instance)
     holders = holders_of(members, len(under))
+    if len(under) < 160:
+        if covers := exact_covers(members, holders, rules.need, seconds / 2):
+            return [int(offer in covers) for offer in range(len(members))]
+        seconds /= 2
     taken, surplus = [0] * len(members), [-rules.need] * len(under)
     # A hard rule may be broken, and is then mended first. Covering goes better with some gaps.
     typical = sum(instance["values"]) / len(instance["values"])

@@ -61,6 +61,16 @@ class Moves(Walk):
                 self.change(random.choice(self.loads[truck]), -1)
 
 
+def exact_load(codes: list[int], left: list[int], count: int, full: int) -> set[int]:
+    """By meeting in the middle, among a few dozen crates. Empty if none is found soon."""
+    own, crate_of = [codes[crate] for crate in left], {codes[crate]: crate for crate in left}
+    halves = {sum(each): each for each in itertools.islice(itertools.combinations(own, count // 2), 200_000)}
+    for other in itertools.islice(itertools.combinations(own[::-1], count - count // 2), 700_000):
+        if (half := halves.get(full - sum(other))) and len({*half, *other}) == count:
+            return {crate_of[code] for code in (*half, *other)}
+    return set()
+
+
 def tailored(rules: Rules, instance: Instance, seconds: float) -> Any:
     """Fills trucks one by one with two pairs whose rounded sums match, and anneals the last few."""
     started, crates, count = time.process_time(), instance["crates"], rules.crates_a_truck
@@ -76,6 +86,13 @@ def tailored(rules: Rules, instance: Instance, seconds: float) -> Any:
         fines: int = rules.fine * len(clashes.intersection(itertools.combinations(sorted(load), 2)))
         return fines + math.hypot(*gaps)
 
+    while (
+        instance["trucks"] <= 5
+        and left
+        and (whole := exact_load(codes, left, count, ones * instance["capacity"]))
+    ):
+        loads.append(whole)
+        left = [crate for crate in left if crate not in whole]
     for _ in range(instance["trucks"] - 5):
         some, mask = random.sample(left, min(len(left), 110)), ones * (2**16 - cell)
         pairs = {codes[a] + codes[b]: (a, b) for a, b in itertools.combinations(some, 2)}
@@ -98,7 +115,8 @@ def tailored(rules: Rules, instance: Instance, seconds: float) -> Any:
         "crates": [crates[crate] for crate in left],
         "clashes": [[number[a], number[b]] for a, b in clashes if a in number and b in number],
     }
-    rest_of = anneal(Moves(rules, remainder), seconds * 0.97 - (time.process_time() - started))
+    seconds -= time.process_time() - started
+    rest_of = anneal(Moves(rules, remainder), seconds) if left else []
     for crate, truck in zip(left, rest_of, strict=True):
         truck_of[crate] = truck if truck < 0 else truck + len(loads)
     return [truck_of[crate] for crate in range(len(codes))]
