@@ -11,7 +11,7 @@ from typing import NamedTuple
 from pytest_unbenchmaxxed._contestants.functions import OwnFunction
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._llm import Model
-from pytest_unbenchmaxxed._records import Usage
+from pytest_unbenchmaxxed._records import SEARCH, Usage
 from pytest_unbenchmaxxed._run.plan import Plan, Work
 from pytest_unbenchmaxxed._store import Store
 from pytest_unbenchmaxxed._wording import count
@@ -43,6 +43,7 @@ class Step(NamedTuple):
 TEACHING = Step("draft", 1, 2_500, 3_600)
 REVIEWING = Step("review", 2, 2_000, 600)
 ANSWERING = Step("answer", 1, 1_500, 600)
+SEARCHING = Step("answer", 1, 1_500, 4_000, reasoning_share=4)
 WITH_TOOLS = Step("answer", 10, 10_000, 200, reasoning_share=0.125)
 
 
@@ -99,7 +100,7 @@ def estimate(work: Work) -> Estimate:
         _add(shares[job.label, job.step.noun], plan, job, pieces, history.get(job.who, []) if job.who else [])
     calls = sum(job.step.calls * pieces for job, pieces in jobs.items())
     cost = math.fsum(share.cost or 0 for share in shares.values())
-    total = ("" if all(job.step is ANSWERING for job in jobs) else "about ") + count(calls, "model call")
+    total = ("" if all(job.step in (ANSWERING, SEARCHING) for job in jobs) else "about ") + count(calls, "model call")
     if any(share.cost is not None for share in shares.values()):
         total += f", estimated cost {dollars(cost)}"
     if unpriced := sorted({label for (label, _), share in shares.items() if share.cost is None}):
@@ -122,7 +123,8 @@ def _jobs(work: Work) -> Iterator[_Job]:
         contestant, category = plan.contestants[seat.contestant], plan.tasks.category(seat.slot)
         if contestant.model and not contestant.own_login:
             identity = contestant.identity
-            step = WITH_TOOLS if contestant.uses_tools(category) else ANSWERING
+            in_one_call = SEARCHING if category.name == SEARCH else ANSWERING
+            step = WITH_TOOLS if contestant.uses_tools(category) else in_one_call
             who = _Who(identity.model, identity.effort, identity.harness, category.name)
             yield _Job(identity.label, contestant.model, step, who)
 

@@ -197,6 +197,13 @@ def test_other_categories_refuse_the_textbook_control_before_anything_is_paid_fo
     assert not server.requests
 
 
+def test_the_estimate_allows_for_a_long_program(tmp_path):
+    said = []
+    with ModelServer(lambda request: "No.") as server:
+        whole_run(tmp_path, server, say=said.append, models="acme/good", category="search", n="1")
+    assert "13,600 out (assumed)" in "\n".join(said)
+
+
 def test_a_model_teacher_is_never_asked_for_a_search_task(tmp_path):
     said, flags = [], {"teacher": "acme/good", "no_review": "1", "category": "search", "n": "1"}
     with ModelServer(lambda request: "") as server:
