@@ -131,13 +131,12 @@ def scatter_plots(card: Scorecard) -> list[tuple[str, str, Axis, list[tuple[Row,
     ]
 
 
-def miss_shares(card: Scorecard) -> tuple[list[dict[Verdict, float]], float]:
-    """Each contestant's misses as shares of its hidden tests, and the total that fills the chart."""
-    shares: list[dict[Verdict, float]] = [
+def miss_shares(card: Scorecard) -> list[dict[Verdict, float]]:
+    """Each contestant's misses as shares of its hidden tests."""
+    return [
         {kind: number / sum(row.verdicts.values()) for kind, number in row.verdicts.items() if kind != "pass"}
         for row in card.contestants
     ]
-    return shares, max(sum(each.values()) for each in shares) or 1
 
 
 def compile_template(path: Path, names: Mapping[str, object]) -> Template:
