@@ -72,8 +72,8 @@ class Sandbox(Protocol):
 
         Yields one `Call` an input, in order. Closing the generator abandons the rest.
 
-        `batched` is for inputs that are no secret, as the process gets them ahead of their turn. Quick calls
-        are then timed together, and share their `seconds` evenly.
+        `batched` is for problems that do not ask for speed: the process gets inputs ahead of their turn,
+        and could work ahead. Quick calls are then timed together, and share their `seconds` evenly.
         """
 
     def close(self) -> None:
