@@ -27,9 +27,11 @@ PRELOADED = (
     "httpcore",
     "anyio",
     "pytest_html.plugin",
+    "pytest_metadata.plugin",
     "pytest_timeout",
     "xdist.plugin",
     "xdist.dsession",
+    "xdist.looponfail",
 )
 
 
@@ -71,6 +73,10 @@ def _end(template):
             os.killpg(template.pid, signal.SIGKILL)
 
 
+def _subclasses(base):
+    return [found for each in base.__subclasses__() for found in (each, *_subclasses(each))]
+
+
 def _serve():
     """Returns only in a child, with its order."""
     for name in PRELOADED:
@@ -80,8 +86,9 @@ def _serve():
     for name, module in list(sys.modules.items()):
         if name.startswith(("pytest_", "xdist", "anyio")):
             module.__doc__ = "PYTEST_DONT_REWRITE"
-    for record in sys.modules["pytest_unbenchmaxxed._records"].Record.__subclasses__():
-        record.model_rebuild(raise_errors=False)
+    for model in _subclasses(sys.modules["pydantic"].BaseModel):
+        if model.__module__.startswith("pytest_unbenchmaxxed"):
+            model.model_rebuild(raise_errors=False)
     gc.freeze()
     for line in sys.stdin:
         if not (child := os.fork()):
