@@ -100,7 +100,9 @@ def estimate(work: Work) -> Estimate:
         _add(shares[job.label, job.step.noun], plan, job, pieces, history.get(job.who, []) if job.who else [])
     calls = sum(job.step.calls * pieces for job, pieces in jobs.items())
     cost = math.fsum(share.cost or 0 for share in shares.values())
-    total = ("" if all(job.step in (ANSWERING, SEARCHING) for job in jobs) else "about ") + count(calls, "model call")
+    total = ("" if all(job.step in (ANSWERING, SEARCHING) for job in jobs) else "about ") + count(
+        calls, "model call"
+    )
     if any(share.cost is not None for share in shares.values()):
         total += f", estimated cost {dollars(cost)}"
     if unpriced := sorted({label for (label, _), share in shares.items() if share.cost is None}):
