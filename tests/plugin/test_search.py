@@ -29,7 +29,9 @@ def test_an_agent_hands_in_its_program_as_a_file(project, tmp_path_factory, monk
     assert (
         project.run("--ubx-category", "search", "--ubx-n", "1", "--ubx-models", "control:textbook").ret == 0
     )
-    code = shlex.quote(json.loads((project.suite / "tasks/t01.json").read_text())["record"]["task"]["data"]["textbook"])
+    code = shlex.quote(
+        json.loads((project.suite / "tasks/t01.json").read_text())["record"]["task"]["data"]["textbook"]
+    )
     write = Say(tool_calls=[("run", {"line": f"printf %s {code} > solution.py"})])
     project.server.respond = lambda request: "Saved." if len(request.body["messages"]) > 1 else write
     agent = ("--ubx-models", "seventh:acme/good", f"--ubx-harnesses={folder / 'harnesses.toml'}")
