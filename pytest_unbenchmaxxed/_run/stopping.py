@@ -5,12 +5,13 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import chain, takewhile
 
 from pytest_unbenchmaxxed._grading.grader import Judgement
-from pytest_unbenchmaxxed._records import Graded, Look, Seat
+from pytest_unbenchmaxxed._records import Graded, Look, Seat, Usage
 from pytest_unbenchmaxxed._run.board import Nearness
 from pytest_unbenchmaxxed._run.plan import Plan
 from pytest_unbenchmaxxed._run.results import result_of
 from pytest_unbenchmaxxed._scorecard import GateRules
 from pytest_unbenchmaxxed._scoring.checks import Check
+from pytest_unbenchmaxxed._scoring.gate import is_void
 from pytest_unbenchmaxxed._scoring.looks import checks_of
 from pytest_unbenchmaxxed._scoring.sheets import score_result
 
@@ -84,13 +85,15 @@ class EarlyStop:
         counted = {seat for index in range(len(self._seats)) for seat in self._counted(index)}
         return counted | {seat for seat in self._graded if seat.contestant in self.open}
 
-    def look(self, judged: Mapping[Seat, Judgement]) -> None:
+    def look(self, judged: Mapping[Seat, Judgement], usage: Mapping[Seat, Usage]) -> None:
         """Takes in a wave's verdicts."""
         plan = self._plan
         for seat, judgement in judged.items():
             tests = range(1, plan.tasks.slots[seat.slot].tests + 1)
             verdicts = tuple(judgement.outcome(test).verdict for test in tests)
-            self._graded[seat] = Graded(slot=seat.slot, trial=seat.trial, verdicts=verdicts)
+            self._graded[seat] = Graded(
+                slot=seat.slot, trial=seat.trial, verdicts=verdicts, usage=usage.get(seat)
+            )
         sheets = []
         for index, own in enumerate(self._seats):
             self._done[index] += len(list(takewhile(self._is_whole, own[self._done[index] :])))
@@ -99,6 +102,8 @@ class EarlyStop:
         ids = [contestant.identity.id for contestant in plan.contestants]
         base = ids.index(self._rules.baseline) if self._rules.baseline else None
         self.open, self.nearness = set(), []
+        if is_void(sheets):
+            return
         for index in (index for index in range(len(ids)) if index != base):
             baseline = None if base is None else sheets[base]
             comparison, minimum = checks_of(sheets[index], baseline, self._rules, plan.manifest, self._looks)

@@ -205,7 +205,7 @@ class Run:
         with ThreadPoolExecutor(cores()) as pool:
             judged = dict(zip(wave, pool.map(self.grader.grade, wave), strict=True))
         self._judged |= judged
-        stop.look(judged)
+        stop.look(judged, self.usage)
         self._board.near(stop.nearness)
 
     def _give_up(self, seats: Sequence[Seat], fault: str, problems: Sequence[str]) -> None:

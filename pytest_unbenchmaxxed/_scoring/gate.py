@@ -185,6 +185,13 @@ def _missing_sides(rules: GateRules, baseline: Sheet | None, candidates: Sequenc
     return ()
 
 
+def is_void(sheets: Sequence[Sheet]) -> bool:
+    """Whether the models that really answered make the gate invalid, whatever further answers say."""
+    return any(len(sheet.usage.served_models) > 1 for sheet in sheets) or any(
+        _one_model_under_two_names(*pair) for pair in combinations(sheets, 2)
+    )
+
+
 def _one_model_under_two_names(first: Sheet, second: Sheet) -> bool:
     """Many local servers answer with the model they have loaded, whichever is asked for."""
     one, other = first.result.contestant, second.result.contestant

@@ -13,6 +13,7 @@ import pytest
 from junitparser import Skipped
 
 from benchmarks import stopping_simulation as simulation
+from tests.support.model_server import Say
 from tests.support.project import TAUGHT, wait_until
 from tests.support.scripted import cast, factor_in, solution
 
@@ -49,6 +50,28 @@ def test_what_was_not_needed_is_skipped_and_the_run_is_complete(project, more):
     assert stopping["answers_saved"] == 12
     assert stopping["saved_usd"] == pytest.approx(report["cost_usd"] * 6 / 4)
     assert "bolt/good against the baseline: pass after" in result.stdout.str()
+
+
+@pytest.mark.parametrize(
+    ("served", "reason"),
+    [
+        (lambda request: f"{request.model}-{factor_in(request.prompt)}", "was answered by different models"),
+        pytest.param(lambda _: "loaded", "were answered by one model", marks=heavy),
+    ],
+    ids=["changing", "one"],
+)
+def test_nothing_more_is_bought_once_the_served_models_void_the_gate(project, served, reason):
+    def respond(request):
+        if request.model.endswith("teacher"):
+            return cast(request)
+        return Say(solution(request.prompt), model=served(request))
+
+    project.server.respond = respond
+    project.run(*EARLY, "--ubx-n", "10")
+    gate = project.report["gate"]
+    assert gate["verdict"] == "invalid"
+    assert reason in gate["invalid_because"][0]
+    assert set(project.calls().values()) == {4}
 
 
 @pytest.mark.heavy
