@@ -77,6 +77,9 @@ class Category(ABC):
     """Those that `control` can be asked for. A run with another is refused."""
     takes_teachers: ClassVar[bool] = True
     """False if the built-in teacher writes all its tasks, whichever teacher is named."""
+    answer_tokens: ClassVar[int] = 600
+    reasoning_share: ClassVar[float] = 1.0
+    """For the first estimate of cost: a reply's length, and the thinking, in hard questions' worth."""
 
     def test_count(self, requested: int) -> int:
         """How many hidden tests each fresh task has, given `--ubx-tests`."""

@@ -11,10 +11,10 @@ from typing import NamedTuple
 from pytest_unbenchmaxxed._contestants.functions import OwnFunction
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._llm import Model
-from pytest_unbenchmaxxed._records import SEARCH, Usage
+from pytest_unbenchmaxxed._records import Usage
 from pytest_unbenchmaxxed._run.plan import Plan, Work
 from pytest_unbenchmaxxed._store import Store
-from pytest_unbenchmaxxed._wording import count
+from pytest_unbenchmaxxed._wording import count, money
 
 RECENT_SUITES = 20
 REASONING_TOKENS = {
@@ -42,9 +42,8 @@ class Step(NamedTuple):
 
 TEACHING = Step("draft", 1, 2_500, 3_600)
 REVIEWING = Step("review", 2, 2_000, 600)
-ANSWERING = Step("answer", 1, 1_500, 600)
-SEARCHING = Step("answer", 1, 1_500, 4_000, reasoning_share=4)
 WITH_TOOLS = Step("answer", 10, 10_000, 200, reasoning_share=0.125)
+_PROMPT_TOKENS = 1_500
 
 
 class _Who(NamedTuple):
@@ -100,20 +99,15 @@ def estimate(work: Work) -> Estimate:
         _add(shares[job.label, job.step.noun], plan, job, pieces, history.get(job.who, []) if job.who else [])
     calls = sum(job.step.calls * pieces for job, pieces in jobs.items())
     cost = math.fsum(share.cost or 0 for share in shares.values())
-    total = ("" if all(job.step in (ANSWERING, SEARCHING) for job in jobs) else "about ") + count(
-        calls, "model call"
-    )
+    total = "about " * any(job.step in (TEACHING, REVIEWING, WITH_TOOLS) for job in jobs)
+    total += count(calls, "model call")
     if any(share.cost is not None for share in shares.values()):
-        total += f", estimated cost {dollars(cost)}"
+        total += f", estimated cost {money(cost)}"
     if unpriced := sorted({label for (label, _), share in shares.items() if share.cost is None}):
         total += f"; no price is known for {', '.join(unpriced)}"
     if plan.settings.budget is not None:
         total += f"; budget ${plan.settings.budget:g}"
     return Estimate([total, *(_grounds(*names, share) for names, share in shares.items()), *functions], cost)
-
-
-def dollars(usd: float) -> str:
-    return f"${usd:,.{2 if usd >= 0.1 else 4}f}"
 
 
 def _jobs(work: Work) -> Iterator[_Job]:
@@ -125,7 +119,7 @@ def _jobs(work: Work) -> Iterator[_Job]:
         contestant, category = plan.contestants[seat.contestant], plan.tasks.category(seat.slot)
         if contestant.model and not contestant.own_login:
             identity = contestant.identity
-            in_one_call = SEARCHING if category.name == SEARCH else ANSWERING
+            in_one_call = Step("answer", 1, _PROMPT_TOKENS, category.answer_tokens, category.reasoning_share)
             step = WITH_TOOLS if contestant.uses_tools(category) else in_one_call
             who = _Who(identity.model, identity.effort, identity.harness, category.name)
             yield _Job(identity.label, contestant.model, step, who)
@@ -135,7 +129,7 @@ def _function_calls(work: Work) -> Iterator[str]:
     for index, calls in Counter(seat.contestant for seat in work.seats).items():
         if isinstance(function := work.plan.contestants[index], OwnFunction):
             most = function.max_cost
-            cost = "whose cost is not known beforehand" if most is None else f"up to {dollars(calls * most)}"
+            cost = "whose cost is not known beforehand" if most is None else f"up to {money(calls * most)}"
             yield f"{count(calls, 'call')} of the function {function.identity.label}, {cost}"
 
 
@@ -176,7 +170,7 @@ def _add(share: _Share, plan: Plan, job: _Job, pieces: int, earlier: list[Usage]
 
 
 def _grounds(label: str, noun: str, share: _Share) -> str:
-    cost = "" if share.cost is None else f", {dollars(share.cost)}"
+    cost = "" if share.cost is None else f", {money(share.cost)}"
     sent, written = share.input_tokens / share.pieces, share.output_tokens / share.pieces
     measured = f"the mean of {count(share.earlier_answers, 'earlier answer')}"
     source = "assumed" if not share.earlier_answers else f"partly {measured}" if share.guessed else measured

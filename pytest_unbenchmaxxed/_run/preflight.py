@@ -9,13 +9,13 @@ from pytest_unbenchmaxxed._contestants.roster import ControlContestant
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._records import BUILTIN, Seat
 from pytest_unbenchmaxxed._run.board import Board
-from pytest_unbenchmaxxed._run.estimate import dollars, estimate
+from pytest_unbenchmaxxed._run.estimate import estimate
 from pytest_unbenchmaxxed._run.hosts import announcements, refuse_unchosen_hosts
 from pytest_unbenchmaxxed._run.plan import Plan, Work, categories_of
 from pytest_unbenchmaxxed._run.results import earlier_looks
 from pytest_unbenchmaxxed._scoring.gate import too_few_tasks
 from pytest_unbenchmaxxed._scoring.looks import looking_at
-from pytest_unbenchmaxxed._wording import count
+from pytest_unbenchmaxxed._wording import count, money
 
 
 def preflight(work: Work, board: Board) -> None:
@@ -62,7 +62,7 @@ def preflight(work: Work, board: Board) -> None:
     if budget is not None and expected.cost > budget:
         stops = "may stop" if plan.stops_early else "will stop"
         board.warn(
-            f"the estimate of {dollars(expected.cost)} is above the budget of ${budget:g}: the run {stops} "
+            f"the estimate of {money(expected.cost)} is above the budget of ${budget:g}: the run {stops} "
             "there, incomplete, and can be resumed; or raise --ubx-budget, or lower --ubx-n"
         )
 

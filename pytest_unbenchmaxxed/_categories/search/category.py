@@ -34,6 +34,8 @@ class SearchCategory(Category):
     group = "coding"
     controls = ("reference", "examples", "mutant", "textbook")
     takes_teachers = False
+    answer_tokens = 4_000
+    reasoning_share = 4.0
 
     def test_count(self, requested: int) -> int:
         return INSTANCES * RUNGS
