@@ -1,4 +1,4 @@
-"""Measures where the ladder's solvers end, and prints a family's entry for `_families/search/rungs.py`.
+"""Measures where the ladder's solvers end, and prints the `CROWD` for a family's module.
 
     python -m benchmarks.search_ladder.fit cables
 
@@ -54,7 +54,7 @@ def fit(name: str) -> str:
         for objective in objectives
     }
     kept = {trait: float(effect) for trait, effect in zip(names, effects, strict=True) if effect}
-    return f'"{name}": Crowd({shares}, {kept}),'
+    return f"CROWD = Crowd({shares}, {kept})  # {name}"
 
 
 if __name__ == "__main__":

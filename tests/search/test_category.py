@@ -79,7 +79,7 @@ def test_every_sandbox_gives_the_same_verdicts(kind, task):
 def test_rungs_fall_from_the_greedy_cost_towards_the_optimum(name):
     family, rng = family_named(name), random.Random(0)
     for _ in range(30):
-        shares = rungs.shares(name, family.draw(rng), rng.choice(family.sizes[2:]) / family.sizes[4])
+        shares = rungs.shares(family.crowd, family.draw(rng), rng.choice(family.sizes[2:]) / family.sizes[4])
         assert len(shares) == problem.RUNGS - 3
         assert [1, *shares, 0] == sorted({1, *shares, 0}, reverse=True)
 

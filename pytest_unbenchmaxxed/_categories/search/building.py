@@ -9,6 +9,7 @@ from pytest_unbenchmaxxed._categories.kit import evaluate, read_json
 from pytest_unbenchmaxxed._categories.protocol import Rejected
 from pytest_unbenchmaxxed._categories.search import prompts
 from pytest_unbenchmaxxed._categories.search.problem import RUNGS, SECONDS, Instance, Problem, driver
+from pytest_unbenchmaxxed._families.search.rungs import BETWEEN
 from pytest_unbenchmaxxed._records import Recipe, Record, Task
 from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._seeds import derive
@@ -18,9 +19,7 @@ _DRAWS = 40
 
 class Planned(Record):
     size: int
-    rungs: Annotated[
-        list[Annotated[float, Field(gt=0, lt=1)]], Field(min_length=RUNGS - 3, max_length=RUNGS - 3)
-    ]
+    rungs: Annotated[list[Annotated[float, Field(gt=0, lt=1)]], Field(min_length=BETWEEN, max_length=BETWEEN)]
     """Between greedy and the optimum, as shares of the greedy cost."""
 
 

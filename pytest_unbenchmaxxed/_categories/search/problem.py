@@ -9,11 +9,13 @@ from typing import Any
 from pytest_unbenchmaxxed._categories.search import drivers
 from pytest_unbenchmaxxed._errors import Fault
 from pytest_unbenchmaxxed._families.assembly import assemble
+from pytest_unbenchmaxxed._families.search.rungs import BETWEEN
 from pytest_unbenchmaxxed._records import Record, Verdict
 from pytest_unbenchmaxxed._sandbox.interface import Call, Sandbox
 from pytest_unbenchmaxxed._values import NotAValue, decode, encode
 
-RUNGS = 16
+RUNGS = BETWEEN + 3
+"""The three are a feasible solution, the greedy cost and the optimum."""
 SECONDS = 1.0
 """An instance's allowance on a machine that does the typical work in `_TYPICAL_WORK_SECONDS`."""
 GRACE = 1.25

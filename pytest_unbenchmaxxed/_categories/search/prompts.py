@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pytest_unbenchmaxxed._categories.search.problem import GRACE, RUNGS, SECONDS, Instance
+from pytest_unbenchmaxxed._families.search.rungs import BETWEEN
 from pytest_unbenchmaxxed._sandbox.limits import MEMORY_BYTES
 
 ANSWER_FILE = "solution.py"
@@ -45,7 +46,7 @@ can find in the time allowed. `instance` is a dict.
 {", ".join(map(str, lengths))} entries. Each has a solution of cost 0, but on the larger ones that is \
 probably out of reach.
 - Each instance has {RUNGS} rungs, worth the same: one for being feasible, one for matching a simple greedy \
-solver's cost, {RUNGS - 3} for ever lower costs, and one for cost 0. They reach well below what good solvers \
+solver's cost, {BETWEEN} for ever lower costs, and one for cost 0. They reach well below what good solvers \
 find, so every reduction can count.
 - A solution that is not feasible, an exception or a call that is stopped gets no rung of its instance.
 

@@ -19,6 +19,7 @@ from pytest_unbenchmaxxed._families.search.frame import (
     shuffled,
     within,
 )
+from pytest_unbenchmaxxed._families.search.rungs import Crowd
 
 
 class Rules(NamedTuple):
@@ -187,5 +188,23 @@ def greedy(rules: Rules, instance: Instance) -> Any:
     return [list(cell_of[part]) for part in range(len(grid))]
 
 
-FAMILY = Family("Boards", (25, 42, 196, 270, 350, 450, 570, 720), 16, draw, describe, plant, cost, greedy)
+CROWD = Crowd(
+    {
+        "count": (0.532, 0.34, 0.294, 0.068),
+        "length": (0.552, 0.314, 0.294, 0.06),
+        "squares": (0.39, 0.257, 0.151, 0.033),
+    },
+    {
+        "always": -1.52,
+        "any heat": -0.05,
+        "board diagonal": 0.31,
+        "board flat": -0.16,
+        "board solid": -0.14,
+        "size": -0.3,
+        "wires_a_hundred": 0.32,
+    },
+)
+FAMILY = Family(
+    "Boards", (25, 42, 196, 270, 350, 450, 570, 720), 16, CROWD, draw, describe, plant, cost, greedy
+)
 compose = FAMILY.compose

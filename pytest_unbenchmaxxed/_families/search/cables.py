@@ -19,6 +19,7 @@ from pytest_unbenchmaxxed._families.search.frame import (
     shuffled,
     within,
 )
+from pytest_unbenchmaxxed._families.search.rungs import Crowd
 
 
 class Rules(NamedTuple):
@@ -206,5 +207,9 @@ def spoil(rules: Rules, plant: Any) -> Any:
     return [None if rules.objective == "refuse" else [1 - lane, route], *plant[1:]]
 
 
-FAMILY = Family("Cables", (3, 5, 7, 9, 11, 13, 15, 17), 2, draw, describe, plant, cost, greedy, spoil)
+CROWD = Crowd(
+    {"crowd": (0.496, 0.302, 0.251, 0.063), "refuse": (0.596, 0.342, 0.315, 0.125)},
+    {"always": 0.04, "any top_price": -0.14, "size": -0.72, "top_price": 0.25},
+)
+FAMILY = Family("Cables", (3, 5, 7, 9, 11, 13, 15, 17), 2, CROWD, draw, describe, plant, cost, greedy, spoil)
 compose = FAMILY.compose

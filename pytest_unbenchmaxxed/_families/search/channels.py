@@ -20,6 +20,7 @@ from pytest_unbenchmaxxed._families.search.frame import (
     shuffled,
     within,
 )
+from pytest_unbenchmaxxed._families.search.rungs import Crowd
 
 
 class Rules(NamedTuple):
@@ -178,7 +179,22 @@ def spoil(rules: Rules, plant: Any) -> Any:
     return [-1 if rules.objective == "off" else plant[1], *plant[1:]]
 
 
+CROWD = Crowd(
+    {
+        "noise": (0.7, 0.375, 0.187, 0.158),
+        "off": (0.816, 0.214, 0.224, 0.171),
+        "squares": (0.575, 0.247, 0.114, 0.102),
+    },
+    {
+        "always": -0.01,
+        "any barred": 0.23,
+        "any limited": 0.17,
+        "barred": -0.05,
+        "channels": -0.11,
+        "top_weight": 0.07,
+    },
+)
 FAMILY = Family(
-    "Channels", (60, 100, 320, 370, 420, 480, 540, 600), 6, draw, describe, plant, cost, greedy, spoil
+    "Channels", (60, 100, 320, 370, 420, 480, 540, 600), 6, CROWD, draw, describe, plant, cost, greedy, spoil
 )
 compose = FAMILY.compose

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from pytest_unbenchmaxxed._families.kit import Draft, python_block
-from pytest_unbenchmaxxed._families.search.rungs import shares
+from pytest_unbenchmaxxed._families.search.rungs import Crowd, shares
 from pytest_unbenchmaxxed._records import Difficulty, Recipe
 from pytest_unbenchmaxxed._replies import fenced
 
@@ -31,6 +31,7 @@ class Family(Generic[Rules]):
     sizes: Sequence[int]
     """Eight, in rising order."""
     example_size: int
+    crowd: Crowd
     draw: Callable[[random.Random], Rules]
     describe: Callable[[Rules, Sequence[int]], str]
     plant: Callable[[Rules, int, random.Random], tuple[Instance, Any]]
@@ -61,7 +62,7 @@ class Family(Generic[Rules]):
 
     def _rungs(self, rules: Rules, size: int) -> list[float]:
         """On the two smallest sizes solvers differ by whether they finish, so the third's rungs will do."""
-        return shares(self.title.lower(), rules, max(size, self.sizes[2]) / self.sizes[4])
+        return shares(self.crowd, rules, max(size, self.sizes[2]) / self.sizes[4])
 
     def example(self, rules: Rules, rng: random.Random) -> dict[str, Any]:
         """An instance, its plant, and another solution that shows how costs arise."""

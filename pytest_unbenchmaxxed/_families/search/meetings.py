@@ -18,6 +18,7 @@ from pytest_unbenchmaxxed._families.search.frame import (
     shuffled,
     within,
 )
+from pytest_unbenchmaxxed._families.search.rungs import Crowd
 
 LATEST_START = 1_000_000
 
@@ -186,5 +187,19 @@ def greedy(rules: Rules, instance: Instance) -> Any:
     ]
 
 
-FAMILY = Family("Meetings", (16, 26, 50, 62, 74, 88, 104, 120), 7, draw, describe, plant, cost, greedy)
+CROWD = Crowd(
+    {
+        "cancel": (0.926, 0.844, 0.686, 0.601),
+        "overtime": (0.865, 0.766, 0.593, 0.481),
+        "squares": (0.817, 0.58, 0.391, 0.295),
+    },
+    {
+        "always": 1.44,
+        "any followers_a_hundred": 0.15,
+        "largest_group": -1.07,
+        "size": 0.09,
+        "top_rate": -0.06,
+    },
+)
+FAMILY = Family("Meetings", (16, 26, 50, 62, 74, 88, 104, 120), 7, CROWD, draw, describe, plant, cost, greedy)
 compose = FAMILY.compose

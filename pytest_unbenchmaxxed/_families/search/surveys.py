@@ -19,6 +19,7 @@ from pytest_unbenchmaxxed._families.search.frame import (
     shuffled,
     within,
 )
+from pytest_unbenchmaxxed._families.search.rungs import Crowd
 
 
 class Rules(NamedTuple):
@@ -155,5 +156,21 @@ def greedy(rules: Rules, instance: Instance) -> Any:
     return solution
 
 
-FAMILY = Family("Surveys", (11, 18, 48, 64, 84, 108, 140, 180), 3, draw, describe, plant, cost, greedy)
+CROWD = Crowd(
+    {
+        "balance": (0.826, 0.708, 0.627, 0.421),
+        "cover": (0.878, 0.805, 0.58, 0.44),
+        "pack": (0.798, 0.551, 0.501, 0.331),
+    },
+    {
+        "always": 1.97,
+        "any surcharge": -0.19,
+        "need": 0.7,
+        "offers_a_site": -0.74,
+        "short_factor": -0.09,
+        "size": -0.15,
+        "surcharge": 0.09,
+    },
+)
+FAMILY = Family("Surveys", (11, 18, 48, 64, 84, 108, 140, 180), 3, CROWD, draw, describe, plant, cost, greedy)
 compose = FAMILY.compose

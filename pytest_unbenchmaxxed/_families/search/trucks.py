@@ -17,6 +17,7 @@ from pytest_unbenchmaxxed._families.search.frame import (
     shuffled,
     within,
 )
+from pytest_unbenchmaxxed._families.search.rungs import Crowd
 
 
 class Rules(NamedTuple):
@@ -134,5 +135,13 @@ def greedy(rules: Rules, instance: Instance) -> Any:
     return truck_of
 
 
-FAMILY = Family("Trucks", (3, 5, 24, 31, 39, 48, 58, 70), 2, draw, describe, plant, cost, greedy)
+CROWD = Crowd(
+    {
+        "leave": (0.973, 0.846, 0.275, 0.058),
+        "overload": (0.694, 0.611, 0.219, 0.062),
+        "squares": (0.616, 0.513, 0.104, 0.011),
+    },
+    {"always": 1.25, "measures": -0.7, "size": 0.07},
+)
+FAMILY = Family("Trucks", (3, 5, 24, 31, 39, 48, 58, 70), 2, CROWD, draw, describe, plant, cost, greedy)
 compose = FAMILY.compose
