@@ -289,7 +289,8 @@ class PythonSource:
             self._pid = os.posix_spawn(
                 sys.executable,
                 [sys.executable, *sys.orig_argv[1:]],
-                _environment(PYTHONHASHSEED=str(hash_seed)),
+                # Binding at once spares each child the search for the functions that it calls first.
+                _environment(PYTHONHASHSEED=str(hash_seed), LD_BIND_NOW="1"),
                 file_actions=[
                     (os.POSIX_SPAWN_DUP2, theirs.fileno(), 0),
                     (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_RDWR, 0),
@@ -300,12 +301,15 @@ class PythonSource:
         self._control.sendall(wire.pack((modules, "zygote", own)))
         self._spares: deque[tuple[socket.socket, int]] = deque()
         self._pids: deque[int] = deque()
-        for _ in range(_SPARES):
+
+    def restock(self) -> None:
+        while len(self._spares) < _SPARES:
             self._order_spare()
 
     def new_child(self) -> Child:
+        if not self._spares:
+            self.restock()
         child = self._take_spare()
-        self._order_spare()
         child.await_hello()
         return child
 

@@ -13,29 +13,30 @@ _SECCOMP_MODE_FILTER = 2
 _DATA_PAGES = 5
 
 
-def _call(function: str, *arguments: int | bytes) -> int:
-    words = [ctypes.c_long(item) if isinstance(item, int) else item for item in arguments]
-    result: int = getattr(_libc, function)(*words)
-    if result < 0:
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
-    return result
+def _error() -> OSError:
+    return OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
 
 
 def syscall(number: int, *arguments: int | bytes) -> int:
-    return _call("syscall", number, *arguments)
+    words = [ctypes.c_long(item) if isinstance(item, int) else item for item in (number, *arguments)]
+    result: int = _libc.syscall(*words)
+    if result < 0:
+        raise _error()
+    return result
 
 
 def fork() -> int:
     """For a process with one thread. `os.fork` adds repairs for threads, which double the cost."""
     pid: int = _libc.fork()
     if pid < 0:
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+        raise _error()
     return pid
 
 
-def _prctl(option: int, first: int, second: int | bytes = 0) -> None:
-    if sys.platform == "linux":
-        _call("prctl", option, first, second, 0, 0)
+def _prctl(option: int, first: int, second: bytes | None = None) -> None:
+    """Kept short, since every child calls it and copies each page that the call touches."""
+    if sys.platform == "linux" and _libc.prctl(option, ctypes.c_long(first), second, None, None) < 0:
+        raise _error()
 
 
 def die_with(parent: int) -> None:

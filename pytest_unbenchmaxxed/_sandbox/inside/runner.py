@@ -64,7 +64,6 @@ class PythonRunner:
         signal.signal(signal.SIGPROF, self._check_depth)
 
     def serve(self) -> None:
-        rehearse()
         self._send(wire.HELLO)
         kind, program = self._receive()
         if kind != wire.LOAD_FOR_BATCHES:
@@ -149,13 +148,6 @@ class PythonRunner:
         data = wire.HEADER.pack(self._token, kind, len(body)) + body
         while data:
             data = data[write(wire.CHILD_FD, data) :]
-
-
-def rehearse() -> None:
-    """Touches what any job touches. A child that does so while it waits has already copied those pages."""
-    value = _load("def f(x): return x", "f")(*decode('[[1,"a"]]'))
-    _is_small(value)
-    _result(value)
 
 
 def _load(code: str, name: str) -> Any:

@@ -195,7 +195,7 @@ class Supervisor:
         try:
             with open(0, "rb", closefd=False) as host:
                 while True:
-                    _reply(self._handle(**wire.unpack(host)))
+                    self._answer(**wire.unpack(host))
         finally:
             for job in self._jobs.values():
                 with suppress(OSError):
@@ -203,14 +203,14 @@ class Supervisor:
             for source in self._pythons.values():
                 source.close()
 
-    def _handle(
+    def _answer(
         self,
         number: int,
         program: dict[str, Any],
         tests: list[tuple[str, float]],
         remaining: int,
         abandoned: list[int],
-    ) -> tuple[list[Outcome], str]:
+    ) -> None:
         for other in self._jobs.keys() & abandoned:
             self._jobs.pop(other).end()
         if number not in self._jobs:
@@ -220,11 +220,14 @@ class Supervisor:
         if job.child:
             job.child.resume()
         outcomes = _run_slice(job, tests, remaining)
+        if job.child and len(outcomes) < remaining:
+            job.child.pause()
+        _reply((outcomes, job.shortage))
+        # The host has work to do meanwhile.
         if len(outcomes) == remaining:
             self._jobs.pop(number).end()
-        elif job.child:
-            job.child.pause()
-        return outcomes, job.shortage
+        for source in self._pythons.values():
+            source.restock()
 
     def _hide_others_from(self, job: Job) -> None:
         """Without Landlock /proc is open, and a paused Node, unlike a fork, does not hide its memory."""

@@ -3,36 +3,58 @@
 import _socket
 import gc
 import os
+import signal
 import sys
+from contextlib import suppress
 from typing import Any
 
 from pytest_unbenchmaxxed._sandbox.inside import linux, wire
 from pytest_unbenchmaxxed._sandbox.inside.confinement import Confinement, Filter
-from pytest_unbenchmaxxed._sandbox.inside.runner import PythonRunner, own_files, prepare, rehearse
+from pytest_unbenchmaxxed._sandbox.inside.runner import PythonRunner, own_files, prepare
 from pytest_unbenchmaxxed._sandbox.limits import MEMORY_BYTES
 
 # Enough for the interpreter to specialise the code, which it would otherwise do in every child.
 _REHEARSALS = 16
+_SCRIPT = (
+    (wire.LOAD_FOR_BATCHES, rb'["from typing import List\ndef f(x: List[int]): return x","f"]'),
+    (wire.BATCH, b'[1]\n[true]\n["a"]\n[[1,"a"]]\n[[0.5]]\n[{"$tuple":[1]}]'),
+    (wire.CALL, b"[[1]]"),
+)
 
 
 def main(settings: dict[str, Any]) -> None:
     linux.die_with(settings["parent"])
     linux.hide_memory()
     # Takes the children's descriptors, where each child then puts its own socket and tray.
-    os.dup2(0, wire.CHILD_FD)
-    control = _socket.socket(fileno=wire.CHILD_FD)
-    os.dup2(1, 0)
+    os.dup2(1, wire.CHILD_FD)
     os.dup2(1, wire.TRAY_FD)
     confinement = Confinement(settings["kind"])
     prepare()
     confinement.restrict(MEMORY_BYTES, own_files())
     system_calls = confinement.filter()
     _forget_package()
-    for _ in range(_REHEARSALS):
-        rehearse()
     runner = PythonRunner()
+    for _ in range(_REHEARSALS):
+        _rehearse(runner, settings["parent"])
+    os.dup2(0, wire.CHILD_FD)
+    os.dup2(1, 0)
     gc.freeze()
-    _serve(control, system_calls, runner)
+    _serve(_socket.socket(fileno=wire.CHILD_FD), system_calls, runner)
+
+
+def _rehearse(runner: PythonRunner, parent: int) -> None:
+    """Plays a whole job, so that no child has to fill the interpreter's caches, and copy their pages."""
+    linux.die_with(parent)
+    ours, theirs = _socket.socketpair(_socket.AF_UNIX, _socket.SOCK_DGRAM)
+    theirs.setblocking(False)
+    os.dup2(theirs.fileno(), wire.CHILD_FD)
+    for kind, body in _SCRIPT:
+        ours.send(wire.HEADER.pack(b"", kind, len(body)) + body)
+    with suppress(BlockingIOError):
+        runner.serve()
+    signal.setitimer(signal.ITIMER_PROF, 0)
+    ours.close()
+    theirs.close()
 
 
 def _forget_package() -> None:
