@@ -3,19 +3,23 @@
 import gzip
 import itertools
 import json
+import marshal
 import os
 import pickle
 import signal
 import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 
+from benchmarks.speed import floor
 from benchmarks.speed.measure import ENVIRONMENT, Finished, interleaved, pytest, write_lines
 from pytest_unbenchmaxxed._categories.functions.category import PythonCategory
 from pytest_unbenchmaxxed._records import Answer
 from pytest_unbenchmaxxed._sandbox import open_sandbox
+from pytest_unbenchmaxxed._sandbox.inside.confinement import Filter
 from pytest_unbenchmaxxed._sandbox.pool import cores
 from pytest_unbenchmaxxed._sources.datasets import read_dataset
 from pytest_unbenchmaxxed._values import decode
@@ -96,11 +100,20 @@ def engine(setting):
             command = [setting.peers.absolute(), "-c", ENGINE, str(workers)]
             return float(subprocess.check_output(command, cwd=setting.folder, env=ENVIRONMENT))
 
+        def least(workers):
+            steps = Filter(may_write=True, may_execute=False)._code.raw[:-1]
+            given = marshal.dumps((workers, steps, [marshal.dumps(each[:3]) for each in plain] * REPEATS))
+            command = [sys.executable, "-I", "-S", floor.__file__]
+            return float(subprocess.check_output(command, input=given, env={"LD_BIND_NOW": "1"}))
+
         for workers in sorted({1, cores()}):
-            measures = [partial(ours, workers), partial(peer, workers)]
-            mine, theirs = (len(graded) * REPEATS / each for each in interleaved(setting.rounds, *measures))
+            seconds = interleaved(
+                3 * setting.rounds, *(partial(each, workers) for each in (ours, peer, least))
+            )
+            mine, theirs, most = (len(graded) * REPEATS / each for each in seconds)
             line = f"{workers} at once: {mine:.0f} answers/s; evalplus {theirs:.0f}; {mine / theirs:.1f}x"
-            yield f"{line} ({len(graded)} problems)", mine / theirs >= 4
+            line += f" ({len(graded)} problems; a bare confined fork {most:.0f}, {most / theirs:.1f}x)"
+            yield line, mine / theirs >= 4
 
 
 def _samples(folder, rows):
