@@ -107,15 +107,19 @@ class FunctionGrader:
         return [*calls, *later.values()]
 
     def _run_patiently(self, problem: Problem, code: str, sandbox: Sandbox, patience: Patience) -> list[Call]:
+        """Limits come from when the data set was read. After a timeout, the reference is timed here too."""
         answer = loaded(problem, code, self._language, sandbox)
+        limits = [patience.floor] * len(problem.inputs)
+        for place, seconds in problem.slow_tests or ():
+            limits[int(place)] = max(patience.floor, patience.multiple * seconds)
         left = patience.in_all + patience.multiple * (problem.reference_seconds or 0)
         calls: list[Call] = []
-        with answer.run(problem.inputs, patience.floor, batched=True) as running:
+        with answer.run(problem.inputs, limits, batched=True) as running:
             for test, call in enumerate(running):
                 if call.status == "timeout":
-                    left -= patience.floor
+                    left -= limits[test]
                     usual = self._time_limits(problem, [test], sandbox)[test] or 0
-                    if (limit := usual / REFERENCE_MULTIPLE * patience.multiple) > patience.floor:
+                    if (limit := usual / REFERENCE_MULTIPLE * patience.multiple) > limits[test]:
                         call = answer.call(problem.inputs[test], limit)
                 else:
                     left -= call.seconds

@@ -57,6 +57,8 @@ class Problem:
     """With a tolerance, even of 0, EvalPlus's rules decide what is equal and what is too slow."""
     reference_seconds: int | None = None
     """Under those rules: the CPU time that the reference took for all tests."""
+    slow_tests: list[list[float]] | None = None
+    """Under those rules: the place of each test that took the reference long, and its CPU time."""
     for_sample: bool | None = None
     """Never stored: a sample meets evalplus's time limits, and its rules to the letter."""
 

@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from pytest_unbenchmaxxed._categories.functions.grading import EVALPLUS, PLUS_SETS
 from pytest_unbenchmaxxed._categories.functions.problem import Problem, loaded
 from pytest_unbenchmaxxed._categories.protocol import Rejected
 from pytest_unbenchmaxxed._languages.python import PYTHON, syntax
@@ -23,6 +24,8 @@ NOT_PLAIN = "its arguments or results are not plain data"
 
 _SECONDS = 30.0
 _QUICK_SECONDS = 0.01
+_SLOW_SECONDS = min(each.floor / each.multiple for each in (EVALPLUS, PLUS_SETS))
+"""A test that takes the reference longer has a limit of its own."""
 _NAN = '{"$float":"nan"}'
 
 # Each table is by data set and function, as the evaluator has it.
@@ -198,7 +201,10 @@ def with_tests(bare: Problem, data_set: str, given: Inputs, sandbox: Sandbox) ->
         for call in calls:
             expected.append(problem.kept(_result(call)))
             seconds.append(call.seconds)
-    problem = dataclasses.replace(problem, expected=expected, reference_seconds=int(sum(seconds)))
+    slow = [[test, round(each, 2)] for test, each in enumerate(seconds) if each > _SLOW_SECONDS]
+    problem = dataclasses.replace(
+        problem, expected=expected, reference_seconds=int(sum(seconds)), slow_tests=slow or None
+    )
     quick = [test for test, each in enumerate(seconds) if each < _QUICK_SECONDS]
     _require_repeatable(problem, quick, sandbox)
     if given.results is not None and not problem.judge:

@@ -13,7 +13,7 @@ from pytest_unbenchmaxxed._seeds import derive
 from pytest_unbenchmaxxed._sources.datasets import Dataset, read_dataset
 from pytest_unbenchmaxxed._store import Reading, Store, Suite
 
-VERSION = 1
+VERSION = 2
 """Goes up whenever a file could give other tasks."""
 
 
