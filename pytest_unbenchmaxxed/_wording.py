@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from pytest_unbenchmaxxed._records import SAMPLES
 from pytest_unbenchmaxxed._scorecard import GateVerdict, Interval
 
 UNKNOWN = "-"
@@ -88,6 +89,11 @@ def interval(bounds: Interval | None, between: str = " to ", decimals: int = 0) 
     # A bound that is next to nothing must not read as a point that is assured.
     low = bounds[0] if _rounded(bounds[0], decimals) else 0
     return f"{points(low, decimals)}{between}{points(bounds[1], decimals)}"
+
+
+def short_id(contestant_id: str) -> str:
+    """Tells namesakes apart. The ids of all files of samples start alike."""
+    return contestant_id.removeprefix(f"{SAMPLES}-")[:6]
 
 
 def change(difference: float | None, decimals: int = 0) -> str:

@@ -172,7 +172,12 @@ def pass_at(card: Scorecard) -> Table:
     def cell(row: Row, k: str) -> str:
         if k not in row.pass_at:
             return UNKNOWN
-        return f"{percent(row.pass_at[k], 1)} ({interval(row.pass_at_ci[k], '-')})"
+        bounds = row.pass_at_ci[k]
+        between = interval(bounds, "-")
+        if bounds and bounds[1] > 0.99:
+            # In whole points the interval would end at 99, below a value such as 99.6.
+            between = f"{between.partition('-')[0]}-{points(bounds[1], 1)}"
+        return f"{percent(row.pass_at[k], 1)} ({between})"
 
     def cells(row: Row) -> list[str]:
         return [*(cell(row, k) for k in shown), percent(row.always_solved_rate, 1)]

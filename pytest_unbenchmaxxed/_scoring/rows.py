@@ -136,7 +136,7 @@ def _tell_apart(rows: Sequence[Row], sheets: Sequence[Sheet]) -> list[Row]:
         label = row.label
         if keepers[label] != row.id:
             label = f"{row.label} ({', '.join(differences) or 'earlier'})"
-            label = f"{label[:-1]}, id {row.id[:6]})" if label in taken else label
+            label = f"{label[:-1]}, id {wording.short_id(row.id)})" if label in taken else label
             taken.add(label)
         notes = (words for name, words in own.items() if values[name] > 1 or name in row.own_settings)
         told.append(row.model_copy(update={"label": label, "notes": (*row.notes, *notes)}))

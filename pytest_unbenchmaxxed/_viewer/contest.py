@@ -11,6 +11,7 @@ from pytest_unbenchmaxxed._records import FUNCTION, SAMPLES, Result
 from pytest_unbenchmaxxed._run.lookups import chosen_results
 from pytest_unbenchmaxxed._scorecard import Row, Scorecard
 from pytest_unbenchmaxxed._store import Suite
+from pytest_unbenchmaxxed._wording import short_id
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,7 +60,7 @@ class Contest:
 
     def _contestant(self, result: Result, row: Row | None, has_namesake: bool) -> dict[str, Any]:
         who = result.contestant
-        label = f"{who.label} ({who.id[:6]})" if has_namesake else who.label
+        label = f"{who.label} ({short_id(who.id)})" if has_namesake else who.label
         is_plain = who.harness in ("api", "control", FUNCTION, SAMPLES)
         setup = filter(None, [who.stands_for, not is_plain and f"{who.harness} {who.harness_version}"])
         shown = {"id": who.id, "label": label, "notes": [*setup, *who.notes], "earlier": False}
