@@ -55,7 +55,7 @@ def _values(options: argparse.Namespace) -> dict[str, str]:
 def _refuse_strays(typed: argparse.Namespace, folder: Path, flags: Mapping[str, str]) -> None:
     """In `--ubx-models a, b` and `--ubx-tasks *.md`, pytest takes all but the first for paths of tests."""
     strays = {stray: folder / stray for stray in typed.file_or_dir}
-    if "samples" in flags and any(stray.lower().endswith((".jsonl", ".json", ".gz")) for stray in strays):
+    if "samples" in flags and any(map(_holds_samples, strays.values())):
         raise UsageError("--ubx-samples takes files with commas between them: --ubx-samples=a.jsonl,b.jsonl")
     if len(set(typed.ubx_tasks or ())) > 1 or ("tasks" in flags and any(map(_holds_tasks, strays.values()))):
         raise UsageError("--ubx-tasks takes one path: put the task files in one folder, and name that")
@@ -65,6 +65,12 @@ def _refuse_strays(typed: argparse.Namespace, folder: Path, flags: Mapping[str, 
                 f"{stray!r} is no flag and no file: write lists without spaces (--ubx-models a,b), "
                 "and select hidden tests with -k"
             )
+
+
+def _holds_samples(path: Path) -> bool:
+    if os.path.isdir(path):
+        return any(path.glob("*/0.py"))
+    return path.name.lower().endswith((".jsonl", ".json", ".gz"))
 
 
 def _holds_tasks(path: Path) -> bool:

@@ -44,7 +44,7 @@ def control(config: pytest.Config, plan: Plan) -> None:
     )
     whole, collecting = host.selects_all(config), config.option.collectonly
     workers = getattr(config.option, "numprocesses", 0)
-    plan.outline.warnings += weigh(layout, cores() if isinstance(workers, str) else workers or 1)
+    plan.outline.warnings += weigh(layout, _processes(config))
     if whole and not collecting and not plan.suite.exists():
         # The commonest slip, told before pytest prints anything.
         plan.means.client.require_keys(missing_work(plan, plan.seats()).models)
@@ -71,6 +71,17 @@ def control(config: pytest.Config, plan: Plan) -> None:
             choose_workers(config, layout, whole=whole)
         distribution = Distribution(controller.run, layout, controller.selection, controller.begin)
         config.pluginmanager.register(distribution, "ubx-distribution")
+
+
+def weigh_early(config: pytest.Config, tests: Sequence[int], answers: int) -> None:
+    """Refuses a run with too many items before its data set's references take a minute to run."""
+    slots = tuple(SlotShape(number, "", "", each) for number, each in enumerate(tests, 1))
+    weigh(Layout(("",), slots, (answers,), "tests", None), _processes(config))
+
+
+def _processes(config: pytest.Config) -> int:
+    workers = getattr(config.option, "numprocesses", 0)
+    return cores() if isinstance(workers, str) else workers or 1
 
 
 def _last_missed(config: pytest.Config, plan: Plan) -> frozenset[str] | None:

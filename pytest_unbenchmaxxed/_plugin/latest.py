@@ -18,6 +18,7 @@ from pytest_unbenchmaxxed._plugin.arguments import ON_EXIT, typed_arguments
 from pytest_unbenchmaxxed._plugin.statuses import DONE, GATE_FAILED, INCONCLUSIVE, MEANINGS
 from pytest_unbenchmaxxed._report import empty_latest, junit, write_gate
 from pytest_unbenchmaxxed._scorecard import Scorecard
+from pytest_unbenchmaxxed._sources.samples import labels_of
 
 SCORECARD = pytest.StashKey[Scorecard]()
 """Of a run that got as far as its conclusion."""
@@ -38,7 +39,7 @@ class _Asked:
 def begin(config: pytest.Config, settings: Settings) -> None:
     """For a command that grades. Raises `UsageError` if an earlier run's files would stay."""
     if not (settings.dry_run or config.option.collectonly):
-        labels = (*settings.models, *(file.stem for file in settings.samples))
+        labels = (*settings.models, *labels_of(settings.samples).values())
         _begin(config, _Asked(settings.report_dir, labels, settings.baseline, settings.gated))
 
 

@@ -19,7 +19,7 @@ from pytest_unbenchmaxxed._errors import Fault, UsageError, describe_bug
 from pytest_unbenchmaxxed._means import Means
 from pytest_unbenchmaxxed._plugin import command, host, latest
 from pytest_unbenchmaxxed._plugin.arguments import JOB, typed_arguments, typed_options
-from pytest_unbenchmaxxed._plugin.controller import control
+from pytest_unbenchmaxxed._plugin.controller import control, weigh_early
 from pytest_unbenchmaxxed._plugin.statuses import DONE, INTERRUPTED, NOTHING_SELECTED, unfinished_status
 from pytest_unbenchmaxxed._run import lookups
 from pytest_unbenchmaxxed._run.board import Board
@@ -63,7 +63,7 @@ def started(config: pytest.Config) -> Iterator[None]:
             elif has_contestants:
                 latest.begin(config, settings)
                 host.neutralise(config)
-                control(config, draw_up(means, STUDIES))
+                control(config, draw_up(means, STUDIES, partial(weigh_early, config)))
                 _brief_workers(config, command.without_flags(typed_arguments(config)))
             else:
                 latest.begin(config, settings)

@@ -17,13 +17,13 @@ from pytest_unbenchmaxxed._run.answers import SavedAnswers
 from pytest_unbenchmaxxed._run.board import Board
 from pytest_unbenchmaxxed._run.names import names_to_save
 from pytest_unbenchmaxxed._run.resuming import CEILING, carried_over, command_to_save
-from pytest_unbenchmaxxed._run.samples import enter_samples, named_samples
+from pytest_unbenchmaxxed._run.samples import enter_samples, named_samples, trials_of_samples
 from pytest_unbenchmaxxed._scorecard import GateRules, Scorecard
 from pytest_unbenchmaxxed._scoring.sheets import Sheet
 from pytest_unbenchmaxxed._scoring.tally import Evidence
 from pytest_unbenchmaxxed._sources.checkout.opening import open_repository
 from pytest_unbenchmaxxed._sources.growing import grow
-from pytest_unbenchmaxxed._sources.importing import import_tasks
+from pytest_unbenchmaxxed._sources.importing import import_tasks, listed_tests
 from pytest_unbenchmaxxed._sources.mixing import planned_order
 from pytest_unbenchmaxxed._sources.outline import Outline, Panel, SuiteTasks, fresh_manifest
 from pytest_unbenchmaxxed._sources.samples import read_samples
@@ -126,11 +126,21 @@ class Plan:
             self.suite.save_manifest(self.manifest.model_copy(update={"author_endpoints": endpoints}))
 
 
-def draw_up(means: Means, studies: Sequence[Study] = ()) -> Plan:
-    """Raises `UsageError` for a command that cannot be carried out."""
+def draw_up(
+    means: Means, studies: Sequence[Study] = (), weigh: Callable[[Sequence[int], int], object] | None = None
+) -> Plan:
+    """Raises `UsageError` for a command that cannot be carried out.
+
+    Before any reference runs, `weigh` gets the tests that each problem lists, and its fewest answers.
+    """
     settings = means.settings
     # Before the tasks, which can take minutes to read.
     files = [] if settings.generate else read_samples(settings.samples)
+    if weigh and settings.tasks and settings.items == "tests":
+        given = sum(trials_of_samples(settings) or file.fewest for file in files)
+        weigh(
+            listed_tests(settings.tasks)[: settings.n], given + len(settings.models) * (settings.trials or 1)
+        )
     outline = _outline(means, studies)
     categories = categories_of(outline.manifest)
     contestants = [] if settings.generate else roster(categories, means, outline.warnings.append)
@@ -229,7 +239,8 @@ def _rules(
             raise UsageError(f"the baseline {settings.baseline!r} is no contestant: add it to --ubx-models")
         if len(ids) == 1:
             fix = "the others send the same requests; change one" if len(settings.models) > 1 else "add one"
-            raise UsageError(f"the baseline has nothing to be compared with in --ubx-models: {fix}")
+            flag = "--ubx-samples" if named else "--ubx-models"
+            raise UsageError(f"the baseline has nothing to be compared with in {flag}: {fix}")
     return GateRules(
         baseline=baseline,
         min_score=settings.min_score,

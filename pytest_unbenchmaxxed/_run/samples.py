@@ -1,6 +1,8 @@
 """Enters the files of `--ubx-samples` as contestants on a suite."""
 
 from collections.abc import Sequence
+from itertools import dropwhile
+from pathlib import PurePath
 
 from pytest_unbenchmaxxed._categories import registry
 from pytest_unbenchmaxxed._config.settings import Settings
@@ -31,19 +33,23 @@ def enter_samples(
         if file.label in labels:
             raise UsageError(f"two contestants would be labelled {file.label!r}: rename {file.path}")
         labels.append(file.label)
-    # A number of trials that is meant for models must not cut a file short.
-    trials = settings.trials if "trials" in settings.typed or "samples" not in settings.typed else None
+    trials = trials_of_samples(settings)
     return [
         Samples(file.path, file.label, file.by_slot(manifest, trials, outline.warnings.append), public=public)
         for file in files
     ]
 
 
+def trials_of_samples(settings: Settings) -> int | None:
+    """A number of trials that is meant for models must not cut a file short."""
+    return settings.trials if "trials" in settings.typed or "samples" not in settings.typed else None
+
+
 def named_samples(text: str, contestants: Sequence[Contestant]) -> Contestant | None:
     """The file that goes by this label, or by this path."""
     files = [each for each in contestants if isinstance(each, Samples)]
     named = [each for each in files if each.identity.label == text]
-    named = named or [
-        each for each in files if f"/{each.path.as_posix()}".endswith(f"/{text.removeprefix('./')}")
-    ]
+    # By its end alone, since a suite may be resumed from another folder.
+    end = tuple(dropwhile(lambda part: part in ("..", "~"), PurePath(text).parts))
+    named = named or [each for each in files if each.path.parts[-len(end) :] == end]
     return named[0] if len(named) == 1 else None

@@ -18,7 +18,7 @@ from pytest_unbenchmaxxed._sandbox.interface import Sandbox
 from pytest_unbenchmaxxed._sandbox.pool import cores
 from pytest_unbenchmaxxed._seeds import derive
 from pytest_unbenchmaxxed._sources.datasets.readings import read_once
-from pytest_unbenchmaxxed._sources.datasets.rows import READ
+from pytest_unbenchmaxxed._sources.datasets.rows import PLUS, READ, read_rows
 from pytest_unbenchmaxxed._sources.outline import Outline, seed_of
 from pytest_unbenchmaxxed._sources.packs import MAX_FILE_BYTES, is_pack, read_pack
 from pytest_unbenchmaxxed._store import Store, Suite, new_suite_id
@@ -55,7 +55,7 @@ def import_tasks(path: Path, settings: Settings, sandbox: Sandbox) -> Outline:
         raise UsageError(f"--ubx-tasks: {path} does not exist; name a folder of task files, or one file")
     sandbox.check()
     seed = seed_of(settings)
-    public = path.is_file() and path.suffix.lower() not in MARKDOWN
+    public = _is_dataset(path)
     if public:
         found = _from_dataset(path, settings, sandbox)
     elif is_pack(path):
@@ -101,6 +101,19 @@ def import_tasks(path: Path, settings: Settings, sandbox: Sandbox) -> Outline:
     tasks = {number: entry.task for number, entry in enumerate(entries, 1)}
     digest = derive(sorted(derive(entry.content, entry.task.tests) for entry in entries))
     return Outline(manifest, tasks, warnings, furnish=found.furnish, digest=digest)
+
+
+def listed_tests(path: Path) -> list[int]:
+    """Of each problem that lists its inputs. Those of any other task are known only once it has run."""
+    with suppress(UsageError):  # Importing names the cause.
+        if _is_dataset(path) and not _by_suffix(path):
+            rows = [row.fields for row in read_rows(path) if row.form is PLUS]
+            return [len(row["base_input"]) + len(row["plus_input"]) for row in rows]
+    return []
+
+
+def _is_dataset(path: Path) -> bool:
+    return path.is_file() and path.suffix.lower() not in MARKDOWN
 
 
 def _from_dataset(path: Path, settings: Settings, sandbox: Sandbox) -> _Found:

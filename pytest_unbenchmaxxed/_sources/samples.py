@@ -1,9 +1,12 @@
 """Reads answers that were made elsewhere, in human-eval's and evalplus's formats, and finds their tasks."""
 
+import glob
+import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +55,11 @@ class SampleFile:
             )
         return {number: answers[:trials] for number, answers in found.items()}
 
+    @property
+    def fewest(self) -> int:
+        """The number of samples that every id has."""
+        return min(map(len, self.answers.values()))
+
     def _require_even(self, counts: Mapping[str, int], trials: int | None) -> None:
         wanted = trials or Counter(counts.values()).most_common(1)[0][0]
         odd = [f"{name} has {n}" for name, n in counts.items() if (n < wanted if trials else n != wanted)]
@@ -64,13 +72,51 @@ class SampleFile:
 
 
 def read_samples(paths: Sequence[Path]) -> list[SampleFile]:
-    """Each is labelled by its stem, and by its folder too where stems repeat. Raises `UsageError`."""
-    stems = {path: Path(re.sub(r"(?i)\.gz$", "", path.name)).stem for path in paths}
-    uses = Counter(stems.values())
+    """Raises `UsageError`."""
     return [
-        SampleFile(path, stem if uses[stem] == 1 else f"{path.parent.name}/{stem}", _answers(path))
-        for path, stem in stems.items()
+        SampleFile(path, label, _programs(path) if path.is_dir() else _answers(path))
+        for path, label in labels_of(paths).items()
     ]
+
+
+def labels_of(paths: Sequence[Path]) -> dict[Path, str]:
+    """A file's stem or a folder's name, after as many folders as it takes to tell it from the others."""
+    parts = {}
+    for path in paths:
+        whole = Path(os.path.abspath(path))
+        name = whole.name if os.path.isdir(whole) else Path(re.sub(r"(?i)\.gz$", "", whole.name)).stem
+        parts[path] = (*whole.parent.parts[1:], name)
+
+    def label(own: tuple[str, ...]) -> str:
+        others = set(parts.values()) - {own}
+        depth = next(n for n in count(1) if all(other[-n:] != own[-n:] for other in others))
+        return "/".join(own[-depth:])
+
+    return {path: label(own) for path, own in parts.items()}
+
+
+def _programs(folder: Path) -> dict[str, list[Answer]]:
+    """evalplus's other form: whole programs, as in `HumanEval_0/0.py`."""
+    # Unlike `Path.glob`, this leaves out hidden names. `2.py` comes before `10.py`.
+    names = sorted(glob.glob("*/*.py", root_dir=folder), key=lambda name: (len(name), name))
+    answers = defaultdict(list)
+    room = MAX_BYTES
+    for file in (folder / name for name in names):
+        try:
+            if (room := room - file.stat().st_size) < 0:
+                raise UsageError(f"{folder} holds over {MAX_BYTES:,} bytes; split it")
+            text = file.read_text(encoding="utf-8-sig")
+        except UnicodeDecodeError:
+            raise UsageError(f"{file} is not UTF-8 text: save it as UTF-8") from None
+        except OSError as error:
+            raise UsageError(f"{file} cannot be read: {error.strerror}") from None
+        answers[file.parent.name].append(Answer(text=text, sample="solution"))
+    if not answers:
+        raise UsageError(
+            f"--ubx-samples: {folder} holds no programs such as HumanEval_0/0.py; name a folder that does, "
+            "or each JSON Lines file, with commas between them"
+        )
+    return answers
 
 
 def _answers(path: Path) -> dict[str, list[Answer]]:
@@ -91,6 +137,8 @@ def _answers(path: Path) -> dict[str, list[Answer]]:
             answer = Answer(text=text, sample="solution")
         elif isinstance(text := row.get("completion"), str):
             answer = Answer(text=text, sample="completion")
+        elif any(isinstance(row.get(field), list) for field in ("solution", "completion")):
+            raise UsageError(f"{path}, {place}: a list of samples; give each a line with the same `task_id`")
         else:
             raise UsageError(f"{path}, {place}: no `completion` or `solution` that is text; {_FORMAT}")
         answers[str(task_id).strip()].append(answer)
@@ -117,11 +165,12 @@ def _numbers(slots: Sequence[Slot]) -> dict[str, int]:
 
 
 def _keys(names: Mapping[int, str]) -> dict[str, int]:
-    """`MBPP/11` also goes by `11`, and `tolls.md` by `tolls`, unless that could mean another task."""
+    """`MBPP/11` also goes by `11` and `MBPP_11`, and `tolls.md` by `tolls`, unless another task does."""
     short = {
         number: re.sub(r"^.*/(?=\d+$)|\.(md|markdown)$", "", name.casefold())
         for number, name in names.items()
     }
     uses = Counter(short.values())
     unique = {name: number for number, name in short.items() if uses[name] == 1}
-    return unique | {name.casefold(): number for number, name in names.items()}
+    as_folders = {name.casefold().replace("/", "_"): number for number, name in names.items()}
+    return as_folders | unique | {name.casefold(): number for number, name in names.items()}

@@ -73,8 +73,20 @@ def test_files_are_contestants_and_both_kinds_of_item_agree(project, monkeypatch
     )
 
 
+def test_folders_are_contestants_and_the_baseline_may_be_a_path(project):
+    for folder, body in (("old_0.8", RIGHT), ("new_0.8", WRONG)):
+        for n in range(3):
+            project.write(f"{folder}/HumanEval_{n}/0.py", f"def f{n}(x):\n{body.format(n=n)}")
+    project.run(DATA, "--ubx-samples", "old_0.8", "new_0.8").stderr.fnmatch_lines(["*commas between them*"])
+    old = f"../{project.path.name}/old_0.8/"
+    project.run(DATA, f"--ubx-samples={old},new_0.8", "--ubx-baseline", old)
+    assert {label: row["score"] for label, row in rows(project).items()} == {"old_0.8": 1, "new_0.8": 0}
+    assert project.report["gate"]["baseline"] == "old_0.8"
+
+
 def test_a_run_too_large_for_memory_names_the_flag_before_it_starts(project):
-    project.write("set.jsonl", lines([plus("x", [[n] for n in range(500)])]))
+    # Had the reference run, its failure would be the error.
+    project.write("set.jsonl", lines([plus("1 // 0", [[n] for n in range(500)])]))
     project.write("many.jsonl", lines([{"task_id": 1, "completion": ""}] * 4001))
     run = project.run(DATA, "--ubx-samples=many.jsonl")
     assert run.ret == pytest.ExitCode.USAGE_ERROR

@@ -2,13 +2,14 @@
 
 import gzip
 import json
+from pathlib import Path
 
 import pytest
 
 from pytest_unbenchmaxxed import Answer, UsageError
 from pytest_unbenchmaxxed._records import Manifest, Slot
 from pytest_unbenchmaxxed._sources.datasets import read_dataset
-from pytest_unbenchmaxxed._sources.samples import read_samples
+from pytest_unbenchmaxxed._sources.samples import labels_of, read_samples
 from tests.support.datasets import mbpp_plus, plus
 from tests.support.scorecards import NOW
 
@@ -78,6 +79,38 @@ def test_files_as_they_are_saved_read_alike_and_get_their_own_labels(tmp_path):
     assert [file.label for file in files] == ["one/s", "two/s", "v1.5"]
     expected = {"a": [Answer(text="é\u2028", sample="completion"), Answer(text="", sample="solution")]}
     assert [file.answers for file in files] == [expected] * 3
+
+
+def test_a_folder_of_programs_is_read_in_the_order_of_their_numbers(tmp_path):
+    folder = tmp_path / "model_temp_0.8"
+    with pytest.raises(UsageError, match="holds no programs"):
+        read_samples([tmp_path])
+    for task in ("Mbpp_11", "Mbpp_12", "Mbpp_13"):
+        (folder / task).mkdir(parents=True)
+        (folder / task / "._0.py").write_bytes(b"\xff")
+        for number in range(11):
+            (folder / task / f"{number}.py").write_bytes(f"\ufeff{number}\r\n".encode())
+    (folder / "eval_results.json").write_text("{}")
+    [file] = read_samples([folder])
+    assert file.label == "model_temp_0.8"
+    programs = [Answer(text=f"{number}\n", sample="solution") for number in range(11)]
+    assert file.by_slot(MANIFEST, None, pytest.fail) == dict.fromkeys((1, 2, 3), programs)
+
+    (folder / "Mbpp_12/3.py").write_text("pass", encoding="utf-16")
+    with pytest.raises(UsageError, match=r"3\.py is not UTF-8"):
+        read_samples([folder])
+
+
+def test_labels_take_as_many_folders_as_tell_them_apart():
+    names = ["/r/old/humaneval/m.jsonl", "/r/x/../new/humaneval/m.jsonl", "/r/m.jsonl", "/r/m.raw.jsonl.gz"]
+    labels = ["old/humaneval/m", "new/humaneval/m", "r/m", "m.raw"]
+    assert list(labels_of([Path(name) for name in names]).values()) == labels
+
+
+def test_a_list_of_samples_is_told_the_format(tmp_path):
+    (tmp_path / "n.jsonl").write_text(json.dumps({"task_id": 11, "completion": ["a", "b"]}))
+    with pytest.raises(UsageError, match="line 1: a list of samples; give each a line"):
+        read_samples([tmp_path / "n.jsonl"])
 
 
 STUB = plus("math.floor(x)", [[1.5]]) | {"prompt": 'import math\ndef f(x):\n    """Do it."""\n'}
