@@ -17,7 +17,7 @@ from pytest_unbenchmaxxed._run.answers import SavedAnswers
 from pytest_unbenchmaxxed._run.board import Board
 from pytest_unbenchmaxxed._run.names import names_to_save
 from pytest_unbenchmaxxed._run.resuming import CEILING, carried_over, command_to_save
-from pytest_unbenchmaxxed._run.samples import enter_samples, named_samples, trials_of_samples
+from pytest_unbenchmaxxed._run.samples import WHOLE_FILES, enter_samples, named_samples, trials_of_samples
 from pytest_unbenchmaxxed._scorecard import GateRules, Scorecard
 from pytest_unbenchmaxxed._scoring.sheets import Sheet
 from pytest_unbenchmaxxed._scoring.tally import Evidence
@@ -117,6 +117,8 @@ class Plan:
             self.answers.gather([seat for seat in self.seats() if self.tasks.has(seat.slot)])
         command = command_to_save(self.settings, self.suite, grades=bool(self.contestants))
         command |= {CEILING: "true"} if self.size_is_ceiling else {}
+        if self.settings.samples and not trials_of_samples(self.settings, self.suite.command()):
+            command[WHOLE_FILES] = "true"
         self.suite.save_command(command | names_to_save(self.means, self.contestants, self.suite.command()))
         if self.suite.exists():
             if len(self.manifest.slots) > len(self.suite.manifest().slots):
@@ -137,14 +139,15 @@ def draw_up(
     # Before the tasks, which can take minutes to read.
     files = [] if settings.generate else read_samples(settings.samples)
     if weigh and settings.tasks and settings.items == "tests":
-        given = sum(trials_of_samples(settings) or file.fewest for file in files)
+        given = sum(trials_of_samples(settings, {}) or file.fewest for file in files)
         weigh(
             listed_tests(settings.tasks)[: settings.n], given + len(settings.models) * (settings.trials or 1)
         )
     outline = _outline(means, studies)
     categories = categories_of(outline.manifest)
     contestants = [] if settings.generate else roster(categories, means, outline.warnings.append)
-    contestants += enter_samples(files, outline, settings, contestants)
+    suite = means.store.suite(outline.manifest.id)
+    contestants += enter_samples(files, outline, trials_of_samples(settings, suite.command()), contestants)
     for study in studies:
         study.fit(outline, means, contestants)
     trials = settings.trials or (AGENT_TRIALS if any(each.is_agent for each in contestants) else 1)
@@ -155,7 +158,7 @@ def draw_up(
         raise UsageError("--ubx-stop-early needs a gate: add --ubx-baseline MODEL or --ubx-min-score X")
     if contestants and not rules and "margin" in settings.typed:
         outline.warnings.append("no gate is set, so --ubx-margin does nothing: add --ubx-baseline MODEL")
-    tasks = SuiteTasks(outline, means.store.suite(outline.manifest.id), means.endpoints)
+    tasks = SuiteTasks(outline, suite, means.endpoints)
     if contestants and not (rules and rules.stop_early) and under_a_ceiling(settings, tasks.suite):
         rules = rules and replace(rules, stop_early=True)
         so = "this gate stops early too" if rules else "only the tasks that were needed before are asked"

@@ -1,6 +1,6 @@
 """Enters the files of `--ubx-samples` as contestants on a suite."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import dropwhile
 from pathlib import PurePath
 
@@ -12,9 +12,12 @@ from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._sources.outline import Outline
 from pytest_unbenchmaxxed._sources.samples import SampleFile
 
+WHOLE_FILES = "whole_samples"
+"""In a saved command, it says that its number of trials was not meant for its files of samples."""
+
 
 def enter_samples(
-    files: Sequence[SampleFile], outline: Outline, settings: Settings, others: Sequence[Contestant]
+    files: Sequence[SampleFile], outline: Outline, trials: int | None, others: Sequence[Contestant]
 ) -> list[Samples]:
     """Raises `UsageError` unless each file answers the whole suite."""
     if not files:
@@ -33,16 +36,16 @@ def enter_samples(
         if file.label in labels:
             raise UsageError(f"two contestants would be labelled {file.label!r}: rename {file.path}")
         labels.append(file.label)
-    trials = trials_of_samples(settings)
     return [
         Samples(file.path, file.label, file.by_slot(manifest, trials, outline.warnings.append), public=public)
         for file in files
     ]
 
 
-def trials_of_samples(settings: Settings) -> int | None:
-    """A number of trials that is meant for models must not cut a file short."""
-    return settings.trials if "trials" in settings.typed or "samples" not in settings.typed else None
+def trials_of_samples(settings: Settings, last_command: Mapping[str, str]) -> int | None:
+    """A number of trials that is meant for models must not cut a file short, nor when its run is resumed."""
+    is_for_models = "samples" in settings.typed or WHOLE_FILES in last_command
+    return None if is_for_models and "trials" not in settings.typed else settings.trials
 
 
 def named_samples(text: str, contestants: Sequence[Contestant]) -> Contestant | None:

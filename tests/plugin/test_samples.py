@@ -43,7 +43,9 @@ def rows(project):
 
 
 def test_files_are_contestants_and_both_kinds_of_item_agree(project, monkeypatch):
+    # Both are meant for models, in the first run and when it is resumed.
     monkeypatch.setenv("UBX_MODELS", "acme/good")
+    monkeypatch.setenv("UBX_TRIALS", "2")
     run = project.run(DATA, "--ubx-samples=old.jsonl,new.jsonl", "--ubx-baseline", "old")
     by_test, gate = rows(project), project.report["gate"]
     assert not project.calls()
