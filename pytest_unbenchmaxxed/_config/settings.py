@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from pytest_unbenchmaxxed._config.toml_file import TomlFile
 
 T = TypeVar("T")
+MAX_TRIALS = 100
 MAX_TASKS = 10_000
 MAX_TESTS = 1_000
 
@@ -210,7 +211,7 @@ class Declared:
     )
     tests = preset(whole(1, MAX_TESTS), "N", "30", "hidden tests a task", shapes=True)
     trials = optional(
-        whole(1, 100),
+        whole(1, MAX_TRIALS),
         "N",
         "answers a task (1; 3 when an agent takes part)",
         resumed="contest",

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from pytest_unbenchmaxxed import _wording as wording
+from pytest_unbenchmaxxed._config.settings import MAX_TRIALS
 from pytest_unbenchmaxxed._errors import UsageError
 from pytest_unbenchmaxxed._records import Answer, Manifest, Slot
 from pytest_unbenchmaxxed._sources.datasets.rows import json_values
@@ -67,7 +68,7 @@ class SampleFile:
             what = f"too few samples for --ubx-trials {trials}" if trials else "uneven counts of samples"
             raise UsageError(
                 f"{self.path} has {what}: {wording.some(odd)}, not {wanted}; even them out, or score the "
-                f"first of each task's with --ubx-trials {min(counts.values())}"
+                f"first of each task's with --ubx-trials {min(*counts.values(), MAX_TRIALS)}"
             )
 
 

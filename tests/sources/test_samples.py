@@ -54,6 +54,7 @@ def test_unknown_ids_and_spare_samples_are_named(place):
     [
         ((11, 13, "HumanEval/12"), None, r"no sample for 1 task \(MBPP/12\).*'HumanEval/12'"),
         ((11, 11, 12, 12, 13), None, "uneven.*MBPP/13 has 1, not 2.*--ubx-trials 1"),
+        ((*(11, 12, 13) * 199, 11, 12), None, "MBPP/13 has 199, not 200.*--ubx-trials 100$"),
         ((11, 12, 13), 2, "too few samples for --ubx-trials 2"),
         ((11, None), None, "line 2: no `task_id`"),
         ((), None, "holds no samples"),
@@ -143,6 +144,16 @@ def test_a_sample_runs_as_its_own_tool_would_run_it(tmp_path, sandbox, python, p
     ]
 
 
+def checked(result, check):
+    """A problem in the form of plain HumanEval."""
+    return {
+        "prompt": 'def f(x):\n    """Do it."""\n',
+        "canonical_solution": f"    return {result}",
+        "entry_point": "f",
+        "test": f"def check(candidate):\n    assert {check}",
+    }
+
+
 @pytest.mark.parametrize(
     ("problem", "result", "as_sample", "as_reply"),
     [
@@ -154,9 +165,15 @@ def test_a_sample_runs_as_its_own_tool_would_run_it(tmp_path, sandbox, python, p
         (mbpp_plus(1, "re.match('a', x)", [["b"]], name="check_str"), "False", "pass", "pass"),
         (mbpp_plus(252, "x.imag, x * x", [["2j"]]), "abs(x), x**2", "pass", "pass"),
         (mbpp_plus(252, "x.imag, x * x", [["2j"]]), "abs(x), x", "wrong", "wrong"),
+        (checked("(1, 2)", "candidate(1) == (1, 2)"), "(1.0, 2)", "pass", "pass"),
+        (checked("(1, 2)", "candidate(1) == (1, 2)"), "[1, 2]", "wrong", "pass"),
+        (checked("0.5", "candidate(1) == 0.5"), "0.5000001", "wrong", "pass"),
+        (checked("0.5", "abs(candidate(1) - 0.5) < 1e-6"), "0.5000001", "pass", "pass"),
+        (checked("True", "candidate(1) is True"), "1", "wrong", "pass"),
+        (checked("{1: 2, 3: 4}", "len(candidate(1)) == 2"), "{3: 4, 1: 2}", "pass", "pass"),
     ],
 )
-def test_a_sample_meets_evalplus_to_the_letter(
+def test_a_sample_meets_its_data_set_to_the_letter(
     tmp_path, sandbox, python, problem, result, as_sample, as_reply
 ):
     (tmp_path / "set.json").write_text(json.dumps(problem))

@@ -60,7 +60,7 @@ class Problem:
     slow_tests: list[list[float]] | None = None
     """Under those rules: the place of each test that took the reference long, and its CPU time."""
     for_sample: bool | None = None
-    """Never stored: a sample meets evalplus's time limits, and its rules to the letter."""
+    """Never stored: a sample meets evalplus's time limits, and its data set's rules to the letter."""
 
     @staticmethod
     def of(task: Task) -> "Problem":
@@ -86,6 +86,9 @@ class Problem:
             if self.for_sample:
                 return _is_equal_for_evalplus(wanted, given, self.atol, self._results_up_to(expected))
             return _is_near(wanted, given, self.atol)
+        if self.for_sample:
+            # The original checks decide: their `==`, or else the judge, to which 1 need not be `True`.
+            return not self.judge and bool(wanted == given)
         return matches(wanted, given) or (self.public and wanted == given)
 
     def _results_up_to(self, last: str) -> Iterator[Any]:
