@@ -13,6 +13,7 @@ import pytest
 from pytest_unbenchmaxxed._report import page
 from pytest_unbenchmaxxed._studies.watching import history, lines
 from pytest_unbenchmaxxed._studies.watching import page as history_page
+from tests.support.contrast import CONTRAST
 from tests.support.histories import busy_history
 from tests.support.scorecards import AWKWARD_LABELS, busy_scorecard
 
@@ -22,28 +23,13 @@ pytestmark = pytest.mark.heavy
 PROBE = """<!doctype html><link rel="icon" href="data:,">
 <script>
 function measure(frame) {
-  const view = frame.contentWindow, doc = view.document, all = (query) => [...doc.querySelectorAll(query)];
+  const doc = frame.contentDocument, all = (query) => [...doc.querySelectorAll(query)];
   const box = (element) => element.getBoundingClientRect();
-  const canvas = document.createElement("canvas").getContext("2d", {willReadFrequently: true});
-  const light = (colour) => {
-    canvas.fillStyle = colour;
-    canvas.fillRect(0, 0, 1, 1);
-    const pixel = [...canvas.getImageData(0, 0, 1, 1).data];
-    const [r, g, b] = pixel.map((c) => ((c / 255 + 0.055) / 1.055) ** 2.4);
-    return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
-  };
-  const behind = (element) => {
-    const colour = view.getComputedStyle(element).backgroundColor;
-    return colour === "rgba(0, 0, 0, 0)" ? behind(element.parentElement) : light(colour);
-  };
-  const texts = all("body *").filter((e) => [...e.childNodes].some((n) => n.nodeType === 3 && n.data.trim()));
-  const contrast = (e) => Math.exp(Math.abs(Math.log(light(view.getComputedStyle(e).color) / behind(e))));
   const along = (e, x) => (x - box(e.parentElement).left) / box(e.parentElement).width;
   const ranking = (query) => [...doc.querySelector(".chart")?.querySelectorAll(query) ?? []];
   document.querySelector("pre").textContent = JSON.stringify({
     title: doc.title,
-    background: behind(doc.body),
-    contrast: Math.min(...texts.map(contrast)),
+    ...(CONTRAST)(doc),
     overflow: doc.documentElement.scrollWidth - doc.documentElement.clientWidth,
     headings: all("h2").map((e) => e.textContent),
     dots: ranking(".dot").map((e) => along(e, box(e).left + box(e).width / 2)),
@@ -66,7 +52,7 @@ def open_in_chromium(tmp_path):
     def visit(card, width, scheme):
         text = card if isinstance(card, str) else page.render(card)
         (tmp_path / "report.html").write_text(text, encoding="utf-8")
-        (tmp_path / "probe.html").write_text(PROBE.replace("WIDTH", str(width)))
+        (tmp_path / "probe.html").write_text(PROBE.replace("CONTRAST", CONTRAST).replace("WIDTH", str(width)))
         command = [
             "chromium",
             "--headless",

@@ -4,29 +4,12 @@ import shutil
 
 import pytest
 
+from tests.support.contrast import CONTRAST
 from tests.support.scripted import cast, factor_in, solution
 
 pytestmark = pytest.mark.heavy
 
 MARKUP = "</script><img src=x onerror=document.title='ran'><!-- $style \u202e \ud800"
-CONTRAST = """() => {
-  const canvas = document.createElement("canvas").getContext("2d", {willReadFrequently: true});
-  const light = (colour) => {
-    canvas.fillStyle = colour;
-    canvas.fillRect(0, 0, 1, 1);
-    const pixel = [...canvas.getImageData(0, 0, 1, 1).data];
-    const [r, g, b] = pixel.map((c) => ((c / 255 + 0.055) / 1.055) ** 2.4);
-    return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
-  };
-  const behind = (e) => {
-    const colour = getComputedStyle(e).backgroundColor;
-    return colour === "rgba(0, 0, 0, 0)" ? behind(e.parentElement) : light(colour);
-  };
-  const hasText = (e) => [...e.childNodes].some((node) => node.nodeType === 3 && node.data.trim());
-  const contrast = (e) => Math.exp(Math.abs(Math.log(light(getComputedStyle(e).color) / behind(e))));
-  const texts = [...document.querySelectorAll("body *")].filter(hasText);
-  return [Math.min(...texts.map(contrast)), behind(document.body)];
-}"""
 
 
 def respond(request):
@@ -121,8 +104,8 @@ def test_it_is_legible_light_dark_and_narrow(visit):
     for scheme in ("light", "dark"):
         for width in (340, 900, 1400):
             page = visit(color_scheme=scheme, viewport={"width": width, "height": 800})
-            contrast, background = page.evaluate(CONTRAST)
-            assert contrast >= 4.5 and (background > 0.5) == (scheme == "light")
+            seen = page.evaluate(f"({CONTRAST})()")
+            assert seen["contrast"] >= 4.5 and (seen["background"] > 0.5) == (scheme == "light")
             overflow = "(elements) => elements.map((each) => each.scrollWidth - each.clientWidth)"
             assert page.eval_on_selector_all("html, main, aside", overflow) == [0, 0, 0]
             assert page.is_visible("header >> text=Private") and page.is_visible("dd.input")
