@@ -29,7 +29,8 @@ def visit(project):
     from playwright.sync_api import sync_playwright
 
     project.server.respond = respond
-    gate = ("--ubx-models=acme/good,cog/half", "--ubx-baseline=acme/good")
+    # The order of the losses depends on the drawn tests.
+    gate = ("--ubx-models=acme/good,cog/half", "--ubx-baseline=acme/good", "--ubx-seed=viewer")
     assert project.run(*project.tasks(5, tests=24), *gate, "--ubx-view").ret == 10
     folder, trouble = (project.suite / "view").as_uri(), []
     with sync_playwright() as playwright:
