@@ -3,10 +3,11 @@
 import glob
 import os
 import re
+import sys
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,10 @@ from pytest_unbenchmaxxed._sources.datasets.rows import json_values
 
 MAX_BYTES = 500_000_000
 _FORMAT = "each line needs a `task_id`, and a `completion` or a `solution`"
+_IMPORT = re.compile(
+    r"^[ \t]*(?:from (\w{1,40})[\w.]* import |import (\w{1,40})[\w.]*(?: as \w+)?[ \t\r]*(?:[,#;]|$))",
+    re.MULTILINE | re.ASCII,
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -54,7 +59,14 @@ class SampleFile:
             warn(
                 f"--ubx-trials {trials} leaves {wording.count(spare, 'sample')} of {self.path.name} unscored"
             )
-        return {number: answers[:trials] for number, answers in found.items()}
+        found = {number: answers[:trials] for number, answers in found.items()}
+        # What answers a private task stays out of the terminal.
+        if manifest.origin == "public" and (absent := _absent_packages(chain(*found.values()))):
+            listed = wording.some([f"{name} ({wording.count(n, 'sample')})" for name, n in absent.items()])
+            warn(
+                f"{self.path.name} imports {listed}: only the standard library is here, so those imports fail"
+            )
+        return found
 
     @property
     def fewest(self) -> int:
@@ -70,6 +82,12 @@ class SampleFile:
                 f"{self.path} has {what}: {wording.some(odd)}, not {wanted}; even them out, or score the "
                 f"first of each task's with --ubx-trials {min(*counts.values(), MAX_TRIALS)}"
             )
+
+
+def _absent_packages(samples: Iterable[Answer]) -> Counter[str]:
+    """Their own tools would find whatever is installed."""
+    names = ({"".join(found) for found in _IMPORT.findall(each.text)} for each in samples)
+    return Counter(name for own in names for name in sorted(own - sys.stdlib_module_names))
 
 
 def read_samples(paths: Sequence[Path]) -> list[SampleFile]:

@@ -49,6 +49,20 @@ def test_unknown_ids_and_spare_samples_are_named(place):
     assert "leaves 1 sample of run.jsonl unscored" in warnings[1]
 
 
+@pytest.mark.parametrize(("origin", "told"), [("public", 1), ("files", 0)])
+def test_packages_that_the_sandbox_lacks_are_named_on_a_public_set(tmp_path, origin, told):
+    texts = {
+        11: "import numpy as np\nimport numpy.linalg\r\nimport os, re",
+        12: "def f():\n    from sympy.abc import x\n    import numpy  # fast",
+        13: '"""\nimport duty is paid\nfrom the list import\n"""\nfrom __future__ import annotations',
+    }
+    path, warnings = tmp_path / "run.jsonl", []
+    path.write_text("\n".join(json.dumps({"task_id": id, "solution": text}) for id, text in texts.items()))
+    read_samples([path])[0].by_slot(MANIFEST.model_copy(update={"origin": origin}), None, warnings.append)
+    named = "run.jsonl imports numpy (2 samples), sympy (1 sample)"
+    assert [each.partition(":")[0] for each in warnings] == [named] * told
+
+
 @pytest.mark.parametrize(
     ("ids", "trials", "message"),
     [
