@@ -11,7 +11,7 @@ import socket
 import threading
 import urllib.request
 from collections.abc import Callable, Coroutine, Mapping
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import CancelledError, Future, wait
 from fnmatch import fnmatchcase
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from ssl import PROTOCOL_TLS_CLIENT, SSLContext, SSLError
@@ -26,6 +26,7 @@ CANCELLED = "the run was cancelled"
 CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 _THREAD_NAME = "ubx-network"
 _CONNECT_SECONDS = 20
+_LAST_READ_SECONDS = 0.5
 # These log status lines, headers, and errors that quote the bytes they could not parse.
 _TALKATIVE_LOGGERS = (
     "httpx",
@@ -65,9 +66,14 @@ class Network:
                 self._running.discard(future)
 
     def cancel(self) -> None:
+        """A reply that has reached this machine is paid for, so there is a moment in which to read it."""
         with self._lock:
+            running = [] if self._cancelled else list(self._running)
             self._cancelled = True
-            for future in self._running:
+        try:
+            wait(running, _LAST_READ_SECONDS)
+        finally:
+            for future in running:
                 future.cancel()
 
     def close(self) -> None:
