@@ -17,9 +17,8 @@ from collections import Counter, deque
 from dataclasses import dataclass, field
 from statistics import fmean, median
 
-from pytest_unbenchmaxxed._calls import MOST_TURNS
 from pytest_unbenchmaxxed._config.values import STEADY
-from pytest_unbenchmaxxed._llm.pace import Pace, Report
+from pytest_unbenchmaxxed._llm.pace import Pace, Report, Turns
 
 SEEDS = 20
 RETRIES = 4
@@ -71,7 +70,7 @@ class Call:
     work: float
     size: int
     retries: int = 0
-    turns: int = 0
+    turns: Turns = field(default_factory=Turns)
     silences: int = 0
     answers: int = 0
     attempt: object = None
@@ -193,8 +192,8 @@ class Run:
         pace = self.paces[call.lane]
         crowded = pace.finish(attempt, report, self.now, retry_after) and self.auto
         self.counts["spent"] += ending in ("answered", "late")
-        if crowded and call.turns < MOST_TURNS:
-            call.turns, call.retries, call.silences = call.turns + 1, 0, 0
+        if crowded and call.turns.take(ending, free=ending in ("refused", "failed")):
+            call.retries = call.silences = 0
             self.waiting[call.lane].appendleft(call)
         elif ending in ("answered", "late"):
             self.counts[ending] += 1
@@ -210,10 +209,10 @@ class Run:
         elif (
             self.auto
             and ending == "refused"
-            and call.turns < MOST_TURNS
             and pace.answers["model"] > call.answers
+            and call.turns.take(ending, free=True)
         ):
-            call.turns, call.retries, call.answers = call.turns + 1, 0, pace.answers["model"]
+            call.retries, call.answers = 0, pace.answers["model"]
             self.after(retry_after or 0, self.send, call)
             return
         else:

@@ -8,13 +8,10 @@ from functools import partial
 from typing import Any
 
 from pytest_unbenchmaxxed._llm import Client, Crowded, Model, sendable
-from pytest_unbenchmaxxed._llm.pace import Pace
+from pytest_unbenchmaxxed._llm.pace import Pace, Turns
 from pytest_unbenchmaxxed._records import Message, Reply
 from pytest_unbenchmaxxed._seeds import derive
 from pytest_unbenchmaxxed._store import PaidCall, Suite
-
-MOST_TURNS = 10
-"""How often a call may be sent back to the queue, before only its retries are left."""
 
 
 class Turnstile:
@@ -107,19 +104,19 @@ class Journal:
     ) -> PaidCall:
         """Pay for a call, and save what `entry` makes of its reply. Safe to call from several threads."""
         self._buyer.expose_to(model)
-        turnstile, turns = self._buyer.turnstile_for(model), 0
+        turnstile, turns = self._buyer.turnstile_for(model), Turns()
         while True:
             complete = partial(self._buyer.client.complete, model, messages, tools)
             if turnstile.pace:
-                complete = partial(complete, pace=turnstile.pace, may_requeue=turns < MOST_TURNS)
-            place = nullcontext() if self._holds_place else turnstile.place(urgent=self._urgent or turns > 0)
+                complete = partial(complete, pace=turnstile.pace, turns=turns)
+            urgent = self._urgent or turns.taken > 0
+            place = nullcontext() if self._holds_place else turnstile.place(urgent=urgent)
             # The place is given up only after the save, so that the next in line knows how that went.
             with suppress(Crowded), place:
                 self._suite.halt_after_failed_save()
                 call = entry(complete())
                 self._suite.add_to_journal(self._key, next(self._numbers), call)
                 return call
-            turns += 1
 
     @contextmanager
     def holding_place(self) -> Iterator[None]:

@@ -34,7 +34,7 @@ from pytest_unbenchmaxxed._llm.failures import (
 )
 from pytest_unbenchmaxxed._llm.history import CACHE_MARK, signatures, without_signed
 from pytest_unbenchmaxxed._llm.network import CANCELLED, Network, proxy_variable
-from pytest_unbenchmaxxed._llm.pace import Pace, Report
+from pytest_unbenchmaxxed._llm.pace import Ending, Pace, Report, Turns
 from pytest_unbenchmaxxed._llm.request import Request, RequestOptions, Terms
 from pytest_unbenchmaxxed._llm.tool_calls import Tool, sendable
 from pytest_unbenchmaxxed._llm.wire import CAP_FIELDS, Bill
@@ -89,7 +89,7 @@ class _Call:
     tools: Sequence[Tool]
     lessons: _Lessons
     pace: Pace | None
-    may_requeue: bool
+    turns: Turns | None
     costs: list[float | None] = field(default_factory=list)
     setbacks: set[str] = field(default_factory=set)
 
@@ -106,6 +106,9 @@ class _Call:
 
     def answers_of_others(self) -> int:
         return self.pace.answers[self.terms.model.label] if self.pace else 0
+
+    def requeues(self, ending: Ending) -> bool:
+        return self.turns is not None and self.turns.take(ending, free=self.costs[-1] == 0)
 
     def again(self, setback: str) -> bool:
         """Whether the call has met this setback before."""
@@ -176,18 +179,18 @@ class Client:
         tools: Sequence[Tool] = (),
         *,
         pace: Pace | None = None,
-        may_requeue: bool = False,
+        turns: Turns | None = None,
     ) -> Reply:
         """Raises `Fault` when no reply could be had. After a `Halt`, every later call raises it too.
 
         `messages` may hold malformed tool calls, and so may the reply.
-        A `pace` is told of each attempt, and with `may_requeue` its finding can raise `Crowded`.
+        A `pace` is told of each attempt, and while `turns` are left its finding can raise `Crowded`.
         """
         self.raise_if_halted()
         _require_key(model)
         with self._lessons_lock:
             lessons = self._lessons.setdefault(model.endpoint, _Lessons())
-        call = _Call(self._terms(model), sendable(messages, tools), tools, lessons, pace, may_requeue)
+        call = _Call(self._terms(model), sendable(messages, tools), tools, lessons, pace, turns)
         # The first call gets a head start, so that a wrong address or a dead account is met only once.
         if not lessons.first_call.acquire(blocking=False):
             lessons.tried.wait(_HEAD_START_SECONDS)
@@ -289,7 +292,7 @@ class Client:
         result = self._retry(lambda: self._try(call), self.options.retries)
         if isinstance(result, Failure):
             refused = result.action == "retry" and result.what == RATE_LIMITED.what
-            if refused and call.may_requeue and call.answers_of_others() > answers:
+            if refused and call.answers_of_others() > answers and call.requeues("refused"):
                 # It only lost the race for a rate limit that others get through.
                 self._sleep(result.retry_after or 0)
                 raise Crowded
@@ -350,7 +353,7 @@ class Client:
             call.costs.append(_cost(exchange, prices))
             at_most = _cost(exchange, prices.without_guess() if prices else None)
             reservation.settle(call.costs[-1], at_most=at_most, answered=exchange.failure is None)
-        if crowded and call.may_requeue:
+        if crowded and call.requeues(exchange.report.ending):
             raise Crowded
         return exchange
 

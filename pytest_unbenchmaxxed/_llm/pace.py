@@ -14,6 +14,7 @@ from typing import Literal
 from pytest_unbenchmaxxed._config.values import STEADY
 
 MOST = 64
+MOST_TURNS, MOST_PAID_TURNS = 10, 2
 # A refusal comes at once, so a call that has lasted this long was taken on.
 _ACCEPTED_SECONDS = 1.0
 _SLOWER = math.log(1.25)
@@ -50,6 +51,23 @@ class Flight:
     """Calls in flight when it began, itself included."""
     peak: int
     number: int
+
+
+@dataclass
+class Turns:
+    """How often one call has been sent back to the queue. After its last turn, only its retries are left."""
+
+    taken: int = 0
+    paid: int = 0
+
+    def take(self, ending: Ending, *, free: bool) -> bool:
+        """Whether it gets another, after an attempt for which our own crowding is to blame."""
+        # A late reply would stand as a miss. Each one halves the pace's ceiling, so there can be only a few.
+        if ending != "late" and (self.taken >= MOST_TURNS or (not free and self.paid >= MOST_PAID_TURNS)):
+            return False
+        self.taken += 1
+        self.paid += not free
+        return True
 
 
 class Pace:
@@ -95,7 +113,8 @@ class Pace:
                 return False
             self._back_off(lower)
             self._not_before = max(self._not_before, now + (retry_after or 0))
-            return True
+            # A hosted model that is silent may be reasoning at our cost, and would do so again.
+            return not (self._hosted and report.ending == "silent")
 
     def _fitting(self, flight: Flight, report: Report, now: float) -> float | None:
         """The limit under which this might not have happened."""
@@ -146,7 +165,9 @@ class Pace:
         """If replies have become surely slower under load: a little more than the server works on at once."""
         calm = self._calm[flight.model]
         if flight.load <= STEADY:
-            calm.append(report)
+            # The first calls of a wave start alone, and are crowded a moment later.
+            if min(flight.limit, flight.peak) <= STEADY:
+                calm.append(report)
         elif calm:
             self._crowded.append((flight.load, _effort(report) - fmean(map(_effort, calm))))
         if len(self._crowded) < _FEWEST_SAMPLES:

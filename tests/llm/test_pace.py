@@ -9,12 +9,13 @@ import pytest
 from benchmarks import concurrency_simulation as simulation
 from pytest_unbenchmaxxed._calls import Turnstile
 from pytest_unbenchmaxxed._errors import Fault
-from pytest_unbenchmaxxed._llm.pace import Pace, Report
+from pytest_unbenchmaxxed._llm.pace import MOST_TURNS, Pace, Report, Turns
 from pytest_unbenchmaxxed._llm.rate_limits import allowance
 from pytest_unbenchmaxxed._store import Suite
 from tests.support.clients import HELLO, rig
 from tests.support.journals import journalled_calls
-from tests.support.model_server import HttpError, KeepAlives, Raw, Reset, Trickle, delta
+from tests.support.model_server import BrokenStream, HttpError, KeepAlives, Raw, Reset, Say, Trickle, delta
+from tests.support.project import wait_until
 
 QUICK = Report("answered", seconds=2, waited=1, size=1000)
 
@@ -126,6 +127,50 @@ def test_the_pace_hears_how_an_attempt_ended(behaviour, ending):
     assert report.ending == ending
     assert report.requests_left == (3 if ending == "refused" else math.inf)
     assert report.size > 0 or ending not in ("late", "answered")
+
+
+def test_the_first_calls_of_a_wave_do_not_pass_for_the_usual_speed():
+    pace = grown(2)
+    for _ in range(8):
+        wave = fill(pace)
+        for flight in wave[:4]:
+            pace.finish(flight, Report("answered", seconds=3, waited=1, size=1000), 0)
+        for flight in wave[4:]:
+            pace.finish(flight, Report("other"), 0)
+    assert pace.finish(fill(pace)[-1], Report("late", seconds=301, waited=1, size=150_000), 0)
+
+
+@pytest.mark.parametrize("hosted", [False, True])
+def test_silence_lowers_the_pace_but_a_hosted_model_is_not_paid_to_repeat_it(hosted):
+    pace = grown(2, hosted=hosted)
+    assert pace.finish(fill(pace)[-1], Report("silent", seconds=300), 0) != hosted
+    assert pace.limit == 8
+
+
+def test_a_reply_that_the_crowd_made_late_needs_no_turn_to_be_left():
+    turns = Turns(taken=MOST_TURNS)
+    assert not turns.take("refused", free=True) and turns.take("late", free=False)
+
+
+@pytest.mark.parametrize(("behaviour", "attempts"), [(BrokenStream(), 3), (HttpError(503), 11)])
+def test_a_call_that_always_fails_gets_few_turns_if_they_may_be_billed(tmp_path, behaviour, attempts):
+    class Blaming(Pace):
+        def finish(self, *report):
+            return True
+
+    with rig(behaviour) as served, pytest.raises(Fault):
+        journal = journalled_calls(served.client, Suite(tmp_path), turnstile=Turnstile(Blaming(hosted=False)))
+        journal.complete(served.endpoints.model("acme/one"), HELLO)
+    assert len(served.server.requests) == attempts
+
+
+def test_cancelling_keeps_a_reply_that_is_just_arriving(monkeypatch):
+    monkeypatch.setattr("pytest_unbenchmaxxed._llm.network._LAST_READ_SECONDS", 60)
+    with rig(Say("paid", delay=0.1)) as served, ThreadPoolExecutor(1) as pool:
+        reply = pool.submit(served.ask)
+        wait_until(lambda: served.server.requests)
+        served.client.cancel()
+        assert reply.result().text == "paid"
 
 
 def test_calls_beyond_a_servers_cap_use_no_retry_and_are_saved_once(tmp_path):
