@@ -22,6 +22,7 @@ def rows(project):
     return {row["label"]: row for row in project.report["contestants"]}
 
 
+@pytest.mark.heavy
 def test_a_tournament_finds_a_home_advantage_only_where_it_was_planted(project, plain):
     authors = {}
 
@@ -59,7 +60,13 @@ def test_a_tournament_finds_a_home_advantage_only_where_it_was_planted(project, 
     assert rows(project)["acme/vain"]["without_own_family"]["score"] == 0
 
 
-@pytest.mark.parametrize("teacher", [("--ubx-teacher", "t/teacher", "--ubx-reviewer", "r/reviewer"), ()])
+@pytest.mark.parametrize(
+    "teacher",
+    [
+        ("--ubx-teacher", "t/teacher", "--ubx-reviewer", "r/reviewer"),
+        pytest.param((), marks=pytest.mark.heavy),
+    ],
+)
 def test_a_memoriser_gets_a_high_index_and_a_solver_none(project, plain, teacher):
     parts = {"t/teacher": twins.twin_teacher, "m/memoriser": twins.memoriser, "s/solver": twins.solver}
     project.server.respond = lambda r: parts[r.model](r.prompt) if r.model in parts else "VERDICT: CLEAR"
@@ -74,6 +81,7 @@ def test_a_memoriser_gets_a_high_index_and_a_solver_none(project, plain, teacher
     assert solver["index"] == 0 and solver["ci"][0] < 0 < solver["ci"][1]
 
 
+@pytest.mark.heavy
 def test_calibration_then_the_most_informative_tasks_then_auto(project, plain):
     def respond(request):
         """Everyone solves the first three tasks; the others take a stronger model each."""

@@ -20,7 +20,7 @@ def resume_command(output):
     return shlex.split(output.rpartition(": pytest ")[2].splitlines()[0])
 
 
-@pytest.mark.parametrize("status", [429, 402])
+@pytest.mark.parametrize("status", [429, pytest.param(402, marks=pytest.mark.heavy)])
 def test_an_outage_is_no_score_and_a_rerun_asks_only_for_what_is_missing(project, status):
     project.server.respond = lambda r: cast(r) if len(project.server.requests) <= 2 else HttpError(status)
     flags = ("--ubx-models", "acme/good", "--ubx-retries", "0", "--ubx-concurrency", "1")
@@ -50,6 +50,7 @@ def test_the_budget_holds_under_concurrency_and_the_run_can_be_finished(project)
     assert project.scores == {"acme/good": 1, "bolt/good": 1}
 
 
+@pytest.mark.heavy
 def test_a_bare_resume_keeps_the_last_command_until_the_standing_models_change(project, monkeypatch):
     monkeypatch.setenv("UBX_MODELS", "cog/bad")
     flags = ("--ubx-models", "bolt/half", "--ubx-max-tokens", "999", "--ubx-min-score", "0.99")

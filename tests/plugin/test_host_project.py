@@ -78,6 +78,7 @@ def test_a_host_project_cannot_bend_the_run(project, workers):
     assert "report: " in result.stdout.str()
 
 
+@pytest.mark.heavy
 def test_pytest_addopts_acts_as_if_typed(project, monkeypatch):
     flags = (*project.tasks(2), "--ubx-models", "acme/good")
     quiet = os.environ["PYTEST_ADDOPTS"]
@@ -88,6 +89,7 @@ def test_pytest_addopts_acts_as_if_typed(project, monkeypatch):
     assert len(project.server.requests) == 1 and len(project.cases()) == 6
 
 
+@pytest.mark.heavy
 def test_a_run_whose_reader_has_gone_ends_quietly_and_keeps_its_work(project, monkeypatch):
     monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
 

@@ -104,6 +104,7 @@ def test_one_listed_model_is_not_taken_for_both_sides_of_a_gate(before_paying):
         assert "for both" not in before_paying(**gate)
 
 
+@pytest.mark.heavy
 def test_two_names_that_one_model_answers_pass_no_minimum_and_rows_show_the_cap_that_was_sent(project):
     with ModelServer(lambda request: Say(cast(request), model="old")) as own:
         flags = ("--ubx-base-url", own.url, "--ubx-min-score", "0", "-n0")

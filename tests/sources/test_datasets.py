@@ -176,20 +176,20 @@ def test_a_test_that_is_slow_for_the_reference_runs_once_within_its_own_limit(
 ):
     busy = "import time\ndef f(x):\n    while x == 1 and time.process_time() < {}: pass\n    return x\n"
     [(_, task)] = read(
-        plus("x", [[0], [1], [2]]) | {"canonical_solution": f"    pass\n{busy.format(0.3)}"}
+        plus("x", [[0], [1], [2]]) | {"canonical_solution": f"    pass\n{busy.format(0.27)}"}
     ).tasks
     monkeypatch.setattr(grading, "PLUS_SETS", grading.Patience(0.1, 2, 60))
     runs, run = [], sandbox.run
     monkeypatch.setattr(
         sandbox, "run", lambda code, *rest, **more: runs.append(code) or run(code, *rest, **more)
     )
-    assert verdicts(python, sandbox, task, busy.format(0.4)) == ["pass"] * 3
+    assert verdicts(python, sandbox, task, busy.format(0.3)) == ["pass"] * 3
     assert len(runs) == 1
     assert verdicts(python, sandbox, task, busy.format(9)) == ["pass", "timeout", "pass"]
     # As when the data set was read on a faster machine, or by a release that kept no times.
     for kept in ({"slow_tests": [[1, 0.06]]}, {"slow_tests": None}):
         moved = task.model_copy(update={"data": task.data | kept})
-        assert verdicts(python, sandbox, moved, busy.format(0.4)) == ["pass"] * 3
+        assert verdicts(python, sandbox, moved, busy.format(0.3)) == ["pass"] * 3
 
 
 def test_a_problem_that_cannot_be_judged_is_named(read, monkeypatch):
