@@ -5,7 +5,6 @@ import shlex
 HINT = "an earlier run like it saved: pytest "
 
 
-@pytest.mark.heavy
 def test_a_repeated_command_gives_the_one_that_reuses_the_saved_suite(project):
     command = (*project.tasks(1), "--ubx-models", "acme/good")
     assert HINT not in project.run(*command).stdout.str()
