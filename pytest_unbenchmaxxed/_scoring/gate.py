@@ -50,13 +50,8 @@ def judge(card: Scorecard, current: Sequence[Sheet], rules: GateRules, setting: 
         return None
     baseline = next((sheet for sheet in current if sheet.result.contestant.id == rules.baseline), None)
     candidates = [sheet for sheet in current if sheet is not baseline]
-    served = [(_label(sheet), sheet.usage.served_models) for sheet in current]
-    reasons = _flaws(card, served) or _missing_sides(rules, baseline, candidates)
-    reasons += tuple(
-        f"{_label(one)} and {_label(other)} were answered by one model ({one.usage.served_models[0]})"
-        for one, other in combinations([*candidates, baseline] if baseline else candidates, 2)
-        if _one_model_under_two_names(one, other)
-    )
+    reasons = _flaws(card, _served(current)) or _missing_sides(rules, baseline, candidates)
+    reasons += _shared_models([*candidates, baseline] if baseline else candidates)
     stopping = _stopping(card, current, candidates, setting) if rules.stop_early and not reasons else None
     comparisons = [Comparison(label=_label(each), verdict="invalid") for each in candidates if baseline]
     minimums = [
@@ -161,11 +156,7 @@ def _flaws(card: Scorecard, served: Iterable[tuple[str, Sequence[str]]]) -> tupl
     reasons += [problem.rstrip(".") for problem in card.problems[1:]]
     if card.partial:
         reasons.append("the run is partial: only some tests were run")
-    reasons += [
-        f"{label} was answered by different models ({wording.some(models)})"
-        for label, models in served
-        if len(models) > 1
-    ]
+    reasons += _changed_models(served)
     reasons += [
         wording.not_listed(row.label, row.listed_instead)
         for row in card.contestants
@@ -187,8 +178,26 @@ def _missing_sides(rules: GateRules, baseline: Sheet | None, candidates: Sequenc
 
 def is_void(sheets: Sequence[Sheet]) -> bool:
     """Whether the models that really answered make the gate invalid, whatever further answers say."""
-    return any(len(sheet.usage.served_models) > 1 for sheet in sheets) or any(
-        _one_model_under_two_names(*pair) for pair in combinations(sheets, 2)
+    return bool(_changed_models(_served(sheets)) or _shared_models(sheets))
+
+
+def _served(sheets: Sequence[Sheet]) -> list[tuple[str, Sequence[str]]]:
+    return [(_label(sheet), sheet.usage.served_models) for sheet in sheets]
+
+
+def _changed_models(served: Iterable[tuple[str, Sequence[str]]]) -> tuple[str, ...]:
+    return tuple(
+        f"{label} was answered by different models ({wording.some(models)})"
+        for label, models in served
+        if len(models) > 1
+    )
+
+
+def _shared_models(sheets: Sequence[Sheet]) -> tuple[str, ...]:
+    return tuple(
+        f"{_label(one)} and {_label(other)} were answered by one model ({one.usage.served_models[0]})"
+        for one, other in combinations(sheets, 2)
+        if _one_model_under_two_names(one, other)
     )
 
 
