@@ -8,6 +8,8 @@ Fault               something could not be judged; never a score; exit 11
 """
 
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 BUG = "internal error"
@@ -37,3 +39,14 @@ def describe_bug(error: BaseException) -> str:
     """Names an unexpected exception and its place. Its message is left out: it may quote a task."""
     frame = traceback.extract_tb(error.__traceback__)[-1]
     return f"{BUG}: {type(error).__name__} in {Path(frame.filename).name}, line {frame.lineno}"
+
+
+@contextmanager
+def reading_text(path: Path) -> Iterator[None]:
+    """Names the cause if a user's file cannot be read as text."""
+    try:
+        yield
+    except UnicodeError:
+        raise UsageError(f"{path} is not UTF-8 text: save it as UTF-8") from None
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None

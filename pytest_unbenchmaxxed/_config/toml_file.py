@@ -13,7 +13,7 @@ from pytest_unbenchmaxxed._config.tables import (
     ContestantTable,
     EndpointTable,
 )
-from pytest_unbenchmaxxed._errors import UsageError
+from pytest_unbenchmaxxed._errors import UsageError, reading_text
 
 NAME = "ubx.toml"
 MAX_BYTES = 1 << 20
@@ -67,16 +67,12 @@ class TomlFile:
 
 
 def read_text(path: Path) -> str:
-    try:
+    with reading_text(path):
         if path.stat().st_size > MAX_BYTES:
             raise UsageError(f"{path} is over the limit of 1 MiB")
         text = path.read_text(encoding="utf-8-sig")
         if "\0" in text:
             raise UnicodeError
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeError:
-        raise UsageError(f"{path} is not UTF-8 text: save it as UTF-8") from None
     return text
 
 

@@ -13,7 +13,7 @@ from dotenv.variables import parse_variables
 from pytest_unbenchmaxxed._config import spelling
 from pytest_unbenchmaxxed._config.settings import OPTIONS, Option
 from pytest_unbenchmaxxed._config.values import arguments, unquoted, visible
-from pytest_unbenchmaxxed._errors import UsageError
+from pytest_unbenchmaxxed._errors import UsageError, reading_text
 
 _OF_ENDPOINTS = (
     "UBX_API_KEY",
@@ -61,14 +61,10 @@ def read_dotenv(path: Path, environment: Mapping[str, str], keys: Collection[str
     """`keys` names the variables that endpoints take their keys from."""
     if path.is_dir() or not (path.exists() or path.is_symlink()):
         return Variables()
-    try:
+    with reading_text(path):
         text = visible(path.read_text(encoding="utf-8"))
         if "\0" in text:
             raise UnicodeError
-    except UnicodeError:
-        raise UsageError(f"{path} is not UTF-8 text: save it as UTF-8") from None
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}") from None
     known, found = dict(environment), []
     for name, value in _assignments(text, path, keys):
         known[name] = unquoted("".join(atom.resolve(known) for atom in parse_variables(value)))

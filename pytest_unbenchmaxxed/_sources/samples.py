@@ -13,7 +13,7 @@ from typing import Any
 
 from pytest_unbenchmaxxed import _wording as wording
 from pytest_unbenchmaxxed._config.settings import MAX_TRIALS
-from pytest_unbenchmaxxed._errors import UsageError
+from pytest_unbenchmaxxed._errors import UsageError, reading_text
 from pytest_unbenchmaxxed._records import Answer, Manifest, Slot
 from pytest_unbenchmaxxed._sources.datasets.rows import json_values
 
@@ -121,14 +121,10 @@ def _programs(folder: Path) -> dict[str, list[Answer]]:
     answers = defaultdict(list)
     room = MAX_BYTES
     for file in (folder / name for name in names):
-        try:
+        with reading_text(file):
             if (room := room - file.stat().st_size) < 0:
                 raise UsageError(f"{folder} holds over {MAX_BYTES:,} bytes; split it")
             text = file.read_text(encoding="utf-8-sig")
-        except UnicodeDecodeError:
-            raise UsageError(f"{file} is not UTF-8 text: save it as UTF-8") from None
-        except OSError as error:
-            raise UsageError(f"{file} cannot be read: {error.strerror}") from None
         answers[file.parent.name].append(Answer(text=text, sample="solution"))
     if not answers:
         raise UsageError(
