@@ -44,7 +44,7 @@ def main(settings: dict[str, Any]) -> None:
 
 def _rehearse(runner: PythonRunner, parent: int) -> None:
     """Plays a whole job, so that no child has to fill the interpreter's caches, and copy their pages."""
-    linux.die_with(parent)
+    linux.die_with(parent)  # Already so, but it is each child's first step.
     ours, theirs = _socket.socketpair(_socket.AF_UNIX, _socket.SOCK_DGRAM)
     theirs.setblocking(False)
     os.dup2(theirs.fileno(), wire.CHILD_FD)
